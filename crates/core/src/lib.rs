@@ -1,0 +1,32 @@
+//! The vocabulary that plumb's crates share. Nothing here does I/O.
+//!
+//! Two traits hold the system together: a program's requests arrive through [`Monitor`], and the
+//! outside world is reached through [`Provider`]. What happens on the way is told in [`Event`]s.
+
+mod config;
+pub mod diff;
+pub mod event;
+mod mask;
+pub mod monitor;
+mod names;
+mod path;
+mod problem;
+pub mod provider;
+mod secret;
+mod urn;
+mod value;
+pub mod yaml;
+
+pub use config::Config;
+pub use event::{Event, Events};
+pub use monitor::Monitor;
+pub use names::{ProjectName, StackName};
+pub use path::{PropertyPath, Segment};
+pub use problem::Problem;
+pub use provider::Provider;
+pub use secret::Secret;
+pub use urn::{TypeToken, Urn};
+pub use value::{MAX_DEPTH, Map, Value};
+
+/// The largest YAML input or gRPC message, in bytes.
+pub const MAX_INPUT_BYTES: usize = 256 << 20;

@@ -1,0 +1,1 @@
+//! Turns goals into steps, and schedules them

@@ -1,0 +1,1 @@
+//! Runs Pulumi programs and serves their SDKs

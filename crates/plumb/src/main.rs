@@ -1,0 +1,2 @@
+//! Runs Pulumi programs against Kubernetes
+fn main() {}

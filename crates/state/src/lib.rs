@@ -1,0 +1,1 @@
+//! A stack's records, journal and encryption
