@@ -1,1 +1,3 @@
-//! Finds, fetches and starts outside programs
+//! Outside programs: found or fetched, and started so that none outlives plumb.
+
+pub mod process;
