@@ -1,1 +1,18 @@
-//! A stack's records, journal and encryption
+//! What plumb remembers of a stack, and how that is kept on disk.
+//!
+//! A [`Snapshot`] is the model. On disk it is a snapshot file plus a journal of [`Entry`]s, so that
+//! a step costs the same however large the stack is. `docs/state.md` describes the files.
+
+mod cipher;
+mod codec;
+mod disk;
+mod format;
+mod journal;
+mod record;
+mod store;
+
+pub use cipher::{Cipher, Encryption};
+pub use format::{Header, Stored};
+pub use journal::{FileJournal, Journal};
+pub use record::{Body, Condition, Entry, Life, Record, RecordId, Snapshot};
+pub use store::{Lease, Stack, Store};

@@ -1,0 +1,242 @@
+//! A record as JSON, with its secrets sealed.
+
+use std::sync::Arc;
+
+use plumb_core::{
+    Map, Problem, Urn, Value,
+    monitor::Timeouts,
+    provider::{Desired, Identity, Object},
+};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value as Json, value::RawValue};
+
+use crate::{Body, Cipher, Condition, Life, Record, RecordId};
+
+/// The key of a sealed secret. Users' keys that start with `$` get a second one.
+const SECRET: &str = "$secret";
+
+type JsonMap = serde_json::Map<String, Json>;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoredRecord {
+    urn: Urn,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    parent: Option<RecordId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    dependencies: Vec<RecordId>,
+    body: StoredBody,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+enum StoredBody {
+    Component {
+        outputs: JsonMap,
+    },
+    Provider {
+        id: String,
+        default: bool,
+        inputs: JsonMap,
+    },
+    Managed {
+        provider: RecordId,
+        #[serde(default, skip_serializing_if = "is_default")]
+        timeouts: Timeouts,
+        identity: Option<Identity>,
+        inputs: JsonMap,
+        /// Absent while the object is being created.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        created: Option<StoredObject>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoredObject {
+    id: String,
+    condition: Condition,
+    outputs: JsonMap,
+    private: JsonMap,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+pub(crate) fn seal(record: &Record, cipher: &Cipher) -> Result<Box<RawValue>, Problem> {
+    let seal = |map| seal_map(map, cipher);
+    let body = match &record.body {
+        Body::Component { outputs } => StoredBody::Component { outputs: seal(outputs)? },
+        Body::Provider { id, inputs, default } => {
+            StoredBody::Provider { id: id.clone(), default: *default, inputs: seal(inputs)? }
+        }
+        Body::Managed { provider, timeouts, life } => StoredBody::Managed {
+            provider: *provider,
+            timeouts: *timeouts,
+            identity: life.identity().cloned(),
+            inputs: seal(life.inputs())?,
+            created: match life {
+                Life::Creating(_) => None,
+                Life::Created(object, condition) => Some(StoredObject {
+                    id: object.id.clone(),
+                    condition: *condition,
+                    outputs: seal(&object.outputs)?,
+                    private: seal(&object.private)?,
+                }),
+            },
+        },
+    };
+    let Record { urn, parent, dependencies, .. } = record.clone();
+    serde_json::value::to_raw_value(&StoredRecord { urn, parent, dependencies, body })
+        .map_err(|error| Problem::caused("cannot encode a record", &error))
+}
+
+/// Without a cipher, each secret becomes a secret null.
+pub(crate) fn open(raw: &RawValue, cipher: Option<&Cipher>) -> Result<Record, Problem> {
+    let open = |map| open_map(map, cipher).map(Arc::new);
+    let StoredRecord { urn, parent, dependencies, body } =
+        parse(raw.get().as_bytes()).map_err(|e| Problem::caused("a record is malformed", &e))?;
+    let body = match body {
+        StoredBody::Component { outputs } => Body::Component { outputs: open(outputs)? },
+        StoredBody::Provider { id, default, inputs } => {
+            Body::Provider { id, default, inputs: open(inputs)? }
+        }
+        StoredBody::Managed { provider, timeouts, identity, inputs, created } => {
+            let inputs = open(inputs)?;
+            let life = match created {
+                None => Life::Creating(Desired { inputs, identity }),
+                Some(StoredObject { id, condition, outputs, private }) => {
+                    let (outputs, private) = (open(outputs)?, open_map(private, cipher)?);
+                    Life::Created(Object { id, identity, inputs, outputs, private }, condition)
+                }
+            };
+            Body::Managed { provider, timeouts, life }
+        }
+    };
+    Ok(Record { urn, parent, dependencies, body })
+}
+
+/// Reads JSON of any depth: whatever was stored must load again.
+fn parse<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
+    let mut reader = serde_json::Deserializer::from_slice(bytes);
+    reader.disable_recursion_limit();
+    let value = T::deserialize(&mut reader)?;
+    reader.end().map(|()| value)
+}
+
+fn seal_map(map: &Map, cipher: &Cipher) -> Result<JsonMap, Problem> {
+    let escape = |key: &str| if key.starts_with('$') { format!("${key}") } else { key.to_owned() };
+    map.iter().map(|(key, value)| Ok((escape(key), seal_value(value, cipher)?))).collect()
+}
+
+fn seal_value(value: &Value, cipher: &Cipher) -> Result<Json, Problem> {
+    Ok(match value {
+        Value::Array(items) => {
+            items.iter().map(|item| seal_value(item, cipher)).collect::<Result<_, _>>()?
+        }
+        Value::Object(map) => Json::Object(seal_map(map, cipher)?),
+        Value::Secret(secret) => {
+            let plaintext = seal_value(secret.expose(), cipher)?.to_string();
+            serde_json::json!({ SECRET: cipher.encrypt(&plaintext)? })
+        }
+        scalar => scalar
+            .to_exposed_json()
+            .ok_or_else(|| Problem::new("cannot record a value that is not known"))?,
+    })
+}
+
+fn open_map(map: JsonMap, cipher: Option<&Cipher>) -> Result<Map, Problem> {
+    let unescape = |key: String| key.strip_prefix('$').map(str::to_owned).unwrap_or(key);
+    map.into_iter().map(|(key, json)| Ok((unescape(key), open_value(json, cipher)?))).collect()
+}
+
+fn open_value(json: Json, cipher: Option<&Cipher>) -> Result<Value, Problem> {
+    Ok(match json {
+        Json::Array(items) => Value::Array(
+            items.into_iter().map(|item| open_value(item, cipher)).collect::<Result<_, _>>()?,
+        ),
+        Json::Object(map) => match (map.get(SECRET), cipher) {
+            (None, _) => Value::Object(open_map(map, cipher)?),
+            (Some(_), None) => Value::Null.into_secret(),
+            (Some(sealed), Some(key)) => {
+                let plaintext = key.decrypt(sealed.as_str().unwrap_or_default())?;
+                let json = parse(plaintext.expose().as_bytes())
+                    .map_err(|_| Problem::new("a secret is malformed"))?;
+                open_value(json, cipher)?.into_secret()
+            }
+        },
+        scalar => scalar.into(),
+    })
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use plumb_core::MAX_DEPTH;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    pub(crate) fn cipher() -> Cipher {
+        Cipher::from_key(&[7; 32]).unwrap()
+    }
+
+    pub(crate) fn stack_with(output: Value) -> Record {
+        Record {
+            urn: "urn:pulumi:dev::shop::pulumi:pulumi:Stack::shop-dev".parse().unwrap(),
+            parent: None,
+            dependencies: Vec::new(),
+            body: Body::Component { outputs: Arc::new(Map::from([("out".into(), output)])) },
+        }
+    }
+
+    fn round_trip(record: &Record) -> Record {
+        open(&seal(record, &cipher()).unwrap(), Some(&cipher())).unwrap()
+    }
+
+    fn any_value() -> impl Strategy<Value = Value> {
+        let key = prop_oneof![Just(SECRET.to_owned()), "[$a]{0,3}"];
+        let scalar = prop_oneof![
+            Just(Value::Null),
+            any::<bool>().prop_map(Value::Bool),
+            (prop::num::f64::NORMAL | prop::num::f64::ZERO).prop_map(Value::Number),
+            any::<String>().prop_map(Value::String),
+        ];
+        scalar.prop_recursive(4, 32, 4, move |inner| {
+            prop_oneof![
+                prop::collection::vec(inner.clone(), 0..4).prop_map(Value::Array),
+                prop::collection::btree_map(key.clone(), inner.clone(), 0..4)
+                    .prop_map(Value::Object),
+                inner.prop_map(Value::into_secret),
+            ]
+        })
+    }
+
+    proptest! {
+        #[test]
+        fn any_value_comes_back(value in any_value()) {
+            let record = stack_with(value);
+            prop_assert_eq!(round_trip(&record), record);
+        }
+    }
+
+    #[test]
+    fn the_deepest_value_comes_back() {
+        let deep = (0..MAX_DEPTH).fold(Value::Null, |inner, _| Value::Array(vec![inner]));
+        let record = stack_with(deep);
+        assert_eq!(round_trip(&record), record);
+    }
+
+    #[test]
+    fn a_secret_is_unreadable_without_the_key() {
+        let sealed = seal(&stack_with(Value::from("hunter2").into_secret()), &cipher()).unwrap();
+        assert!(!sealed.get().contains("hunter2"));
+        assert_eq!(open(&sealed, None).unwrap(), stack_with(Value::Null.into_secret()));
+        assert!(open(&sealed, Some(&Cipher::from_key(&[8; 32]).unwrap())).is_err());
+    }
+
+    #[test]
+    fn an_unknown_is_never_stored() {
+        assert!(seal(&stack_with(Value::Unknown), &cipher()).is_err());
+    }
+}
