@@ -96,13 +96,14 @@ impl Stored {
     }
 
     fn snapshot(&self, cipher: Option<&Cipher>) -> Result<Snapshot, Problem> {
-        let open = |(id, raw): (&RecordId, &Box<RawValue>)| match codec::open(raw, cipher) {
-            Ok(record) => Ok((*id, Arc::new(record))),
+        let open = |id: RecordId, raw| match codec::open(raw, cipher) {
+            Ok(record) => Ok((id, Arc::new(record))),
             Err(problem) => Err(problem
                 .detail(format!("It is record {} of the stack's state. Nothing was changed.", id.0))
                 .hint("restore the stack's state from a backup")),
         };
-        Ok(Snapshot { records: self.records.iter().map(open).collect::<Result<_, _>>()? })
+        let records = self.records.iter().map(|(id, raw)| open(*id, raw));
+        Ok(Snapshot { records: records.collect::<Result<_, _>>()? })
     }
 
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self, Unreadable> {

@@ -1,0 +1,53 @@
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use plumb_core::{
+    Map, Problem,
+    event::{Op, Outcome, Role},
+};
+use plumb_state::RecordId;
+
+/// What a run did or, for a preview, would do.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    /// Whether everything was done. If not, the events or [`Self::problem`] say why.
+    pub succeeded: bool,
+    /// A failure that belongs to no one resource, and was not sent as an event.
+    pub problem: Option<Problem>,
+    /// The finished steps by kind, without default providers and [`Op::DeleteReplaced`].
+    pub steps: BTreeMap<Op, usize>,
+    /// How many resources failed.
+    pub failed: usize,
+    /// How many were left untouched because the run stopped.
+    pub skipped: usize,
+    /// How many were written, with the run stopping before the effect was seen.
+    pub unfinished: usize,
+    /// The stack's outputs. A run that fails leaves those of the last one that succeeded.
+    pub outputs: Arc<Map>,
+    /// For a preview: what an update may destroy, once the user has accepted this plan.
+    pub approval: Approval,
+}
+
+impl Summary {
+    /// Whether any step is other than [`Op::Same`].
+    pub fn has_changes(&self) -> bool {
+        self.steps.keys().any(|op| *op != Op::Same)
+    }
+
+    pub(crate) fn count(&mut self, role: Role, op: Option<Op>, outcome: &Outcome) {
+        match (outcome, op) {
+            (Outcome::Failed(_), _) => self.failed += 1,
+            _ if role == Role::DefaultProvider => {}
+            (Outcome::Skipped, _) => self.skipped += 1,
+            (Outcome::Unfinished, _) => self.unfinished += 1,
+            (Outcome::Done, None | Some(Op::DeleteReplaced)) => {}
+            (Outcome::Done, Some(op)) => *self.steps.entry(op).or_default() += 1,
+        }
+    }
+}
+
+/// The objects that a preview showed as deleted or replaced, or whose fate it could not know.
+#[derive(Clone, Debug, Default)]
+pub struct Approval(pub(crate) BTreeSet<RecordId>);

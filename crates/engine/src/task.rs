@@ -1,0 +1,192 @@
+//! One piece of work on one resource: its work slot, its clock and its events.
+
+use std::{
+    hash::{BuildHasher as _, BuildHasherDefault, DefaultHasher},
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use plumb_core::{
+    Event, Map, Problem, Urn,
+    diff::Change,
+    event::{Op, Outcome, Role, Step, Subject},
+    provider::{Context, Failure},
+};
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::run::Shared;
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(50);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
+
+/// Why work ended before its goal.
+#[derive(Debug)]
+pub(crate) enum Stop {
+    /// It failed, and what was written is known.
+    Failed(Problem),
+    /// It failed, and a write may or may not have happened.
+    Unsure(Problem),
+    /// Nothing was written, as the run is stopping or something that it needs has failed.
+    Skipped,
+    /// The run is stopping, between a write and its effect.
+    Unfinished,
+}
+
+impl From<Problem> for Stop {
+    fn from(problem: Problem) -> Self {
+        Self::Failed(problem)
+    }
+}
+
+/// How long a step may take.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Limit {
+    /// The program said so, which also overrides a provider's shorter patience.
+    Custom(Duration),
+    /// The provider said so.
+    Default(Duration),
+}
+
+impl Limit {
+    pub(crate) fn new(custom: Option<Duration>, default: Duration) -> Self {
+        custom.map_or(Self::Default(default), Self::Custom)
+    }
+
+    fn within(self, patience: Option<Duration>) -> Duration {
+        match self {
+            Self::Custom(limit) => limit,
+            Self::Default(limit) => patience.map_or(limit, |patience| patience.min(limit)),
+        }
+    }
+}
+
+/// What is shown of a step besides its kind.
+#[derive(Default)]
+pub(crate) struct Details {
+    pub(crate) changes: Vec<Change>,
+    pub(crate) reason: Option<String>,
+    pub(crate) old_inputs: Option<Arc<Map>>,
+    pub(crate) new_inputs: Option<Arc<Map>>,
+}
+
+pub(crate) struct Task<'run> {
+    pub(crate) run: &'run Shared,
+    pub(crate) cx: Context,
+    began: Instant,
+    op: OnceLock<Op>,
+}
+
+impl<'run> Task<'run> {
+    pub(crate) fn new(run: &'run Shared, urn: Urn, parent: Option<Urn>, role: Role) -> Self {
+        let seed = BuildHasherDefault::<DefaultHasher>::new().hash_one((run.settings.seed, &urn));
+        let subject = Arc::new(Subject { serial: run.next_serial(), urn, parent, role });
+        let cx = Context::new(subject, run.events.clone(), seed, run.is_preview());
+        Self { run, cx, began: Instant::now(), op: OnceLock::new() }
+    }
+
+    pub(crate) fn urn(&self) -> &Urn {
+        self.cx.urn()
+    }
+
+    /// Announces the step that was planned.
+    pub(crate) fn start(&self, op: Op, details: Details) {
+        let Details { changes, reason, old_inputs, new_inputs } = details;
+        let (subject, reasons) = (self.cx.subject().clone(), reason.into_iter().collect());
+        self.op.get_or_init(|| op);
+        let step = Step { subject, op, changes, reasons, old_inputs, new_inputs };
+        self.run.events.emit(Event::Started(Arc::new(step)));
+    }
+
+    /// Announces and counts the end of the work.
+    pub(crate) fn end<T>(self, result: Result<T, Stop>) -> Option<T> {
+        let (outcome, value) = match result {
+            Ok(value) => (Outcome::Done, Some(value)),
+            Err(Stop::Skipped) => (Outcome::Skipped, None),
+            Err(Stop::Unfinished) => (Outcome::Unfinished, None),
+            Err(Stop::Failed(problem) | Stop::Unsure(problem)) => (Outcome::Failed(problem), None),
+        };
+        if value.is_none() {
+            self.run.fail();
+        }
+        let subject = self.cx.subject().clone();
+        self.run.summary().count(subject.role, self.op.get().copied(), &outcome);
+        self.run.events.emit(Event::Ended { subject, outcome });
+        value
+    }
+
+    /// As [`Self::write`], for a call that changes nothing and so can be dropped at any moment.
+    pub(crate) async fn read<T, F>(&self, limit: Limit, call: impl Fn() -> F) -> Result<T, Stop>
+    where
+        F: Future<Output = Result<T, Failure>>,
+    {
+        self.unless_halted(self.write(limit, call), Stop::Skipped).await?
+    }
+
+    /// Makes a provider call in a work slot, and repeats it while the answer is "not yet".
+    ///
+    /// The slot is free between tries: what is missing may need it.
+    pub(crate) async fn write<T, F>(&self, limit: Limit, call: impl Fn() -> F) -> Result<T, Stop>
+    where
+        F: Future<Output = Result<T, Failure>>,
+    {
+        let mut backoff = FIRST_BACKOFF;
+        loop {
+            let slot = self.unless_halted(self.run.slots.acquire(), Stop::Skipped).await?;
+            let result = call().await;
+            drop(slot);
+            match result {
+                Ok(value) => return Ok(value),
+                Err(Failure::Refused(problem)) => return Err(Stop::Failed(problem)),
+                Err(Failure::Unsure(problem)) => return Err(Stop::Unsure(problem)),
+                Err(Failure::NotYet { reason, patience, problem }) => {
+                    let limit = limit.within(patience);
+                    let left = limit.saturating_sub(self.began.elapsed());
+                    if left.is_zero() {
+                        return Err(problem.detail(format!("Gave up after {limit:?}.")).into());
+                    }
+                    self.cx.waiting(reason);
+                    self.unless_halted(sleep(backoff.min(left)), Stop::Skipped).await?;
+                    backoff = LONGEST_BACKOFF.min(backoff * 2);
+                }
+            }
+        }
+    }
+
+    /// Waits for the effect of a write, without a work slot. `expired` words the error.
+    pub(crate) async fn wait<T>(
+        &self,
+        limit: Limit,
+        effect: impl Future<Output = Result<T, Problem>>,
+        expired: impl FnOnce(Duration) -> Problem,
+    ) -> Result<T, Stop> {
+        let limit = limit.within(None);
+        let left = limit.saturating_sub(self.began.elapsed());
+        match self.unless_halted(timeout(left, effect), Stop::Unfinished).await? {
+            Ok(result) => Ok(result?),
+            Err(_) => {
+                let mut problem = expired(limit);
+                if let Some(reason) = self.cx.waiting_for() {
+                    problem.details.insert(0, format!("Last seen: {reason}."));
+                }
+                Err(problem.hint("to wait longer, set the resource's `customTimeouts`").into())
+            }
+        }
+    }
+
+    async fn unless_halted<T>(&self, work: impl Future<Output = T>, stop: Stop) -> Result<T, Stop> {
+        tokio::select! {
+            biased;
+            () = self.run.halt.cancelled() => Err(stop),
+            value = work => Ok(value),
+        }
+    }
+}
+
+impl Drop for Task<'_> {
+    fn drop(&mut self) {
+        // A resource whose task died must not look as if the program had dropped it.
+        if std::thread::panicking() {
+            self.run.fail();
+        }
+    }
+}
