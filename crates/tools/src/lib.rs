@@ -1,3 +1,15 @@
 //! Outside programs: found or fetched, and started so that none outlives plumb.
 
+mod cache;
+mod catalog;
+mod download;
+mod lock;
 pub mod process;
+#[cfg(test)]
+mod testing;
+mod toolbox;
+mod unpack;
+
+pub use catalog::Tool;
+pub use lock::FileLock;
+pub use toolbox::Toolbox;

@@ -64,6 +64,9 @@ impl Child {
 
     /// Interrupts the program and its descendants, as Ctrl-C would, and kills them once the
     /// program has exited or `grace` has passed. [`Self::wait`] then gives the status at once.
+    ///
+    /// The caller should have a handler for SIGINT before it spawns. Otherwise, in a script's
+    /// background job, the program inherits "ignore" and is only killed.
     pub async fn stop(&mut self, grace: Duration) {
         let polite = async {
             self.group.interrupt().await;
@@ -122,6 +125,8 @@ impl Drop for Group {
 mod tests {
     use std::os::unix::process::ExitStatusExt;
 
+    use tokio::signal::unix::{SignalKind, signal};
+
     use super::*;
 
     const PATIENCE: Duration = Duration::from_secs(60);
@@ -170,6 +175,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_stopped_child_may_clean_up() {
+        let _handler = signal(SignalKind::interrupt()).unwrap();
         let (mut child, stdout) =
             started("trap 'echo bye; exit' INT; sleep 600 & echo; wait").await;
         child.stop(PATIENCE).await;

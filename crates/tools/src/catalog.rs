@@ -1,0 +1,173 @@
+//! The programs that plumb uses, and the builds of them that it trusts.
+
+use std::ops::RangeInclusive;
+
+/// An outside program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    /// The sandbox's database.
+    Etcd,
+    /// The sandbox's API server.
+    KubeApiserver,
+    /// The sandbox's controllers.
+    KubeControllerManager,
+}
+
+/// How to find a program.
+pub(crate) struct Spec {
+    /// Its file name, on `PATH` and in its package's `bin/`.
+    pub program: &'static str,
+    /// The environment variable that overrides the search.
+    pub setting: &'static str,
+    /// The arguments that make it print its version.
+    pub version_args: &'static [&'static str],
+    /// The (major, minor) versions that are taken from `PATH`.
+    pub suitable: RangeInclusive<(u32, u32)>,
+    pub package: Package,
+    /// What else to do on a platform with no pinned build.
+    pub elsewhere: Option<&'static str>,
+}
+
+/// A conda-forge package.
+#[derive(Clone, Copy)]
+pub(crate) struct Package {
+    pub name: &'static str,
+    pub version: &'static str,
+    /// The files of its `bin/` that are kept.
+    pub programs: &'static [&'static str],
+    pub builds: &'static [Build],
+}
+
+/// A package's archive for one platform.
+#[derive(Clone, Copy)]
+pub(crate) struct Build {
+    /// Conda's name for the platform.
+    pub platform: &'static str,
+    pub file: &'static str,
+    pub bytes: u64,
+    pub sha256: &'static str,
+}
+
+const ETCD: Package = Package {
+    name: "etcd",
+    version: "3.4.16",
+    programs: &["etcd"],
+    builds: &[Build {
+        platform: "linux-64",
+        file: "etcd-3.4.16-ha8f183a_0.tar.bz2",
+        bytes: 23_939_076,
+        sha256: "0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4",
+    }],
+};
+
+const KUBERNETES_SERVER: Package = Package {
+    name: "kubernetes-server",
+    version: "1.34.3",
+    programs: &["kube-apiserver", "kube-controller-manager"],
+    builds: &[Build {
+        platform: "linux-64",
+        file: "kubernetes-server-1.34.3-h6950dcc_0.conda",
+        bytes: 62_080_794,
+        sha256: "631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907",
+    }],
+};
+
+/// One minor version, because one server may come from `PATH` and the other from the cache.
+const KUBERNETES_VERSIONS: RangeInclusive<(u32, u32)> = (1, 34)..=(1, 34);
+
+const USE_KIND: Option<&str> = Some(
+    "instead of the sandbox, make a local cluster with kind (https://kind.sigs.k8s.io) and run \
+     without `--sandbox`",
+);
+
+impl Tool {
+    /// The program's usual file name.
+    pub fn name(self) -> &'static str {
+        self.spec().program
+    }
+
+    pub(crate) fn spec(self) -> Spec {
+        match self {
+            Self::Etcd => Spec {
+                program: "etcd",
+                setting: "PLUMB_ETCD",
+                version_args: &["--version"],
+                suitable: (3, 4)..=(3, 6),
+                package: ETCD,
+                elsewhere: USE_KIND,
+            },
+            Self::KubeApiserver => Spec {
+                program: "kube-apiserver",
+                setting: "PLUMB_KUBE_APISERVER",
+                version_args: &["--version"],
+                suitable: KUBERNETES_VERSIONS,
+                package: KUBERNETES_SERVER,
+                elsewhere: USE_KIND,
+            },
+            Self::KubeControllerManager => Spec {
+                program: "kube-controller-manager",
+                setting: "PLUMB_KUBE_CONTROLLER_MANAGER",
+                version_args: &["--version"],
+                suitable: KUBERNETES_VERSIONS,
+                package: KUBERNETES_SERVER,
+                elsewhere: USE_KIND,
+            },
+        }
+    }
+}
+
+impl Spec {
+    /// Whether the first version number in `output` is a suitable one.
+    pub(crate) fn accepts(&self, output: &str) -> bool {
+        let version = output.split_whitespace().find_map(|word| {
+            let mut parts = word.trim_start_matches('v').split('.');
+            Some((parts.next()?.parse().ok()?, parts.next()?.parse().ok()?))
+        });
+        version.is_some_and(|version| self.suitable.contains(&version))
+    }
+
+    /// How to do without a download.
+    pub(crate) fn how_to_supply(&self) -> String {
+        let Self { program, setting, suitable, .. } = self;
+        let [oldest, newest] = [suitable.start(), suitable.end()].map(|(a, b)| format!("{a}.{b}"));
+        let versions = if oldest == newest { oldest } else { format!("{oldest} to {newest}") };
+        format!("put {program} {versions} on PATH, or set {setting} to its path")
+    }
+}
+
+/// Conda's name for the platform that plumb was built for.
+pub(crate) fn platform() -> String {
+    match (std::env::consts::OS, std::env::consts::ARCH) {
+        ("macos", "aarch64") => "osx-arm64".into(),
+        ("macos", "x86_64") => "osx-64".into(),
+        (os, "x86_64") => format!("{os}-64"),
+        (os, arch) => format!("{os}-{arch}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_suitable_versions_are_accepted() {
+        for (tool, output, accepted) in [
+            (Tool::Etcd, "etcd Version: 3.5.21\nGo Version: go1.23.7", true),
+            (Tool::Etcd, "etcd Version: 3.3.27\nAPI 3.4", false),
+            (Tool::KubeApiserver, "Kubernetes v1.34.0-rc.1", true),
+            (Tool::KubeApiserver, "Kubernetes v1.3.4", false),
+            (Tool::KubeApiserver, "", false),
+        ] {
+            assert_eq!(tool.spec().accepts(output), accepted, "{output}");
+        }
+    }
+
+    #[test]
+    fn every_pin_holds_its_program_in_a_suitable_version() {
+        for tool in [Tool::Etcd, Tool::KubeApiserver, Tool::KubeControllerManager] {
+            let spec = tool.spec();
+            assert!(spec.package.programs.contains(&spec.program), "{tool:?}");
+            assert!(spec.accepts(spec.package.version), "{tool:?}");
+        }
+    }
+}
