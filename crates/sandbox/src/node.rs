@@ -1,0 +1,151 @@
+//! The simulated node, which stands in for the scheduler, the kubelet and a cloud's load balancers.
+//!
+//! This file watches and writes. What to write is decided in the modules below it.
+
+mod addresses;
+mod behaviour;
+mod pod;
+mod report;
+
+use std::{fmt::Debug, sync::Arc, time::Duration};
+
+use futures::StreamExt;
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{Node, Pod, Service};
+use kube::{
+    Api, Client, Resource, ResourceExt,
+    api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
+    runtime::{
+        Controller, WatchStreamExt,
+        controller::{self, Action},
+        reflector::Store,
+        watcher,
+    },
+};
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::json;
+
+use self::{addresses::Pool, pod::Step};
+
+const NAME: &str = "sandbox";
+const MANAGER: &str = "plumb-sandbox";
+
+const CONCURRENCY: u16 = 16;
+const RETRY: Duration = Duration::from_secs(1);
+
+/// Creates the Node, or makes it ready again.
+pub(crate) async fn register(client: &Client) -> kube::Result<()> {
+    let room = json!({"cpu": "1000", "memory": "4Ti", "pods": "100000"});
+    // It has no address, so the API server has no kubelet to dial.
+    let node = Patch::Apply(json!({
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {
+            "name": NAME,
+            "labels": {
+                "kubernetes.io/hostname": NAME,
+                "kubernetes.io/os": "linux",
+                "kubernetes.io/arch": "amd64",
+            },
+        },
+        "status": {
+            "capacity": room,
+            "allocatable": room,
+            "conditions": [{
+                "type": "Ready",
+                "status": "True",
+                "reason": "Simulated",
+                "message": "this node runs no containers",
+            }],
+        },
+    }));
+    let (nodes, params) = (Api::<Node>::all(client.clone()), PatchParams::apply(MANAGER).force());
+    nodes.patch(NAME, &params, &node).await?;
+    nodes.patch_status(NAME, &params, &node).await.map(drop)
+}
+
+/// Plays the node for ever. Watches resume, and failed writes are tried again.
+pub(crate) async fn simulate(client: Client) {
+    tokio::join!(
+        stay_registered(&client),
+        control(&client, Pool::for_pods(), run_pod),
+        control(&client, Pool::for_load_balancers(), balance),
+    );
+}
+
+/// An apply that changes nothing causes no event, so this comes to rest.
+async fn stay_registered(client: &Client) {
+    let ours = watcher::Config::default().fields(&format!("metadata.name={NAME}"));
+    let mut events = watcher(Api::<Node>::all(client.clone()), ours).default_backoff().boxed();
+    while events.next().await.is_some() {
+        while register(client).await.is_err() {
+            tokio::time::sleep(RETRY).await;
+        }
+    }
+}
+
+struct Context<K: Resource<DynamicType = ()> + 'static> {
+    client: Client,
+    all: Store<K>,
+    pool: Pool,
+}
+
+/// Calls `reconcile` for each object of a kind whenever it changes.
+async fn control<K, F>(client: &Client, pool: Pool, reconcile: fn(Arc<K>, Arc<Context<K>>) -> F)
+where
+    K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static,
+    F: Future<Output = kube::Result<Action>> + Send + 'static,
+{
+    let controller = Controller::new(Api::<K>::all(client.clone()), watcher::Config::default())
+        .with_config(controller::Config::default().concurrency(CONCURRENCY));
+    let context = Arc::new(Context { client: client.clone(), all: controller.store(), pool });
+    controller
+        .run(reconcile, |_, _, _| Action::requeue(RETRY), context)
+        .for_each(async |_| ())
+        .await;
+}
+
+/// Every write names the UID or version that it was decided for, since the cache may be behind.
+async fn run_pod(pod: Arc<Pod>, context: Arc<Context<Pod>>) -> kube::Result<Action> {
+    let api = Api::<Pod>::namespaced(context.client.clone(), &pod.namespace().unwrap_or_default());
+    let name = pod.name_any();
+    let address = || context.pool.take(&context.all, |pod| pod.status.as_ref()?.pod_ip.clone());
+    match pod::next_step(&pod, Timestamp::now(), address) {
+        Step::Rest => {}
+        Step::Wait(time) => return Ok(Action::requeue(time)),
+        Step::Bind => {
+            let binding = json!({
+                "apiVersion": "v1",
+                "kind": "Binding",
+                "metadata": {"name": name, "uid": pod.uid()},
+                "target": {"kind": "Node", "name": NAME},
+            });
+            let params = PostParams::default();
+            api.create_subresource::<_, IgnoredAny>("binding", &name, &params, &binding).await?;
+        }
+        Step::Report(status) => {
+            let reported = Pod { status: Some(*status), ..Pod::clone(&pod) };
+            let params = PostParams { field_manager: Some(MANAGER.into()), dry_run: false };
+            api.replace_status(&name, &params, &reported).await?;
+        }
+        Step::Remove => {
+            let same = Preconditions { uid: pod.uid(), resource_version: None };
+            api.delete(&name, &DeleteParams::default().grace_period(0).preconditions(same)).await?;
+        }
+    }
+    Ok(Action::await_change())
+}
+
+async fn balance(service: Arc<Service>, context: Arc<Context<Service>>) -> kube::Result<Action> {
+    if addresses::is_awaited_by(&service) {
+        let address = context.pool.take(&context.all, addresses::of_load_balancer);
+        let patch = Patch::Merge(json!({
+            "metadata": {"resourceVersion": service.resource_version()},
+            "status": {"loadBalancer": {"ingress": [{"ip": address}]}},
+        }));
+        let namespace = service.namespace().unwrap_or_default();
+        let api = Api::<Service>::namespaced(context.client.clone(), &namespace);
+        api.patch_status(&service.name_any(), &PatchParams::apply(MANAGER), &patch).await?;
+    }
+    Ok(Action::await_change())
+}

@@ -1,0 +1,221 @@
+//! The three servers: how each is started, and what is said when one dies.
+//!
+//! They share a working directory and name their files relative to it, because a socket's path
+//! may be only about 100 bytes long.
+
+use std::{
+    io::{self, Read, Seek, SeekFrom},
+    path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
+
+use plumb_core::Problem;
+use plumb_tools::{Tool, Toolbox, process::Child};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::{
+    credentials::{CA_CERT, Identity, SERVER_CERT, SERVER_KEY, SIGNING_KEY, TOKENS, VERIFYING_KEY},
+    layout::{self, Layout},
+};
+
+pub(crate) const AUDIT_LOG: &str = "audit";
+pub(crate) const CONTROLLERS_KUBECONFIG: &str = "controllers.kubeconfig";
+const AUDIT_POLICY: &str = "audit-policy.json";
+
+// etcd insists on a port, which becomes part of the socket's file name.
+const ETCD_CLIENTS: &str = "unix://etcd.sock:0";
+const ETCD_PEERS: &str = "unix://etcd-peers.sock:0";
+
+/// Where the servers' programs are.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Programs {
+    etcd: PathBuf,
+    api_server: PathBuf,
+    controllers: PathBuf,
+}
+
+impl Programs {
+    pub(crate) async fn find(toolbox: &Toolbox) -> Result<Self, Problem> {
+        let kubernetes = async {
+            let api_server = toolbox.path(Tool::KubeApiserver).await?;
+            Ok((api_server, toolbox.path(Tool::KubeControllerManager).await?))
+        };
+        let (etcd, (api_server, controllers)) =
+            tokio::try_join!(toolbox.path(Tool::Etcd), kubernetes)?;
+        Ok(Self { etcd, api_server, controllers })
+    }
+
+    pub(crate) fn etcd(&self, layout: &Layout) -> io::Result<Server> {
+        let flags = [
+            ("name", "sandbox"),
+            ("data-dir", "etcd"),
+            ("listen-client-urls", ETCD_CLIENTS),
+            ("advertise-client-urls", ETCD_CLIENTS),
+            ("listen-peer-urls", ETCD_PEERS),
+            ("initial-advertise-peer-urls", ETCD_PEERS),
+            ("initial-cluster", &format!("sandbox={ETCD_PEERS}")),
+            // A restart waits out one election, which a lone member cannot lose.
+            ("heartbeat-interval", "50"),
+            ("election-timeout", "250"),
+        ];
+        Server::spawn(Tool::Etcd, &self.etcd, &flags, layout)
+    }
+
+    pub(crate) fn api_server(&self, layout: &Layout, port: u16) -> io::Result<Server> {
+        let policy = json!({
+            "apiVersion": "audit.k8s.io/v1",
+            "kind": "Policy",
+            "omitStages": ["RequestReceived", "ResponseStarted"],
+            "rules": [{"level": "Metadata", "users": [Identity::User.name()]}],
+        });
+        layout::write_json(&layout.cluster().join(AUDIT_POLICY), &policy)?;
+        let flags = [
+            ("etcd-servers", ETCD_CLIENTS),
+            // Every address that it listens on, and every Service that it may dial, is loopback.
+            ("bind-address", "127.0.0.1"),
+            ("secure-port", &port.to_string()),
+            ("advertise-address", "127.0.0.1"),
+            ("endpoint-reconciler-type", "none"),
+            ("service-cluster-ip-range", "127.77.0.0/16"),
+            ("tls-cert-file", SERVER_CERT),
+            ("tls-private-key-file", SERVER_KEY),
+            ("token-auth-file", TOKENS),
+            ("anonymous-auth", "false"),
+            ("authorization-mode", "RBAC"),
+            ("service-account-issuer", "https://kubernetes.default.svc.cluster.local"),
+            ("service-account-signing-key-file", SIGNING_KEY),
+            ("service-account-key-file", VERIFYING_KEY),
+            ("allow-privileged", "true"),
+            // No webhook's pod runs, and no controller would lift a new node's not-ready taint.
+            (
+                "disable-admission-plugins",
+                "MutatingAdmissionWebhook,ValidatingAdmissionWebhook,TaintNodesByCondition",
+            ),
+            ("audit-policy-file", AUDIT_POLICY),
+            ("audit-log-path", &layout.log(AUDIT_LOG).display().to_string()),
+            ("audit-log-mode", "blocking"),
+            ("audit-log-maxsize", "200"),
+            ("audit-log-maxbackup", "1"),
+        ];
+        Server::spawn(Tool::KubeApiserver, &self.api_server, &flags, layout)
+    }
+
+    pub(crate) fn controllers(&self, layout: &Layout) -> io::Result<Server> {
+        let flags = [
+            ("kubeconfig", CONTROLLERS_KUBECONFIG),
+            ("secure-port", "0"),
+            ("leader-elect", "false"),
+            ("kube-api-qps", "2000"),
+            ("kube-api-burst", "4000"),
+            ("root-ca-file", CA_CERT),
+            ("service-account-private-key-file", SIGNING_KEY),
+            // The node needs no heartbeat then, and stays ready while a laptop sleeps.
+            ("controllers", "*,-node-lifecycle-controller"),
+            // It creates this folder, by default under /usr.
+            ("flex-volume-plugin-dir", "volume-plugins"),
+        ];
+        Server::spawn(Tool::KubeControllerManager, &self.controllers, &flags, layout)
+    }
+}
+
+/// A running server. Dropping it kills it.
+pub(crate) struct Server {
+    tool: Tool,
+    child: Child,
+    log: PathBuf,
+}
+
+impl Server {
+    fn spawn(
+        tool: Tool,
+        program: &Path,
+        flags: &[(&str, &str)],
+        layout: &Layout,
+    ) -> io::Result<Self> {
+        let log = layout.log(tool.name());
+        let output = layout::create_private(&log)?.into_file();
+        let mut command = tokio::process::Command::new(program);
+        command
+            .args(flags.iter().map(|(name, value)| format!("--{name}={value}")))
+            .current_dir(layout.cluster())
+            // Proxies and `ETCD_*` settings must not apply. A version manager's shim needs these two.
+            .env_clear()
+            .envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "HOME"))
+            .stdin(Stdio::null())
+            .stdout(output.try_clone()?)
+            .stderr(output);
+        let child = Child::spawn(command).map_err(|error| {
+            io::Error::other(format!("cannot run `{}`: {error}", program.display()))
+        })?;
+        Ok(Self { tool, child, log })
+    }
+
+    /// Waits until the server exits, which it should not, and says why it did.
+    pub(crate) async fn death(&mut self) -> Problem {
+        let how = self.child.wait().await.map_or_else(|e| e.to_string(), |exit| exit.to_string());
+        let problem = Problem::new(format!("the sandbox's {} ended ({how})", self.tool.name()));
+        quote_log(problem, &self.log)
+    }
+
+    pub(crate) fn lost_its_port(&self) -> bool {
+        last_lines(&self.log).is_ok_and(|lines| lines.contains("address already in use"))
+    }
+
+    pub(crate) async fn stop(&mut self) {
+        // Only etcd has anything to save, and the API server would wait for its watchers.
+        let grace = if self.tool == Tool::Etcd { Duration::from_secs(5) } else { Duration::ZERO };
+        self.child.stop(grace).await;
+    }
+}
+
+/// Adds the end of a log to `problem`, and the ways out of a sandbox that does not run.
+pub(crate) fn quote_log(mut problem: Problem, log: &Path) -> Problem {
+    if let Some(lines) = last_lines(log).ok().filter(|lines| !lines.is_empty()) {
+        problem = problem.detail(format!("{} ends with:", log.display())).detail(lines);
+    }
+    problem.hint("run `plumb sandbox start` to try again").hint(RESET_HINT)
+}
+
+pub(crate) const RESET_HINT: &str =
+    "if its data is damaged, `plumb sandbox reset` deletes the cluster and its stacks";
+
+fn last_lines(log: &Path) -> io::Result<String> {
+    const LINES: usize = 8;
+    const BYTES: u64 = 4096;
+    let mut file = fs_err::File::open(log)?;
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(BYTES)))?;
+    let mut end = Vec::new();
+    file.take(BYTES).read_to_end(&mut end)?;
+    let end = String::from_utf8_lossy(&end);
+    let lines: Vec<_> = end.lines().filter(|line| !line.trim().is_empty()).collect();
+    Ok(lines[lines.len().saturating_sub(LINES)..].join("\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_end_of_a_long_log_is_quoted() {
+        let dir = tempfile::tempdir().unwrap();
+        let log = dir.path().join("log");
+        fs_err::write(&log, (0..9000).map(|n| format!("é{n}\n\n")).collect::<String>()).unwrap();
+        let problem = quote_log(Problem::new("it died"), &log);
+        assert_eq!(problem.details[1], "é8992\né8993\né8994\né8995\né8996\né8997\né8998\né8999");
+    }
+
+    #[tokio::test]
+    async fn a_death_is_told_with_its_status_and_last_words() {
+        let dir = tempfile::tempdir().unwrap();
+        let layout = Layout { root: dir.path().into() };
+        layout.create().unwrap();
+        let flags = [("no-such-flag", "1")];
+        let mut server = Server::spawn(Tool::Etcd, Path::new("ls"), &flags, &layout).unwrap();
+        let problem = server.death().await;
+        assert!(problem.message.starts_with("the sandbox's etcd ended (exit status"), "{problem}");
+        assert!(problem.details[1].contains("no-such-flag"), "{problem}");
+        assert!(!server.lost_its_port());
+    }
+}
