@@ -1,1 +1,23 @@
-//! Runs Pulumi programs and serves their SDKs
+//! Runs Pulumi programs and serves their SDKs.
+//!
+//! A [`Program`] is made ready once, with [`Program::prepare`], and can then be run any number of
+//! times with [`Prepared::run`]. What it asks for reaches a [`plumb_core::Monitor`].
+
+mod install;
+mod language;
+mod launch;
+mod lines;
+mod program;
+mod run;
+mod runtime;
+mod server;
+mod verdict;
+mod version;
+mod wire;
+
+pub use launch::Launch;
+pub use program::Program;
+pub use run::Prepared;
+pub use runtime::Runtime;
+pub use version::{COMPATIBLE_VERSION, require_version};
+pub use wire::FILE_DESCRIPTOR_SET;

@@ -1,0 +1,109 @@
+// Runs a Pulumi program for plumb, through the runner inside the program's own SDK.
+//
+// The settings are in the environment, and the configuration is JSON on standard input. On its way
+// out the launcher writes a report of how the program ended: without one, plumb takes even an exit
+// status of 0 for an early end.
+"use strict";
+
+const fs = require("node:fs");
+const { createRequire } = require("node:module");
+const path = require("node:path");
+
+/**
+ * What plumb writes to standard input.
+ * @typedef {object} Input
+ * @property {string} entry
+ * @property {string} report
+ * @property {Record<string, string>} config
+ * @property {string[]} secretKeys
+ */
+
+/** @typedef {{end: "finished" | "stalled"} | {end: "exited", call: string, at?: string}} Report */
+
+const directory = process.cwd();
+const requireAsProgram = createRequire(path.join(directory, "index.js"));
+
+/**
+ * Where `callee` was called, as `file:line`.
+ * @param {Function} callee
+ * @returns {string | undefined}
+ */
+function callSite(callee) {
+  const trace = { stack: "" };
+  Error.captureStackTrace(trace, callee);
+  const [, file, line] = /(?:\(|at )(?:file:\/\/)?(\/.*):(\d+):\d+\)?$/m.exec(trace.stack) ?? [];
+  return file && `${path.relative(directory, file)}:${line}`;
+}
+
+/**
+ * Whether the SDK still waits for a promise. Asking stands in for the SDK's own check at exit,
+ * which remains if this private function ever moves.
+ * @returns {boolean}
+ */
+function sdkIsWaiting() {
+  try {
+    const [leaks] = requireAsProgram("@pulumi/pulumi/runtime/debuggable").leakedPromises();
+    return leaks.size > 0;
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * Arranges to write the report. It must come before the SDK's own exit handlers.
+ * @param {string} file
+ */
+function reportOnExit(file) {
+  /** @type {Report | undefined} */
+  let exited;
+  const realExit = process.exit.bind(process);
+  process.exit = function exit(...args) {
+    exited ??= { end: "exited", call: "process.exit", at: callSite(exit) };
+    return realExit(...args);
+  };
+
+  // Node emits this only when it has run out of work.
+  let drained = false;
+  process.on("beforeExit", () => {
+    drained = true;
+  });
+
+  process.on("exit", () => {
+    const end = sdkIsWaiting() ? "stalled" : "finished";
+    if (exited || drained) {
+      fs.writeFileSync(file, JSON.stringify(exited ?? { end }));
+    }
+  });
+}
+
+/**
+ * The arguments of the SDK's runner.
+ * @param {string} entry
+ * @returns {string[]}
+ */
+function runnerArguments(entry) {
+  const { env } = process;
+  return [
+    `--monitor=${env.PULUMI_MONITOR}`,
+    `--engine=${env.PULUMI_ENGINE}`,
+    `--organization=${env.PULUMI_ORGANIZATION}`,
+    `--project=${env.PULUMI_PROJECT}`,
+    `--stack=${env.PULUMI_STACK}`,
+    `--root-directory=${env.PULUMI_ROOT_DIRECTORY}`,
+    `--parallel=${env.PULUMI_PARALLEL}`,
+    ...(env.PULUMI_DRY_RUN === "true" ? ["--dry-run"] : []),
+    entry === "." ? entry : path.join(directory, entry),
+  ];
+}
+
+/** @type {Input} */
+const input = JSON.parse(fs.readFileSync(0, "utf8"));
+reportOnExit(input.report);
+
+// Loading the runner starts it, but the program begins only on a later turn of the event loop.
+const runner = requireAsProgram.resolve("@pulumi/pulumi/cmd/run");
+process.argv = [process.execPath, runner, ...runnerArguments(input.entry)];
+requireAsProgram(runner);
+if (process.env.PULUMI_CONFIG === undefined) {
+  requireAsProgram("@pulumi/pulumi/runtime/config").setAllConfig(input.config, input.secretKeys);
+}

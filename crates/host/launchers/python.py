@@ -1,0 +1,191 @@
+"""Runs a Pulumi program for plumb.
+
+The settings are in the environment, and the configuration is JSON on standard input. On its way
+out the launcher writes a report of how the program ended: without one, plumb takes even an exit
+status of 0 for an early end.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import inspect
+import json
+import logging
+import os
+import runpy
+import signal
+import sys
+import traceback
+from concurrent import futures
+from typing import Any, NoReturn, TypedDict
+
+ALREADY_REPORTED = 32
+INTERRUPTED = 130
+
+# The SDK holds a thread for each request until its resource is ready, so a pool that can fill up
+# could shut out the very resource that the others wait for. Threads are made only when needed.
+MAX_THREADS = 1 << 20
+
+# The SDK takes several frames for each level of a value, and plumb allows 256 levels.
+MIN_RECURSION_LIMIT = 4000
+
+
+class Input(TypedDict):
+    """What plumb writes to standard input."""
+
+    entry: str
+    report: str
+    config: dict[str, str]
+    secretKeys: list[str]
+
+
+def configure(given: Input) -> None:
+    """Connects the SDK to plumb."""
+    import grpc
+    from pulumi import runtime
+    from pulumi.runtime.proto import engine_pb2_grpc, resource_pb2_grpc
+
+    options = [
+        ("grpc.max_receive_message_length", -1),
+        # The default for a Unix socket is its escaped path, which is no valid HTTP/2 authority.
+        ("grpc.default_authority", "localhost"),
+    ]
+    channel = grpc.insecure_channel(os.environ["PULUMI_MONITOR"], options)
+    settings = {
+        "monitor": resource_pb2_grpc.ResourceMonitorStub(channel),
+        "engine": engine_pb2_grpc.EngineStub(channel),
+        "organization": os.environ["PULUMI_ORGANIZATION"],
+        "project": os.environ["PULUMI_PROJECT"],
+        "stack": os.environ["PULUMI_STACK"],
+        "root_directory": os.environ["PULUMI_ROOT_DIRECTORY"],
+        "parallel": int(os.environ["PULUMI_PARALLEL"]),
+        "dry_run": os.environ["PULUMI_DRY_RUN"] == "true",
+    }
+    # Older SDKs take fewer settings.
+    known = inspect.signature(runtime.Settings).parameters
+    arguments: dict[str, Any] = {name: settings[name] for name in settings if name in known}
+    runtime.configure(runtime.Settings(**arguments))
+
+    # The program's own threads see only what is set the first way.
+    for key, value in given["config"].items():
+        runtime.set_config(key, value)
+    runtime.set_all_config(given["config"], given["secretKeys"])
+
+
+def allow_deep_values() -> None:
+    """Lifts limits that a large custom resource definition can reach."""
+    from google.protobuf.internal import api_implementation
+
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), MIN_RECURSION_LIMIT))
+    # Native protobuf otherwise stops decoding at about 32 levels of objects.
+    native: Any = getattr(api_implementation, "_c_module", None)
+    with contextlib.suppress(AttributeError):
+        native.SetAllowOversizeProtos(True)
+
+
+def run(entry: str) -> BaseException | None:
+    """Runs the program until its last request is answered, and returns what stopped it short."""
+    from pulumi import runtime
+
+    failures: list[BaseException] = []
+
+    def program() -> None:
+        try:
+            runpy.run_path(os.path.abspath(entry), run_name="__main__")
+        except KeyboardInterrupt:
+            # The SDK would go on to register what has been declared so far.
+            leave_interrupted()
+        except BaseException as error:
+            # The SDK may raise a consequence of this error in its place.
+            failures.append(error)
+            raise
+
+    sys.argv = [entry]
+    sys.path.insert(0, os.getcwd())
+    # After a failure, asyncio would list every future that the failure left behind.
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    loop.set_default_executor(futures.ThreadPoolExecutor(MAX_THREADS))
+    try:
+        loop.run_until_complete(runtime.run_in_stack(program))
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        failures.append(error)
+    return failures[0] if failures else None
+
+
+def own_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    """The error's frames, from the first that belongs to the program."""
+    import pulumi
+
+    folders = tuple(os.path.dirname(it.__file__ or "") + os.sep for it in (pulumi, asyncio, futures))
+    files = (__file__, runpy.__file__)
+    frames = list(traceback.extract_tb(error.__traceback__))
+    for index, frame in enumerate(frames):
+        name = frame.filename
+        if name not in files and not name.startswith((*folders, "<frozen ")):
+            return frames[index:]
+    return []
+
+
+def describe(error: BaseException) -> str:
+    """The text that tells the user of an error."""
+    import pulumi
+
+    if isinstance(error, pulumi.RunError):
+        return str(error)
+    summary = traceback.TracebackException.from_exception(error)
+    summary.stack[:] = own_frames(error)
+    text = "Program failed with an unhandled exception:\n" + "".join(summary.format())
+    if isinstance(error, ModuleNotFoundError):
+        text += "hint: if it is a dependency, list it with the others and run `plumb install`"
+    return text
+
+
+def report(given: Input, **fields: str | None) -> None:
+    """Tells plumb how the program ended."""
+    with open(given["report"], "w", encoding="utf-8") as file:
+        json.dump(fields, file)
+
+
+def leave_interrupted() -> NoReturn:
+    """Exits with no traceback, and without waiting for the threads that hold requests."""
+    os._exit(INTERRUPTED)
+
+
+def main() -> int | str:
+    """Runs the program, and returns what to exit with."""
+    # A shell starts its background jobs with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    given: Input = json.load(sys.stdin.buffer)
+    try:
+        import pulumi
+    except ImportError as error:
+        return (
+            f"cannot import the Pulumi SDK with `{sys.executable}`: {error}\n"
+            "hint: list `pulumi` among the program's dependencies and run `plumb install`"
+        )
+    configure(given)
+    allow_deep_values()
+
+    failure = run(given["entry"])
+    if failure is None:
+        report(given, end="finished")
+        return 0
+    if not isinstance(failure, SystemExit):
+        pulumi.log.error(describe(failure))
+        return ALREADY_REPORTED
+    frames = [frame for frame in own_frames(failure) if not frame.filename.startswith("<")]
+    at = f"{os.path.relpath(frames[-1].filename)}:{frames[-1].lineno}" if frames else None
+    report(given, end="exited", call="sys.exit", at=at)
+    return failure.code or 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        leave_interrupted()

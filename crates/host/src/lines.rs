@@ -1,0 +1,63 @@
+//! A child's output, line by line.
+
+use std::{io, process::ExitStatus, time::Duration};
+
+use plumb_tools::process::Child;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+use tokio_util::sync::CancellationToken;
+
+/// A longer line is delivered in pieces, so that output with no newline cannot fill the memory.
+const MAX_LINE_BYTES: u64 = 1 << 20;
+
+/// How long an interrupted child has before it is killed.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// How long what a child had open may outlast it. Only a daemon that it started makes that happen.
+pub(crate) const LINGER: Duration = Duration::from_secs(2);
+
+/// Waits for `child`, stopping it on `cancel`, and gives `sink` all that it prints.
+pub(crate) async fn follow(
+    mut child: Child,
+    cancel: &CancellationToken,
+    sink: impl Fn(String),
+) -> io::Result<ExitStatus> {
+    let (stdout, stderr) = (child.take_stdout(), child.take_stderr());
+    let printing = async { tokio::join!(read(stdout, &sink), read(stderr, &sink)) };
+    let exit = async {
+        if cancel.run_until_cancelled(child.wait()).await.is_none() {
+            child.stop(GRACE).await;
+        }
+        child.wait().await
+    };
+    tokio::pin!(printing, exit);
+    tokio::select! {
+        _ = &mut printing => exit.await,
+        status = &mut exit => {
+            let _ = tokio::time::timeout(LINGER, printing).await;
+            status
+        }
+    }
+}
+
+async fn read(pipe: Option<impl AsyncRead + Unpin>, sink: &impl Fn(String)) {
+    let Some(mut pipe) = pipe.map(BufReader::new) else { return };
+    let mut line = Vec::new();
+    while let Ok(1..) = (&mut pipe).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await {
+        sink(String::from_utf8_lossy(&line).trim_end_matches(['\r', '\n']).to_owned());
+        line.clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn blank_invalid_and_unfinished_lines_all_arrive() {
+        let lines = RefCell::new(Vec::new());
+        read(Some(&b"one\r\n\n\xfftwo\nlast"[..]), &|line| lines.borrow_mut().push(line)).await;
+        assert_eq!(lines.into_inner(), ["one", "", "\u{fffd}two", "last"]);
+    }
+}

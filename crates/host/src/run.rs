@@ -1,0 +1,169 @@
+//! One run of a program: its socket, its process and the verdict on it.
+
+use std::{
+    fs::Permissions,
+    io,
+    os::unix::fs::PermissionsExt,
+    path::Path,
+    process::{ExitStatus, Stdio},
+    sync::Arc,
+};
+
+use plumb_core::{Event, Events, Monitor, Problem};
+use tempfile::TempDir;
+use tokio::{io::AsyncWriteExt, net::UnixListener, process::Command};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    install::tool,
+    language::Executable,
+    launch::Launch,
+    lines,
+    program::Location,
+    server::Session,
+    verdict::{self, Report},
+};
+
+/// The longest temporary folder that leaves room for our socket in an address of 104 bytes.
+const MAX_TEMP_DIR_BYTES: usize = 80;
+
+/// A program whose dependencies are in place. It can be run many times.
+#[derive(Debug)]
+pub struct Prepared {
+    pub(crate) location: Location,
+    pub(crate) executable: Executable,
+}
+
+impl Prepared {
+    /// Runs the program against `monitor`. What it prints is sent to `events` before this returns.
+    ///
+    /// `Ok` means that it ran to its end, and so has declared all that it wants. Work that the
+    /// monitor began for it may still be under way after an `Err`.
+    pub async fn run(
+        &self,
+        launch: Launch,
+        monitor: Arc<dyn Monitor>,
+        events: &Events,
+        cancel: CancellationToken,
+    ) -> Result<(), Problem> {
+        let interrupted = || Err(Problem::new("the program was interrupted"));
+        if cancel.is_cancelled() {
+            return interrupted();
+        }
+        let no_room = |error: io::Error| {
+            Problem::caused("cannot set up a temporary folder for the program", &error)
+                .hint("set `TMPDIR` to a folder that you can write to")
+        };
+        let folder = private_folder().map_err(no_room)?;
+        let socket = folder.path().join("rpc");
+        let listener = UnixListener::bind(&socket).map_err(no_room)?;
+        let report = folder.path().join("report.json");
+
+        let mut command = self.executable.command(&launch.env);
+        command.current_dir(&self.location.dir);
+        launch.export(&mut command, &self.location.root, &format!("unix:{}", socket.display()));
+        let config_exported = launch.export_config(&mut command);
+        let input = if let Some(launcher) = self.executable.launcher {
+            let script = folder.path().join(launcher.file_name);
+            fs_err::write(&script, launcher.source).map_err(no_room)?;
+            command.arg(script);
+            launch.launcher_input(&self.location.entry, &report)
+        } else {
+            config_exported?;
+            String::new()
+        };
+
+        let session = Session::new(launch, monitor);
+        let status = serve_during(&session, listener, execute(command, input, events, &cancel));
+        let status = status.await?;
+        if cancel.is_cancelled() {
+            return interrupted();
+        }
+        let report = self.executable.launcher.map(|_| read_report(&report));
+        let traffic = *session.traffic();
+        verdict::judge(status, report.as_ref(), traffic)
+    }
+}
+
+/// The socket has no authentication, so only its owner may enter its folder.
+fn private_folder() -> io::Result<TempDir> {
+    let usual = std::env::temp_dir();
+    let parent = if suits_socket(&usual) { &usual } else { Path::new("/tmp") };
+    tempfile::Builder::new()
+        .prefix("plumb-")
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir_in(parent)
+}
+
+/// SDKs read the socket's path as a URI, so it must need no escaping.
+fn suits_socket(folder: &Path) -> bool {
+    let bytes = folder.as_os_str().as_encoded_bytes();
+    folder.is_absolute()
+        && !bytes.starts_with(b"//")
+        && bytes.len() <= MAX_TEMP_DIR_BYTES
+        && bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(byte))
+}
+
+/// Serves while the program runs, and then until its last requests have been seen.
+async fn serve_during(
+    session: &Arc<Session>,
+    listener: UnixListener,
+    program: impl Future<Output = Result<ExitStatus, Problem>>,
+) -> Result<ExitStatus, Problem> {
+    let exited = CancellationToken::new();
+    let serving = session.clone().serve(listener, exited.cancelled());
+    tokio::pin!(serving);
+    let status = tokio::select! {
+        status = program => status,
+        served = &mut serving => {
+            return served.and(Err(Problem::new("the program's socket has closed")));
+        }
+    };
+    exited.cancel();
+    let _ = tokio::time::timeout(lines::LINGER, serving).await;
+    status
+}
+
+async fn execute(
+    mut command: Command,
+    input: String,
+    events: &Events,
+    cancel: &CancellationToken,
+) -> Result<ExitStatus, Problem> {
+    command.stdin(Stdio::piped());
+    let mut child = tool::spawn(command)?;
+    let stdin = child.take_stdin();
+    let feed = async {
+        if let Some(mut stdin) = stdin {
+            // It fails only if the program has died, and the exit status tells of that.
+            let _ = stdin.write_all(input.as_bytes()).await;
+        }
+    };
+    let follow = lines::follow(child, cancel, |line| events.emit(Event::Output(line)));
+    let ((), status) = tokio::join!(feed, follow);
+    status.map_err(|error| Problem::caused("cannot wait for the program", &error))
+}
+
+fn read_report(path: &Path) -> Report {
+    let bytes = fs_err::read(path).unwrap_or_default();
+    serde_json::from_slice(&bytes).unwrap_or(Report::Missing)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_socket_needs_a_short_plain_absolute_folder() {
+        assert!(suits_socket(Path::new("/var/folders/zz/a_b-c.d/T/")));
+        for folder in ["tmp", "//tmp", "/my files", "/50%", &"/long".repeat(20)] {
+            assert!(!suits_socket(Path::new(folder)), "{folder}");
+        }
+    }
+
+    #[test]
+    fn nobody_else_can_enter_the_sockets_folder() {
+        let folder = private_folder().unwrap();
+        assert_eq!(folder.path().metadata().unwrap().permissions().mode() & 0o077, 0);
+    }
+}
