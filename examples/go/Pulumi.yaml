@@ -1,0 +1,3 @@
+name: podinfo
+description: The podinfo web service, deployed through an explicit provider
+runtime: go

@@ -1,0 +1,3 @@
+name: gateway
+description: A Caddy server that answers only callers who hold its token
+runtime: nodejs
