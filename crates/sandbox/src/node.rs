@@ -4,6 +4,7 @@
 
 mod addresses;
 mod behaviour;
+mod log;
 mod pod;
 mod report;
 
@@ -18,13 +19,14 @@ use kube::{
     runtime::{
         Controller, WatchStreamExt,
         controller::{self, Action},
-        reflector::Store,
+        reflector::{ObjectRef, Store},
         watcher,
     },
 };
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::json;
 
+pub(crate) use self::log::Log;
 use self::{addresses::Pool, pod::Step};
 
 const NAME: &str = "sandbox";
@@ -65,20 +67,21 @@ pub(crate) async fn register(client: &Client) -> kube::Result<()> {
 }
 
 /// Plays the node for ever. Watches resume, and failed writes are tried again.
-pub(crate) async fn simulate(client: Client) {
+pub(crate) async fn simulate(client: Client, log: Log) {
     tokio::join!(
-        stay_registered(&client),
-        control(&client, Pool::for_pods(), run_pod),
-        control(&client, Pool::for_load_balancers(), balance),
+        stay_registered(&client, &log),
+        control(&client, &log, Pool::for_pods(), run_pod),
+        control(&client, &log, Pool::for_load_balancers(), balance),
     );
 }
 
 /// An apply that changes nothing causes no event, so this comes to rest.
-async fn stay_registered(client: &Client) {
+async fn stay_registered(client: &Client, log: &Log) {
     let ours = watcher::Config::default().fields(&format!("metadata.name={NAME}"));
     let mut events = watcher(Api::<Node>::all(client.clone()), ours).default_backoff().boxed();
     while events.next().await.is_some() {
-        while register(client).await.is_err() {
+        while let Err(error) = register(client).await {
+            log.failure("the Node", &error);
             tokio::time::sleep(RETRY).await;
         }
     }
@@ -91,18 +94,23 @@ struct Context<K: Resource<DynamicType = ()> + 'static> {
 }
 
 /// Calls `reconcile` for each object of a kind whenever it changes.
-async fn control<K, F>(client: &Client, pool: Pool, reconcile: fn(Arc<K>, Arc<Context<K>>) -> F)
-where
+async fn control<K, F>(
+    client: &Client,
+    log: &Log,
+    pool: Pool,
+    reconcile: fn(Arc<K>, Arc<Context<K>>) -> F,
+) where
     K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static,
     F: Future<Output = kube::Result<Action>> + Send + 'static,
 {
     let controller = Controller::new(Api::<K>::all(client.clone()), watcher::Config::default())
         .with_config(controller::Config::default().concurrency(CONCURRENCY));
     let context = Arc::new(Context { client: client.clone(), all: controller.store(), pool });
-    controller
-        .run(reconcile, |_, _, _| Action::requeue(RETRY), context)
-        .for_each(async |_| ())
-        .await;
+    let retry = |object: Arc<K>, error: &kube::Error, _| {
+        log.failure(ObjectRef::from_obj(&*object), error);
+        Action::requeue(RETRY)
+    };
+    controller.run(reconcile, retry, context).for_each(async |_| ()).await;
 }
 
 /// Every write names the UID or version that it was decided for, since the cache may be behind.

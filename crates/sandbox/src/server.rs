@@ -48,6 +48,10 @@ impl Programs {
     }
 
     pub(crate) fn etcd(&self, layout: &Layout) -> io::Result<Server> {
+        // One that was killed leaves its sockets, and the next would find their addresses in use.
+        for socket in [ETCD_CLIENTS, ETCD_PEERS].map(|url| url.trim_start_matches("unix://")) {
+            layout::if_present(fs_err::remove_file(layout.cluster().join(socket)))?;
+        }
         let flags = [
             ("name", "sandbox"),
             ("data-dir", "etcd"),
@@ -111,10 +115,12 @@ impl Programs {
             ("kube-api-burst", "4000"),
             ("root-ca-file", CA_CERT),
             ("service-account-private-key-file", SIGNING_KEY),
-            // The node needs no heartbeat then, and stays ready while a laptop sleeps.
-            ("controllers", "*,-node-lifecycle-controller"),
-            // It creates this folder, by default under /usr.
-            ("flex-volume-plugin-dir", "volume-plugins"),
+            // Without the first, the node needs no heartbeat, and stays ready while a laptop sleeps.
+            // The second would make a plugin folder under /usr, and there is nothing to attach.
+            (
+                "controllers",
+                "*,-node-lifecycle-controller,-persistentvolume-attach-detach-controller",
+            ),
         ];
         Server::spawn(Tool::KubeControllerManager, &self.controllers, &flags, layout)
     }

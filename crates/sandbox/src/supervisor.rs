@@ -101,11 +101,12 @@ struct ControlPlane<'a> {
 impl ControlPlane<'_> {
     async fn run(&mut self) -> Result<Infallible, Problem> {
         let (client, running) = self.start().await?;
+        let log = node::Log::create(&self.layout.log("node")).map_err(cannot("start"))?;
         let record = Record::Running(running);
         layout::write_json(&self.layout.record(), &record).map_err(cannot("start"))?;
         tokio::select! {
             problem = self.first_death() => Err(problem),
-            () = node::simulate(client) => Err(Problem::new("the sandbox's node stopped")),
+            () = node::simulate(client, log) => Err(Problem::new("the sandbox's node stopped")),
         }
     }
 
