@@ -63,7 +63,7 @@ pub enum Role {
 }
 
 /// What is done to a resource, and why.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Step {
     /// The resource.
     pub subject: Arc<Subject>,
@@ -204,7 +204,10 @@ impl Events {
             | Event::Diagnostic(Diagnostic { message: text, .. })
             | Event::Output(text) => self.mask_text(text),
             Event::Ended { outcome: Outcome::Failed(problem), .. } => self.mask(problem),
-            Event::Started(_) | Event::Ended { .. } | Event::Activity { .. } => {}
+            Event::Started(step) => {
+                Arc::make_mut(step).reasons.iter_mut().for_each(|reason| self.mask_text(reason));
+            }
+            Event::Ended { .. } | Event::Activity { .. } => {}
         }
         (self.sink)(event);
     }

@@ -1,7 +1,7 @@
 //! The one YAML reader. It reads as `kubectl` does: `0644` is octal, and `yes` and `on` are true.
 
 use serde::de::DeserializeOwned;
-use serde_saphyr::{DuplicateKeyPolicy, Options};
+use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy, Options, UserMessageFormatter};
 
 use crate::{MAX_DEPTH, MAX_INPUT_BYTES};
 
@@ -24,6 +24,14 @@ pub fn document<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     serde_saphyr::from_str_with_options(text, options(text)?).map_err(invalid)
 }
 
+/// As [`document`], for a `T` that keeps each scalar's spelling. Numbers beyond a double, such as
+/// the commit id `123e456`, reach it as infinite and are no error.
+pub fn spelled_document<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
+    let mut options = options(text)?;
+    options.non_finite_float_policy = NonFiniteFloatPolicy::PassThrough;
+    serde_saphyr::from_str_with_options(text, options).map_err(invalid)
+}
+
 /// Reads every document that is not empty. Of a key that stands twice, the last value counts.
 pub fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, Error> {
     let mut options = options(text)?;
@@ -32,7 +40,7 @@ pub fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, Error> {
 }
 
 fn invalid(error: serde_saphyr::Error) -> Error {
-    Error::Invalid(error.to_string())
+    Error::Invalid(error.render_with_formatter(&UserMessageFormatter))
 }
 
 fn options(text: &str) -> Result<Options, Error> {
