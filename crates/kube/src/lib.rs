@@ -1,1 +1,50 @@
-//! The Kubernetes provider
+//! The Kubernetes provider.
+//!
+//! `object` holds the pure rules about objects, `readiness` those about when one is ready, and
+//! `cluster` all that talks to an API server. `provider` joins them, with one file per verb.
+
+mod cluster;
+mod object;
+mod provider;
+mod readiness;
+mod settings;
+mod yaml;
+
+use std::{path::PathBuf, sync::Arc};
+
+use plumb_core::{Events, Map, Problem, Provider};
+
+use crate::{
+    cluster::{Access, Clusters},
+    provider::KubeProvider,
+    settings::Settings,
+};
+
+/// The package whose resources this crate serves.
+pub const PACKAGE: &str = "kubernetes";
+
+/// Makes the Kubernetes providers of one stack. They share their connections.
+pub struct Kubernetes {
+    owner: Arc<str>,
+    only_cluster: Option<PathBuf>,
+    clusters: Arc<Clusters>,
+}
+
+impl Kubernetes {
+    /// Providers that mark what they manage with `owner`, the stack's lasting name.
+    ///
+    /// With `only_cluster`, the path of a kubeconfig, every provider goes there whatever its
+    /// settings say. Each cluster is announced through `events` when it is first reached.
+    pub fn new(owner: &str, only_cluster: Option<PathBuf>, events: Events) -> Self {
+        Self { owner: owner.into(), only_cluster, clusters: Arc::new(Clusters::new(events)) }
+    }
+
+    /// A provider with these settings. It connects on first use.
+    pub fn configure(&self, settings: &Map) -> Result<Arc<dyn Provider>, Problem> {
+        let mut settings = Settings::read(settings, |name| std::env::var(name).ok())?;
+        if let Some(path) = &self.only_cluster {
+            settings.access = Some(Access::file(path));
+        }
+        Ok(Arc::new(KubeProvider::new(settings, self.owner.clone(), self.clusters.clone())))
+    }
+}

@@ -1,0 +1,163 @@
+//! Requests to the API server, with objects as plain JSON so that no field is lost.
+
+use std::time::Duration;
+
+use http::{Method, Request, header};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize as _;
+use serde_json::{Value as Json, json};
+
+use super::ApiError;
+use crate::object::{address::Kind, body};
+
+/// The server gives up on a request after a minute, so by then the connection is dead.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+/// The objects of one kind in one namespace, or of one cluster-wide kind.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Collection {
+    pub(crate) kind: Kind,
+    pub(crate) plural: String,
+    pub(crate) namespace: Option<String>,
+}
+
+impl Collection {
+    pub(crate) fn new(kind: Kind, plural: &str, namespace: Option<String>) -> Self {
+        Self { kind, plural: plural.into(), namespace }
+    }
+
+    fn path(&self) -> String {
+        let root = version_path(&self.kind);
+        match &self.namespace {
+            Some(namespace) => format!("{root}/namespaces/{}/{}", escape(namespace), self.plural),
+            None => format!("{root}/{}", self.plural),
+        }
+    }
+
+    fn path_of(&self, name: &str) -> String {
+        format!("{}/{}", self.path(), escape(name))
+    }
+}
+
+/// The path under which a kind's group and version are served.
+pub(super) fn version_path(kind: &Kind) -> String {
+    format!("/{}/{}", if kind.group.is_empty() { "api" } else { "apis" }, kind.api_version())
+}
+
+fn escape(text: &str) -> String {
+    utf8_percent_encode(text, ESCAPED).to_string()
+}
+
+/// The options of a server-side apply.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Apply<'a> {
+    pub(crate) manager: &'a str,
+    pub(crate) force: bool,
+    pub(crate) dry_run: bool,
+}
+
+/// A successful answer.
+pub(crate) struct Answer {
+    pub(crate) body: Json,
+    /// What the server, or an admission policy, had to say about the request.
+    pub(crate) warnings: Vec<String>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Api(kube::Client);
+
+impl Api {
+    pub(super) fn new(client: kube::Client) -> Self {
+        Self(client)
+    }
+
+    /// `None` if the server says that this object does not exist.
+    pub(crate) async fn get(
+        &self,
+        from: &Collection,
+        name: &str,
+    ) -> Result<Option<Json>, ApiError> {
+        ApiError::unless_absent(self.read(from.path_of(name)).await)
+    }
+
+    pub(crate) async fn list(&self, from: &Collection, selector: &str) -> Result<Json, ApiError> {
+        self.read(format!("{}?labelSelector={}", from.path(), escape(selector))).await
+    }
+
+    pub(crate) async fn apply(
+        &self,
+        to: &Collection,
+        name: &str,
+        object: &Json,
+        Apply { manager, force, dry_run }: Apply<'_>,
+    ) -> Result<Answer, ApiError> {
+        let (path, manager) = (to.path_of(name), escape(manager));
+        let dry_run = if dry_run { "&dryRun=All" } else { "" };
+        let uri = format!("{path}?fieldManager={manager}&force={force}{dry_run}");
+        self.send(Method::PATCH, uri, "application/apply-patch+yaml", body::encode(object)).await
+    }
+
+    /// Deletes the object if it has this `uid`. Returns it if it is still there, being deleted.
+    pub(crate) async fn delete(
+        &self,
+        from: &Collection,
+        name: &str,
+        uid: &str,
+        propagation: &str,
+    ) -> Result<Option<Json>, ApiError> {
+        let options = json!({"preconditions": {"uid": uid}, "propagationPolicy": propagation});
+        let options = options.to_string().into_bytes();
+        let answer =
+            self.send(Method::DELETE, from.path_of(name), "application/json", options).await;
+        let body = ApiError::unless_absent(answer)?.map(|answer| answer.body);
+        Ok(body.filter(|body| body["metadata"]["deletionTimestamp"].is_string()))
+    }
+
+    pub(super) async fn read(&self, uri: String) -> Result<Json, ApiError> {
+        Ok(self.send(Method::GET, uri, "application/json", Vec::new()).await?.body)
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        uri: String,
+        content_type: &str,
+        body: Vec<u8>,
+    ) -> Result<Answer, ApiError> {
+        let request = Request::builder()
+            .method(method)
+            .uri(uri)
+            .header(header::CONTENT_TYPE, content_type)
+            .header(header::ACCEPT, "application/json")
+            .header(header::USER_AGENT, concat!("plumb/", env!("CARGO_PKG_VERSION")))
+            .body(body.into())
+            .map_err(|error| ApiError::unanswered(&error))?;
+        let exchange = async {
+            let (head, body) = self.0.send(request).await?.into_parts();
+            Ok::<_, kube::Error>((head, body.collect_bytes().await?))
+        };
+        let (head, bytes) = tokio::time::timeout(REQUEST_TIMEOUT, exchange)
+            .await
+            .map_err(|error| ApiError::unanswered(&error))?
+            .map_err(|error| ApiError::unanswered(&error))?;
+        if !head.status.is_success() {
+            return Err(ApiError::answered(head.status.as_u16(), &bytes));
+        }
+
+        // A CRD's schema nests deeper than the parser's default limit.
+        let mut reader = serde_json::Deserializer::from_slice(&bytes);
+        reader.disable_recursion_limit();
+        let body = Json::deserialize(&mut reader).map_err(|error| ApiError::unanswered(&error))?;
+        let warnings = head.headers.get_all(header::WARNING).into_iter();
+        Ok(Answer {
+            body,
+            warnings: warnings.filter_map(|it| warning_text(it.as_bytes())).collect(),
+        })
+    }
+}
+
+/// The text of a header such as `299 - "v1 Endpoints is deprecated"`.
+fn warning_text(header: &[u8]) -> Option<String> {
+    serde_json::from_slice(header.strip_prefix(b"299 - ")?).ok()
+}

@@ -1,0 +1,178 @@
+//! What a failed request means. This is the one place that reads the server's wording.
+
+use std::fmt;
+
+use kube::core::{Status, response::StatusCause};
+use plumb_core::Problem;
+
+/// The server has no common code or cause for a change that it won't make in place.
+const IMMUTABLE_PHRASES: &[&str] = &[
+    "is immutable",
+    "may not change once set",
+    "may not be changed in an update",
+    "may not change fields other than",
+    "cannot change roleRef",
+    "updates to ",
+];
+
+/// A request that did not succeed.
+#[derive(Clone, Debug)]
+pub(crate) enum ApiError {
+    Answered(Box<Status>),
+    /// The request may or may not have arrived.
+    Unanswered(String),
+}
+
+/// The kinds of failure that call for different reactions.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Class {
+    /// Nothing is served at that path: the kind, or its version, is not there.
+    NotServed,
+    /// The object, or one that it needs, does not exist. `resource` is a plural, such as `namespaces`.
+    Absent {
+        resource: String,
+        name: String,
+    },
+    /// Something that it needs is on its way in or out.
+    Unsettled,
+    /// The server can't take the request now.
+    Busy,
+    /// A precondition failed: the object exists, or is another one.
+    Stale,
+    /// Another field manager holds fields that the request changes.
+    Contested,
+    /// The change can't be made in place. A new object may be refused as well.
+    Immutable,
+    Forbidden,
+    /// The request was refused for good.
+    Invalid,
+    /// A write may or may not have happened.
+    Uncertain,
+}
+
+impl ApiError {
+    pub(super) fn answered(code: u16, body: &[u8]) -> Self {
+        let status =
+            serde_json::from_slice::<Status>(body).ok().filter(|it| !it.message.is_empty());
+        let plain = || Status::failure(String::from_utf8_lossy(body).trim(), "");
+        Self::Answered(status.unwrap_or_else(plain).with_code(code).boxed())
+    }
+
+    pub(super) fn unanswered(cause: &dyn std::error::Error) -> Self {
+        Self::Unanswered(Problem::caused("", cause).details.concat())
+    }
+
+    /// Turns the server's word that an object does not exist into `None`.
+    pub(super) fn unless_absent<T>(result: Result<T, Self>) -> Result<Option<T>, Self> {
+        match result {
+            Err(error) if matches!(error.class(), Class::Absent { .. }) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    pub(crate) fn causes(&self) -> &[StatusCause] {
+        match self {
+            Self::Answered(status) => status.details.as_ref().map_or(&[], |it| &it.causes),
+            Self::Unanswered(_) => &[],
+        }
+    }
+
+    pub(crate) fn class(&self) -> Class {
+        let Self::Answered(status) = self else { return Class::Uncertain };
+        let says = |phrase: &str| status.message.contains(phrase);
+        let has_cause = |reason| self.causes().iter().any(|cause| cause.reason == reason);
+        match status.code {
+            // A webhook may deny with any code.
+            _ if says("admission webhook") && says("denied the request") => Class::Invalid,
+            404 => match status.details.as_ref().filter(|it| !it.name.is_empty()) {
+                Some(it) => Class::Absent { resource: it.kind.clone(), name: it.name.clone() },
+                None => Class::NotServed,
+            },
+            403 if has_cause("NamespaceTerminating") => Class::Unsettled,
+            403 if says("error looking up service account") => Class::Unsettled,
+            403 | 405 if says("custom resource definition is terminating") => Class::Unsettled,
+            403 => Class::Forbidden,
+            409 if has_cause("FieldManagerConflict") => Class::Contested,
+            409 => Class::Stale,
+            422 if self.causes().iter().any(|cause| cause.field == "metadata.uid") => Class::Stale,
+            422 if IMMUTABLE_PHRASES.iter().any(|phrase| says(phrase)) => Class::Immutable,
+            429 | 503 => Class::Busy,
+            500 if says("failed calling webhook") => Class::Unsettled,
+            // An unknown field or a wrong type, which the server reports as its own fault.
+            500 if says("failed to create typed") => Class::Invalid,
+            500.. => Class::Uncertain,
+            _ => Class::Invalid,
+        }
+    }
+}
+
+impl fmt::Display for ApiError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let status = match self {
+            Self::Unanswered(cause) => return f.write_str(cause),
+            Self::Answered(status) => status,
+        };
+        if matches!(status.code, 409 | 422) && !self.causes().is_empty() {
+            let lines = self.causes().iter().map(|it| format!("{}: {}", it.field, it.message));
+            return f.write_str(&lines.collect::<Vec<_>>().join("\n"));
+        }
+        match status.message.strip_prefix("failed to create typed patch object (") {
+            Some(rest) => f.write_str(rest.split_once("): ").map_or(rest, |(_, fault)| fault)),
+            None if status.message.is_empty() => write!(f, "HTTP status {}", status.code),
+            None => f.write_str(&status.message),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn error(code: u16, message: &str, details: serde_json::Value) -> ApiError {
+        ApiError::answered(
+            code,
+            json!({"message": message, "details": details}).to_string().as_bytes(),
+        )
+    }
+
+    #[test]
+    fn each_answer_gets_its_reaction() {
+        let cause = |reason, field| json!({"causes": [{"reason": reason, "field": field}]});
+        let absent = Class::Absent { resource: "namespaces".into(), name: "shop".into() };
+        for (code, message, details, expected) in [
+            (404, "not found", json!({"kind": "namespaces", "name": "shop"}), absent),
+            (404, "could not find the requested resource", json!({}), Class::NotServed),
+            (403, "forbidden", cause("NamespaceTerminating", ""), Class::Unsettled),
+            (403, "cannot patch resource", json!({}), Class::Forbidden),
+            (409, "conflict", cause("FieldManagerConflict", ".a"), Class::Contested),
+            (409, "the object has been modified", json!({}), Class::Stale),
+            (422, "field is immutable", cause("FieldValueInvalid", "metadata.uid"), Class::Stale),
+            (
+                422,
+                "field is immutable",
+                cause("FieldValueInvalid", "spec.selector"),
+                Class::Immutable,
+            ),
+            (422, "must be positive", cause("FieldValueInvalid", "spec.replicas"), Class::Invalid),
+            (429, "too many requests", json!({}), Class::Busy),
+            (500, "failed calling webhook \"a\": connection refused", json!({}), Class::Unsettled),
+            (500, "admission webhook \"a\" denied the request", json!({}), Class::Invalid),
+            (500, "failed to create typed patch object (a): b", json!({}), Class::Invalid),
+            (504, "request did not complete", json!({}), Class::Uncertain),
+        ] {
+            assert_eq!(error(code, message, details).class(), expected, "{code} {message}");
+        }
+    }
+
+    #[test]
+    fn a_plain_404_is_no_proof_that_an_object_is_gone() {
+        let plain = ApiError::answered(404, b"404 page not found\n");
+        assert_eq!(
+            (plain.class(), plain.to_string()),
+            (Class::NotServed, "404 page not found".into())
+        );
+        assert!(ApiError::unless_absent::<()>(Err(plain)).is_err());
+    }
+}

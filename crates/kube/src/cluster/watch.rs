@@ -1,0 +1,118 @@
+//! Tells waiters when to look again, with one watch per collection however many wait.
+//!
+//! A watch carries metadata alone, and the waiter then reads its object. So no verdict rests on a
+//! stale cache, and a watch that is broken or forbidden merely turns into polling.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, Weak},
+    time::Duration,
+};
+
+use futures::StreamExt as _;
+use kube::{
+    ResourceExt as _,
+    api::{ApiResource, DynamicObject},
+    core::PartialObjectMeta,
+    runtime::watcher::{self, Event, watcher},
+};
+use tokio::sync::{Semaphore, SemaphorePermit, watch};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Collection, lock};
+
+/// How often a watch that fails is tried again, and its waiters woken.
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+/// How many waiters may read at once.
+const READERS: usize = 16;
+
+/// What a waiter wants to hear of.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Topic {
+    /// The object with this name.
+    Name(String),
+    /// Any object that has this label, written `key=value`.
+    Label(String),
+}
+
+pub(crate) struct Watches {
+    client: kube::Client,
+    running: Mutex<HashMap<Collection, Weak<Watch>>>,
+    readers: Semaphore,
+}
+
+/// Ends with its last subscription.
+struct Watch {
+    topics: Arc<Topics>,
+    _task: AbortOnDropHandle<()>,
+}
+
+type Topics = Mutex<HashMap<Topic, watch::Sender<()>>>;
+
+pub(crate) struct Subscription {
+    changes: watch::Receiver<()>,
+    _watch: Arc<Watch>,
+}
+
+impl Subscription {
+    /// Returns once something may have changed since the last call, or since subscribing.
+    pub(crate) async fn changed(&mut self) {
+        // The sender lives as long as the watch that this holds.
+        let _ = self.changes.changed().await;
+    }
+}
+
+impl Watches {
+    pub(super) fn new(client: kube::Client) -> Self {
+        Self { client, running: Mutex::default(), readers: Semaphore::new(READERS) }
+    }
+
+    /// Subscribe first and read afterwards, and no change is missed.
+    pub(crate) fn subscribe(&self, collection: &Collection, topic: Topic) -> Subscription {
+        let mut running = lock(&self.running);
+        let watch = running.get(collection).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let topics = Arc::<Topics>::default();
+            let task = tokio::spawn(relay(self.client.clone(), collection.clone(), topics.clone()));
+            let watch = Arc::new(Watch { topics, _task: AbortOnDropHandle::new(task) });
+            running.insert(collection.clone(), Arc::downgrade(&watch));
+            watch
+        });
+        let changes = lock(&watch.topics).entry(topic).or_default().subscribe();
+        Subscription { changes, _watch: watch }
+    }
+
+    /// Hold this while reading, so that a burst of changes doesn't become one of connections.
+    pub(crate) async fn turn(&self) -> Option<SemaphorePermit<'_>> {
+        self.readers.acquire().await.ok()
+    }
+}
+
+async fn relay(client: kube::Client, collection: Collection, topics: Arc<Topics>) {
+    let Collection { kind, plural, namespace } = collection;
+    let (api_version, group, version) = (kind.api_version(), kind.group, kind.version);
+    let resource = ApiResource { group, version, api_version, kind: kind.name, plural };
+    let api: kube::Api<PartialObjectMeta<DynamicObject>> = match &namespace {
+        Some(namespace) => kube::Api::namespaced_with(client, namespace, &resource),
+        None => kube::Api::all_with(client, &resource),
+    };
+    let wake_all = || lock(&topics).values().for_each(|topic| topic.send_replace(()));
+
+    let mut events = watcher(api, watcher::Config::default()).boxed();
+    while let Some(event) = events.next().await {
+        match event {
+            Ok(Event::Apply(object) | Event::Delete(object)) => {
+                let labels = object.labels().iter().map(|(k, v)| Topic::Label(format!("{k}={v}")));
+                let topics = lock(&topics);
+                let concerned = labels.chain([Topic::Name(object.name_any())]);
+                concerned.filter_map(|it| topics.get(&it)).for_each(|it| it.send_replace(()));
+            }
+            Ok(Event::Init | Event::InitApply(_)) => {}
+            // Anything may have happened before the watch began, or while it was down.
+            Ok(Event::InitDone) => wake_all(),
+            Err(_) => {
+                wake_all();
+                tokio::time::sleep(POLL_INTERVAL).await;
+            }
+        }
+    }
+}

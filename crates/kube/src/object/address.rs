@@ -1,0 +1,117 @@
+//! Which kind, and which object of it.
+
+use std::fmt;
+
+use plumb_core::{Map, Problem};
+
+use super::text_at;
+
+/// A kind at one version of its API.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Kind {
+    /// Empty for the core group.
+    pub(crate) group: String,
+    pub(crate) version: String,
+    pub(crate) name: String,
+}
+
+impl Kind {
+    pub(crate) fn new(api_version: &str, name: &str) -> Self {
+        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        let group = if group == "core" { "" } else { group };
+        Self { group: group.into(), version: version.into(), name: name.into() }
+    }
+
+    pub(crate) fn of(object: &Map) -> Result<Self, Problem> {
+        let field = |key| {
+            text_at(object, &[key]).ok_or_else(|| {
+                Problem::new(format!("the object has no `{key}`"))
+                    .hint(format!("set `{key}` to a text that is known before the run"))
+            })
+        };
+        let (api_version, name) = (field("apiVersion")?, field("kind")?);
+        let kind = Self::new(api_version, name);
+        let plain =
+            |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
+        if !(plain(&kind.group) && plain(&kind.version)) || kind.version.is_empty() {
+            return Err(Problem::new(format!("`{api_version}` is not a valid `apiVersion`"))
+                .hint("write it as `v1` or `<group>/<version>`"));
+        }
+        Ok(kind)
+    }
+
+    pub(crate) fn api_version(&self) -> String {
+        match self.group.as_str() {
+            "" => self.version.clone(),
+            group => format!("{group}/{}", self.version),
+        }
+    }
+
+    pub(crate) fn is(&self, group: &str, name: &str) -> bool {
+        self.group == group && self.name == name
+    }
+
+    pub(crate) fn is_definition(&self) -> bool {
+        self.is("apiextensions.k8s.io", "CustomResourceDefinition")
+    }
+
+    /// Whether a CRD could supply this kind. Their groups must hold a dot.
+    pub(crate) fn may_be_custom(&self) -> bool {
+        self.group.contains('.')
+    }
+
+    /// Whether the group is Kubernetes' own, or reserved for APIs that the project approves.
+    pub(crate) fn is_official(&self) -> bool {
+        !self.may_be_custom() || self.group.ends_with(".k8s.io")
+    }
+}
+
+/// As `kubectl` takes it, without the version: `ConfigMap`, `Deployment.apps`.
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.group.as_str() {
+            "" => f.write_str(&self.name),
+            group => write!(f, "{}.{group}", self.name),
+        }
+    }
+}
+
+/// One object in a cluster.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Address {
+    pub(crate) kind: Kind,
+    /// `None` for a cluster-wide object.
+    pub(crate) namespace: Option<String>,
+    pub(crate) name: String,
+}
+
+impl Address {
+    /// The address in checked inputs, or in an object from the server.
+    pub(crate) fn of(object: &Map) -> Result<Self, Problem> {
+        let text = |key| text_at(object, &["metadata", key]).map(str::to_owned);
+        let name = text("name").ok_or_else(|| Problem::new("the object's name is not known"))?;
+        Ok(Self { kind: Kind::of(object)?, namespace: text("namespace"), name })
+    }
+
+    /// The id that programs see.
+    pub(crate) fn id(&self) -> String {
+        match &self.namespace {
+            Some(namespace) => format!("{namespace}/{}", self.name),
+            None => self.name.clone(),
+        }
+    }
+
+    /// The arguments that name this object to `kubectl`.
+    pub(crate) fn for_kubectl(&self) -> String {
+        let namespace = self.namespace.as_ref().map(|name| format!(" -n {name}"));
+        let kind = self.kind.to_string().to_lowercase();
+        format!("{kind}/{}{}", self.name, namespace.unwrap_or_default())
+    }
+}
+
+/// This text is the object's identity in stored state, so it must never change.
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.id())
+    }
+}

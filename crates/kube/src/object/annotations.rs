@@ -1,0 +1,56 @@
+//! The annotations that steer plumb, and the ones that it writes.
+
+use std::time::Duration;
+
+use plumb_core::{Map, Problem};
+
+use super::text_at;
+
+/// Names the stack that manages an object. It gets copied, so alone it proves nothing.
+pub(crate) const OWNER: &str = "plumb/owner";
+pub(crate) const AUTONAMED: &str = "pulumi.com/autonamed";
+pub(crate) const PATCH_FORCE: &str = "pulumi.com/patchForce";
+pub(crate) const SKIP_AWAIT: &str = "pulumi.com/skipAwait";
+const PROPAGATION: &str = "pulumi.com/deletionPropagationPolicy";
+const TIMEOUT: &str = "pulumi.com/timeoutSeconds";
+const UNSUPPORTED: &[&str] =
+    &["pulumi.com/patchFieldManager", "pulumi.com/replaceUnready", "pulumi.com/waitFor"];
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+
+fn get<'a>(object: &'a Map, key: &str) -> Option<&'a str> {
+    text_at(object, &["metadata", "annotations", key])
+}
+
+pub(crate) fn is_on(object: &Map, flag: &str) -> bool {
+    get(object, flag) == Some("true")
+}
+
+pub(crate) fn timeout(object: &Map) -> Duration {
+    let seconds = get(object, TIMEOUT).and_then(|text| text.parse().ok());
+    seconds.filter(|seconds| *seconds > 0).map_or(DEFAULT_TIMEOUT, Duration::from_secs)
+}
+
+/// The `propagationPolicy` that the program asks for.
+pub(crate) fn propagation(object: &Map) -> Option<&'static str> {
+    let asked = get(object, PROPAGATION)?;
+    ["Foreground", "Background", "Orphan"].into_iter().find(|it| it.eq_ignore_ascii_case(asked))
+}
+
+/// Refuses an annotation that would otherwise be ignored.
+pub(crate) fn check(object: &Map) -> Result<(), Problem> {
+    if let Some(key) = UNSUPPORTED.iter().find(|key| get(object, key).is_some()) {
+        return Err(Problem::unsupported(format!("the annotation `{key}`")));
+    }
+    let malformed = |key: &str, expected: &str| {
+        Problem::new(format!("the annotation `{key}` is malformed"))
+            .hint(format!("set it to {expected}"))
+    };
+    if get(object, TIMEOUT).is_some_and(|text| text.parse::<u64>().is_err()) {
+        return Err(malformed(TIMEOUT, "a whole number of seconds"));
+    }
+    if get(object, PROPAGATION).is_some() && propagation(object).is_none() {
+        return Err(malformed(PROPAGATION, "`foreground`, `background` or `orphan`"));
+    }
+    Ok(())
+}

@@ -1,0 +1,278 @@
+//! From what the program wrote to what is applied and recorded.
+
+use base64::{Engine as _, engine::general_purpose::STANDARD};
+use plumb_core::{Map, Problem, TypeToken, Value};
+
+use super::{
+    address::Kind,
+    annotations::{self, AUTONAMED},
+    at, object_at, text_at,
+};
+
+/// What only the server may set. Manifests saved from a cluster carry these.
+const SERVER_METADATA: &[&str] = &[
+    "creationTimestamp",
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "generation",
+    "managedFields",
+    "resourceVersion",
+    "selfLink",
+    "uid",
+];
+
+/// Validates an object and brings it to the one form in which it is compared and sent.
+pub(crate) fn normalise(token: &TypeToken, inputs: &Map) -> Result<(Kind, Map), Problem> {
+    let class = token.as_str().rsplit(':').next().unwrap_or_default();
+    if token.as_str().starts_with("kubernetes:helm.sh/") {
+        return Err(Problem::unsupported(format!("the Helm resource `{token}`")));
+    }
+    let kind = Kind::of(inputs)?;
+    if class.strip_suffix("Patch") == Some(&kind.name) {
+        return Err(Problem::unsupported(format!("the Patch resource `{token}`")));
+    }
+    if kind.name.ends_with("List") && inputs.contains_key("items") {
+        return Err(Problem::new(format!("`{}` is a list, and not an object", kind.name))
+            .hint("declare each of its items as a resource"));
+    }
+    annotations::check(inputs)?;
+
+    let mut object = inputs.clone();
+    object.insert("apiVersion".into(), kind.api_version().into());
+    let metadata_is_unknown = is_unknown(&object, &["metadata"]);
+    match object_at(&mut object, &["metadata"]) {
+        Some(metadata) => metadata.retain(|key, _| !SERVER_METADATA.contains(&key.as_str())),
+        None if metadata_is_unknown => {}
+        None => return Err(Problem::new("`metadata` is not an object")),
+    }
+    check_names(&object)?;
+    if kind.is_official() {
+        // An applied null would claim the field. In custom resources it can be data.
+        drop_nulls(&mut object);
+    }
+    if kind.is_definition() {
+        object.remove("status");
+        rename_extensions(&mut object, '_', '-');
+    }
+    if kind.is("", "Secret") {
+        encode_string_data(&mut object)?;
+    }
+    Ok((kind, object))
+}
+
+/// Names an object that the program has not named: as `prior` was named, or else from `seed`.
+pub(crate) fn autoname(
+    object: &mut Map,
+    logical_name: &str,
+    seed: u64,
+    prior: Option<&Map>,
+) -> Result<(), Problem> {
+    if text_at(object, &["metadata", "name"]).is_some() || is_unknown(object, &["metadata", "name"])
+    {
+        return Ok(());
+    }
+    if at(object, &["metadata", "generateName"]).is_some() {
+        return Err(Problem::new("`metadata.generateName` does not work with server-side apply")
+            .hint("remove it: an object with no name gets a random suffix anyway"));
+    }
+    let drawn = prior.filter(|prior| annotations::is_on(prior, AUTONAMED));
+    let name = match drawn.and_then(|prior| text_at(prior, &["metadata", "name"])) {
+        Some(name) => name.to_owned(),
+        None => format!("{logical_name}-{:08x}", seed as u32),
+    };
+    set_metadata(object, "name", name.into());
+    if let Some(annotations) = object_at(object, &["metadata", "annotations"]) {
+        annotations.insert(AUTONAMED.into(), "true".into());
+    }
+    check_names(object)
+}
+
+/// Gives a namespaced object its `default` namespace, and takes a stray one from any other.
+pub(crate) fn place(object: &mut Map, namespaced: bool, default: Value) {
+    let path = ["metadata", "namespace"];
+    if !namespaced {
+        object_at(object, &["metadata"]).map(|metadata| metadata.remove("namespace"));
+    } else if text_at(object, &path).is_none() && !is_unknown(object, &path) {
+        set_metadata(object, "namespace", default);
+    }
+}
+
+/// Whether the name and namespace are known.
+pub(crate) fn is_addressed(object: &Map) -> bool {
+    ["name", "namespace"].iter().all(|key| !is_unknown(object, &["metadata", key]))
+}
+
+/// The SDKs spell a schema's `x-kubernetes-…` keys with underscores.
+pub(crate) fn rename_extensions(object: &mut Map, from: char, to: char) {
+    const EXTENSIONS: &[&str] = &[
+        "x-kubernetes-embedded-resource",
+        "x-kubernetes-int-or-string",
+        "x-kubernetes-list-map-keys",
+        "x-kubernetes-list-type",
+        "x-kubernetes-map-type",
+        "x-kubernetes-preserve-unknown-fields",
+        "x-kubernetes-validations",
+    ];
+    let spell = |joint: char| move |key: &&str| key.replace('-', &joint.to_string());
+    let renames: Vec<_> = EXTENSIONS.iter().map(|key| (spell(from)(key), spell(to)(key))).collect();
+    each_object(object, &mut |map| {
+        for (old, new) in &renames {
+            if let Some(value) = map.remove(old) {
+                map.insert(new.clone(), value);
+            }
+        }
+    });
+}
+
+fn drop_nulls(object: &mut Map) {
+    each_object(object, &mut |map| map.retain(|_, value| *value.exposed() != Value::Null));
+}
+
+fn each_object(object: &mut Map, visit: &mut impl FnMut(&mut Map)) {
+    fn inside(value: &mut Value, visit: &mut impl FnMut(&mut Map)) {
+        match value.exposed_mut() {
+            Value::Object(map) => each_object(map, visit),
+            Value::Array(items) => items.iter_mut().for_each(|item| inside(item, visit)),
+            _ => {}
+        }
+    }
+    visit(object);
+    object.values_mut().for_each(|value| inside(value, visit));
+}
+
+/// Whether the value at `path`, or one above it, is unknown.
+fn is_unknown(object: &Map, path: &[&str]) -> bool {
+    (1..=path.len())
+        .any(|end| at(object, &path[..end]).map(Value::exposed) == Some(&Value::Unknown))
+}
+
+fn set_metadata(object: &mut Map, key: &str, value: Value) {
+    object_at(object, &["metadata"]).map(|metadata| metadata.insert(key.into(), value));
+}
+
+/// Names become parts of a URL. The server checks all else about them.
+fn check_names(object: &Map) -> Result<(), Problem> {
+    for key in ["name", "namespace"] {
+        match at(object, &["metadata", key]).map(Value::exposed) {
+            None | Some(Value::Null | Value::Unknown) => {}
+            Some(Value::String(text))
+                if !text.contains(['/', '%']) && text != "." && text != ".." => {}
+            Some(Value::String(text)) => {
+                return Err(Problem::new(format!("`{text}` is not a valid `metadata.{key}`"))
+                    .hint("use lower-case letters, digits, `-` and `.`"));
+            }
+            Some(_) => {
+                return Err(
+                    Problem::new(format!("`metadata.{key}` is not a text")).hint("quote it")
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Moves `stringData` into `data`. The server would too, but then never removes a dropped key.
+fn encode_string_data(secret: &mut Map) -> Result<(), Problem> {
+    let mut data = secret.remove("data").unwrap_or(Value::Object(Map::new()));
+    let plain = secret.remove("stringData").unwrap_or(Value::Object(Map::new()));
+    match (data.exposed_mut(), plain.exposed()) {
+        (Value::Object(data), Value::Object(plain)) => {
+            for (key, value) in plain {
+                let encoded = match value.exposed() {
+                    Value::String(text) => STANDARD.encode(text).into(),
+                    Value::Unknown => Value::Unknown,
+                    _ => {
+                        return Err(Problem::new(format!("`stringData.{key}` is not a text"))
+                            .hint("quote it"));
+                    }
+                };
+                data.insert(key.clone(), encoded);
+            }
+        }
+        (data @ Value::Unknown, _) | (data, Value::Unknown) => *data = Value::Unknown,
+        _ => return Err(Problem::new("a Secret's `data` and `stringData` must be objects")),
+    }
+    if data.as_object().is_none_or(|data| !data.is_empty()) {
+        secret.insert("data".into(), data.into_secret());
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value as Json, json};
+
+    use super::*;
+    use crate::object::tests::map;
+
+    fn normalised(class: &str, inputs: Json) -> Result<Map, Problem> {
+        let token = format!("kubernetes:core/v1:{class}").parse().unwrap();
+        normalise(&token, &map(inputs)).map(|(_, object)| object)
+    }
+
+    #[test]
+    fn string_data_is_encoded_and_wins_over_data() {
+        let secret = json!({"apiVersion": "v1", "kind": "Secret",
+            "data": {"a": "b2xk", "b": "b2xk"}, "stringData": {"secret": {"a": "new", "c": "?"}}});
+        let expected = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {},
+            "data": {"secret": {"a": "bmV3", "b": "b2xk", "c": "?"}}});
+        assert_eq!(normalised("Secret", secret), Ok(map(expected)));
+    }
+
+    #[test]
+    fn nulls_are_dropped_except_from_custom_resources() {
+        let spec = |api_version| {
+            let inputs = json!({"apiVersion": api_version, "kind": "K", "spec": [{"a": null}]});
+            normalised("K", inputs).unwrap()["spec"].to_masked_json()
+        };
+        assert_eq!(spec("apps/v1"), json!([{}]));
+        assert_eq!(spec("example.com/v1"), json!([{"a": null}]));
+    }
+
+    #[test]
+    fn what_cannot_be_applied_is_refused_by_name() {
+        let with = |metadata| json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata});
+        for (class, inputs, expected) in [
+            ("PodPatch", with(json!({})), "Patch resource"),
+            ("Pod", with(json!({"name": "../x"})), "not a valid `metadata.name`"),
+            ("Pod", with(json!({"namespace": 7})), "`metadata.namespace` is not a text"),
+            ("Pod", with(json!("text")), "`metadata` is not an object"),
+            ("Pod", with(json!({"annotations": {"pulumi.com/waitFor": "x"}})), "waitFor"),
+            ("Pod", with(json!({"annotations": {"pulumi.com/timeoutSeconds": "1m"}})), "malformed"),
+            ("Pod", json!({"apiVersion": "a/b/c", "kind": "Pod"}), "not a valid `apiVersion`"),
+            ("Pod", json!({"apiVersion": "v1"}), "no `kind`"),
+            ("PodList", json!({"apiVersion": "v1", "kind": "PodList", "items": []}), "is a list"),
+        ] {
+            let message = normalised(class, inputs).unwrap_err().message;
+            assert!(message.contains(expected), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_drawn_name_is_kept_and_a_given_one_is_not_inherited() {
+        let named = |inputs, seed, prior: Option<&Map>| {
+            let mut object = map(inputs);
+            autoname(&mut object, "web", seed, prior).unwrap();
+            object
+        };
+        let name = |object: &Map| at(object, &["metadata", "name"]).cloned();
+        let (drawn, given) =
+            (named(json!({}), 0xab, None), map(json!({"metadata": {"name": "x"}})));
+        assert_eq!(name(&drawn), Some("web-000000ab".into()));
+        assert_eq!(named(json!({}), 1, Some(&drawn)), drawn);
+        assert_eq!(name(&named(json!({}), 1, Some(&given))), Some("web-00000001".into()));
+        assert_eq!(name(&named(json!({"metadata": "?"}), 1, Some(&drawn))), None);
+    }
+
+    #[test]
+    fn only_a_namespaced_object_has_a_namespace() {
+        let placed = |metadata, namespaced| {
+            let mut object = map(json!({"metadata": metadata}));
+            place(&mut object, namespaced, "shop".into());
+            object["metadata"].to_masked_json()
+        };
+        assert_eq!(placed(json!({"namespace": ""}), true), json!({"namespace": "shop"}));
+        assert_eq!(placed(json!({"namespace": "?"}), true), json!({"namespace": "[unknown]"}));
+        assert_eq!(placed(json!({"namespace": "stray"}), false), json!({}));
+    }
+}

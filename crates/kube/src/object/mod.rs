@@ -1,0 +1,61 @@
+//! Pure rules about Kubernetes objects: what is sent, what comes back, and what a change means.
+
+pub(crate) mod address;
+pub(crate) mod annotations;
+pub(crate) mod body;
+pub(crate) mod inputs;
+pub(crate) mod outputs;
+pub(crate) mod replacement;
+
+use plumb_core::{Map, Value};
+
+/// The value at `path`, looking through secrets.
+pub(crate) fn at<'a>(object: &'a Map, path: &[&str]) -> Option<&'a Value> {
+    let (first, rest) = path.split_first()?;
+    rest.iter().try_fold(object.get(*first)?, |value, key| value.get(key))
+}
+
+/// The text at `path`, unless it is empty.
+pub(crate) fn text_at<'a>(object: &'a Map, path: &[&str]) -> Option<&'a str> {
+    at(object, path)?.as_str().filter(|text| !text.is_empty())
+}
+
+/// The object at `path`, made where it is missing. `None` if something else is in the way.
+pub(crate) fn object_at<'a>(object: &'a mut Map, path: &[&str]) -> Option<&'a mut Map> {
+    path.iter().try_fold(object, |map, key| {
+        let value = map.entry((*key).to_owned()).or_default();
+        if *value == Value::Null {
+            *value = Value::Object(Map::new());
+        }
+        value.as_object_mut()
+    })
+}
+
+/// The properties of a JSON object.
+pub(crate) fn properties(json: serde_json::Value) -> Map {
+    match Value::from(json) {
+        Value::Object(map) => map,
+        _ => Map::new(),
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    /// Properties from JSON, in which `"?"` is an unknown and `{"secret": x}` is a secret.
+    pub(crate) fn map(json: serde_json::Value) -> Map {
+        fn mark(value: Value) -> Value {
+            match value {
+                Value::String(text) if text == "?" => Value::Unknown,
+                Value::Array(items) => Value::Array(items.into_iter().map(mark).collect()),
+                Value::Object(mut map) => match map.remove("secret") {
+                    Some(hidden) => mark(hidden).into_secret(),
+                    None => Value::Object(map.into_iter().map(|(k, v)| (k, mark(v))).collect()),
+                },
+                other => other,
+            }
+        }
+        mark(json.into()).as_object().unwrap().clone()
+    }
+}

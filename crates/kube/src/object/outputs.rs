@@ -1,0 +1,167 @@
+//! From the server's object to what programs and plans see.
+
+use plumb_core::{
+    Map, Value,
+    diff::{self, Change},
+};
+use serde_json::Value as Json;
+
+use super::{address::Kind, annotations::OWNER, at, inputs, object_at, properties};
+
+/// A copy of the whole object, secrets included, that client-side `kubectl apply` leaves.
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// The outputs of a live object: secret wherever `inputs` are, and without `managedFields`.
+pub(crate) fn of_live(kind: &Kind, live: Json, inputs: &Map) -> Map {
+    let mut outputs = concealed(kind, live, &[inputs]);
+    if kind.is_definition() {
+        inputs::rename_extensions(&mut outputs, '-', '_');
+    }
+    outputs
+}
+
+/// What an apply would change, given the server's dry run of it. `inputs` are the old and new.
+pub(crate) fn changes(kind: &Kind, live: Json, dry_run: Json, inputs: [&Map; 2]) -> Vec<Change> {
+    let [live, dry_run] = [live, dry_run].map(|object| {
+        let mut object = concealed(kind, object, &inputs);
+        object.remove("status");
+        if let Some(metadata) = object_at(&mut object, &["metadata"]) {
+            metadata.remove("generation");
+            metadata.remove("resourceVersion");
+        }
+        object_at(&mut object, &["metadata", "annotations"]).map(|map| map.remove(OWNER));
+        object
+    });
+    diff::between(&live, &dry_run)
+}
+
+/// Marks as unknown what only the real write will decide. A missing key would read as null.
+///
+/// `outputs` are from a dry run or, failing that, the inputs. `prior` is the object being updated.
+pub(crate) fn foresee(kind: &Kind, mut outputs: Map, inputs: &Map, prior: Option<&Map>) -> Map {
+    outputs.insert("status".into(), Value::Unknown);
+    let mut settle = |parent: &str, key: &str, lasting: bool| {
+        if at(inputs, &[parent, key]).is_none_or(|given| given.as_str() == Some("")) {
+            let kept = prior.filter(|_| lasting).and_then(|prior| at(prior, &[parent, key]));
+            let value = kept.cloned().unwrap_or(Value::Unknown);
+            object_at(&mut outputs, &[parent]).map(|map| map.insert(key.into(), value));
+        }
+    };
+    settle("metadata", "uid", true);
+    settle("metadata", "creationTimestamp", true);
+    settle("metadata", "resourceVersion", false);
+    settle("metadata", "generation", false);
+    if kind.is("", "Service") {
+        settle("spec", "clusterIP", true);
+        settle("spec", "clusterIPs", true);
+        forget_node_ports(&mut outputs, inputs, prior);
+    }
+    outputs
+}
+
+/// A dry run makes up the node ports that it would have to allocate.
+fn forget_node_ports(outputs: &mut Map, inputs: &Map, prior: Option<&Map>) {
+    let is_real = |node_port: &Value| {
+        [Some(inputs), prior].into_iter().flatten().any(|object| {
+            matches!(at(object, &["spec", "ports"]).map(Value::exposed), Some(Value::Array(ports))
+                if ports.iter().any(|port| port.get("nodePort") == Some(node_port)))
+        })
+    };
+    let Some(spec) = object_at(outputs, &["spec"]) else { return };
+    let allocates =
+        matches!(spec.get("type").and_then(Value::as_str), Some("NodePort" | "LoadBalancer"));
+    if allocates && let Some(Value::Array(ports)) = spec.get_mut("ports").map(Value::exposed_mut) {
+        for port in ports.iter_mut().filter_map(Value::as_object_mut) {
+            if !port.get("nodePort").is_some_and(is_real) {
+                port.insert("nodePort".into(), Value::Unknown);
+            }
+        }
+    }
+}
+
+fn concealed(kind: &Kind, mut live: Json, inputs: &[&Map]) -> Map {
+    live.get_mut("metadata").and_then(Json::as_object_mut).map(|it| it.remove("managedFields"));
+    let mut object = properties(live);
+    inputs.iter().for_each(|inputs| copy_secrecy(inputs, &mut object));
+    if kind.is("", "Secret")
+        && let Some(data) = object.get_mut("data")
+    {
+        hide(data);
+    }
+    if object.values().any(Value::contains_secret)
+        && let Some(copy) = at(&object, &["metadata", "annotations", LAST_APPLIED]).cloned()
+        && let Some(annotations) = object_at(&mut object, &["metadata", "annotations"])
+    {
+        annotations.insert(LAST_APPLIED.into(), copy.into_secret());
+    }
+    object
+}
+
+/// Follows objects by key. An array with a secret in it is hidden whole: its order may differ.
+fn copy_secrecy(inputs: &Map, outputs: &mut Map) {
+    for (key, input) in inputs {
+        match (input, outputs.get_mut(key)) {
+            (Value::Object(input), Some(Value::Object(output))) => copy_secrecy(input, output),
+            (input, Some(output)) if input.contains_secret() => hide(output),
+            _ => {}
+        }
+    }
+}
+
+fn hide(value: &mut Value) {
+    *value = std::mem::take(value).into_secret();
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::object::tests::map;
+
+    fn shown(outputs: Map) -> Json {
+        Value::Object(outputs).to_masked_json()
+    }
+
+    #[test]
+    fn outputs_are_secret_wherever_inputs_are() {
+        let inputs = map(json!({"spec": {"a": {"secret": "x"}, "env": [{"v": {"secret": "y"}}]}}));
+        let live = json!({
+            "metadata": {"managedFields": [], "annotations": {LAST_APPLIED: "x y"}},
+            "spec": {"a": "x", "b": 1, "env": [{"v": "injected"}, {"v": "y"}]},
+        });
+        assert_eq!(
+            shown(of_live(&Kind::new("v1", "Pod"), live, &inputs)),
+            json!({
+                "metadata": {"annotations": {LAST_APPLIED: "[secret]"}},
+                "spec": {"a": "[secret]", "b": 1, "env": "[secret]"},
+            })
+        );
+    }
+
+    #[test]
+    fn data_that_a_controller_put_in_a_secret_is_secret() {
+        let outputs =
+            of_live(&Kind::new("v1", "Secret"), json!({"data": {"t": "eA=="}}), &Map::new());
+        assert_eq!(shown(outputs)["data"], "[secret]");
+    }
+
+    #[test]
+    fn bookkeeping_is_no_change_and_a_value_that_was_secret_stays_hidden() {
+        let object = |n, data| json!({"metadata": {"generation": n}, "status": n, "data": data});
+        let (old, new) = (map(json!({"data": {"a": {"secret": "x"}}})), map(json!({"data": {}})));
+        let (live, dry_run) = (object(1, json!({"a": "x"})), object(2, json!({})));
+        let changes = changes(&Kind::new("v1", "ConfigMap"), live, dry_run, [&old, &new]);
+        assert!(matches!(&changes[..], [Change { old: Some(Value::Secret(_)), new: None, .. }]));
+    }
+
+    #[test]
+    fn what_a_dry_run_makes_up_is_unknown() {
+        let inputs = map(json!({"spec": {"type": "NodePort", "ports": [{}, {"nodePort": 2}]}}));
+        let dry_run = map(json!({"metadata": {"uid": "made-up"}, "spec": {"type": "NodePort",
+            "clusterIP": "made-up", "ports": [{"nodePort": 1}, {"nodePort": 2}]}}));
+        let outputs = shown(foresee(&Kind::new("v1", "Service"), dry_run, &inputs, None));
+        assert!(!outputs.to_string().contains("made-up"), "{outputs}");
+        assert_eq!(outputs["spec"]["ports"], json!([{"nodePort": "[unknown]"}, {"nodePort": 2}]));
+    }
+}

@@ -1,0 +1,150 @@
+//! Creates and updates by server-side apply, for real or as a dry run.
+
+use plumb_core::{
+    Map, Problem,
+    monitor::ResourceState,
+    provider::{Applied, Desired, Failure, Known, Object, Target},
+};
+use serde_json::Value as Json;
+
+use super::{Session, failure, is_terminating, uid, wait};
+use crate::{
+    cluster::{Answer, ApiError, Apply, Class},
+    object::{
+        address::{Address, Kind},
+        annotations::{self, OWNER, PATCH_FORCE},
+        body::{self, Precondition},
+        outputs,
+    },
+};
+
+impl Session<'_> {
+    pub(super) async fn apply(
+        &self,
+        desired: Known<'_>,
+        target: Target<'_>,
+    ) -> Result<Applied, Failure> {
+        let inputs = &desired.get().inputs;
+        let address = Address::of(inputs)?;
+        match self.send(&address, inputs, precondition(target)?, false).await? {
+            Ok(answer) => {
+                let object = self.object(&address, inputs, self.heed(answer));
+                Ok(Applied { object, ready: wait::rule(&address, inputs).is_none() })
+            }
+            Err(error) => Err(self.explain(&address, target, &error).await),
+        }
+    }
+
+    /// The server's dry run, or `None` if it can't tell before other steps have been taken.
+    pub(super) async fn rehearse(
+        &self,
+        desired: Known<'_>,
+        target: Target<'_>,
+    ) -> Result<Option<Json>, Failure> {
+        let Desired { inputs, identity } = desired.get();
+        if identity.is_none() || matches!(target, Target::Successor) {
+            return Ok(None);
+        }
+        let address = Address::of(inputs)?;
+        let error = match self.send(&address, inputs, precondition(target)?, true).await? {
+            Ok(answer) => return Ok(Some(self.heed(answer))),
+            Err(error) => error,
+        };
+        match error.class() {
+            Class::Forbidden => {
+                self.cx.warn(format!("the server would not check this change: {error}"));
+                Ok(None)
+            }
+            Class::Busy | Class::Uncertain => Err(self.read_failure(&address, &error)),
+            _ => match self.explain(&address, target, &error).await {
+                Failure::NotYet { .. } => Ok(None),
+                failure => Err(failure),
+            },
+        }
+    }
+
+    /// Finds what an interrupted creation made. The mark was part of that very write.
+    pub(super) async fn recover(&self, desired: &Desired) -> Result<Option<Object>, Failure> {
+        self.cluster.check_holds(desired.identity.as_ref())?;
+        let address = Address::of(&desired.inputs)?;
+        let live = self.read(&address).await?;
+        let ours = live.filter(|live| live["metadata"]["annotations"][OWNER] == self.owner);
+        Ok(ours.map(|live| self.object(&address, &desired.inputs, live)))
+    }
+
+    /// Sends one apply. The inner error is the server's answer to it.
+    pub(super) async fn send(
+        &self,
+        address: &Address,
+        inputs: &Map,
+        precondition: Precondition<'_>,
+        dry_run: bool,
+    ) -> Result<Result<Answer, ApiError>, Failure> {
+        let collection = self.cluster.discovery.collection(address).await;
+        let collection = collection
+            .map_err(|error| failure::of_discovery(&address.kind, &error))?
+            .ok_or_else(|| self.not_served(&address.kind))?;
+        let manager = format!("plumb-{}", self.owner);
+        // A create is forced so that it fails for existing, and not for a conflict over a field.
+        let force = matches!(precondition, Precondition::Absent)
+            || self.settings.force
+            || annotations::is_on(inputs, PATCH_FORCE);
+        let options = Apply { manager: &manager, force, dry_run };
+
+        let mut body = body::build(inputs, self.owner, precondition)?;
+        loop {
+            let result = self.cluster.api.apply(&collection, &address.name, &body, options).await;
+            let refused = result.as_ref().err().filter(|error| error.class() == Class::Invalid);
+            let causes = refused.into_iter().flat_map(ApiError::causes);
+            let fields: Vec<_> = causes.map(|cause| cause.field.as_str()).collect();
+            if fields.is_empty() || !body::drop_refused_nulls(&mut body, &fields) {
+                return Ok(result);
+            }
+        }
+    }
+
+    /// Passes on the server's warnings.
+    fn heed(&self, answer: Answer) -> Json {
+        let muted = |text: &String| self.settings.quiet_deprecations && text.contains("deprecated");
+        answer.warnings.into_iter().filter(|it| !muted(it)).for_each(|it| self.cx.warn(it));
+        answer.body
+    }
+
+    async fn explain(&self, address: &Address, target: Target<'_>, error: &ApiError) -> Failure {
+        if let Target::Existing(_) = target {
+            return self.failure("update", address, error);
+        }
+        if !matches!(error.class(), Class::Stale | Class::Immutable) {
+            return self.failure("create", address, error);
+        }
+        match self.read(address).await {
+            Ok(Some(live)) if !is_terminating(&live) => failure::taken(address, &live).into(),
+            Ok(None) if error.class() == Class::Immutable => self.failure("create", address, error),
+            Ok(_) => failure::being_deleted(address),
+            Err(failure) => failure,
+        }
+    }
+}
+
+fn precondition(target: Target<'_>) -> Result<Precondition<'_>, Problem> {
+    match target {
+        Target::New | Target::Successor => Ok(Precondition::Absent),
+        Target::Existing(object) => uid(object).map(Precondition::Uid),
+    }
+}
+
+/// What a preview tells the program: the dry run, or else the inputs.
+pub(super) fn foresee(
+    desired: &Desired,
+    target: Target<'_>,
+    dry_run: Option<Json>,
+) -> Result<ResourceState, Problem> {
+    let (inputs, kind) = (&*desired.inputs, Kind::of(&desired.inputs)?);
+    let prior = match target {
+        Target::Existing(prior) => Some(prior),
+        Target::New | Target::Successor => None,
+    };
+    let base = dry_run.map_or_else(|| inputs.clone(), |live| outputs::of_live(&kind, live, inputs));
+    let outputs = outputs::foresee(&kind, base, inputs, prior.map(|prior| &*prior.outputs));
+    Ok(ResourceState { id: prior.map(|prior| prior.id.clone()), outputs })
+}

@@ -1,0 +1,126 @@
+//! Decides how a recorded object reaches its goal, from the live object and the server's dry run.
+
+use plumb_core::{
+    Map, Problem,
+    diff::{self, Change},
+    provider::{Desired, Failure, Known, Plan, Prior},
+};
+use serde_json::Value as Json;
+
+use super::{Session, failure, is_terminating, uid};
+use crate::{
+    cluster::{ApiError, Class},
+    object::{
+        address::{Address, Kind},
+        body::Precondition,
+        inputs, object_at, outputs, replacement,
+    },
+};
+
+impl Session<'_> {
+    pub(super) async fn plan(&self, desired: &Desired, prior: Prior<'_>) -> Result<Plan, Failure> {
+        let (old, new) = (&*prior.object.inputs, &*desired.inputs);
+        self.cluster.check_holds(prior.object.identity.as_ref())?;
+        let (address, kind) = (Address::of(old)?, Kind::of(new)?);
+        let edits = diff::between(old, new);
+        if !inputs::is_addressed(new) {
+            return Ok(replace(edits, "its name or namespace is not known yet"));
+        }
+        if Address::of(new)?.to_string() != address.to_string() {
+            return Ok(replace(edits, "its name or namespace changes"));
+        }
+
+        // It is read at the version that is wanted, to be compared with the dry run.
+        let address = Address { kind, ..address };
+        let uid = uid(prior.object)?;
+        let live = match self.read(&address).await?.filter(|it| it["metadata"]["uid"] == uid) {
+            Some(live) if !is_terminating(&live) => live,
+            Some(_) if !self.cx.is_preview() => return Err(failure::being_deleted(&address)),
+            _ => return Ok(Plan::Recreate),
+        };
+        if old == new && !prior.interrupted {
+            return Ok(Plan::Same);
+        }
+        if replacement::renames(&address.kind, new, &edits, self.settings) {
+            return Ok(replace(edits, "new data gets a new name, so that its users restart"));
+        }
+        if Known::new(desired).is_none() || desired.identity.is_none() {
+            return Ok(Plan::Update(edits));
+        }
+        match self.send(&address, new, Precondition::Uid(uid), true).await? {
+            Ok(dry_run) => Ok(self.compare(&address, desired, old, live, dry_run.body)),
+            Err(error) => self.plan_refused(&address, new, edits, &error).await,
+        }
+    }
+
+    fn compare(
+        &self,
+        address: &Address,
+        desired: &Desired,
+        old: &Map,
+        live: Json,
+        dry_run: Json,
+    ) -> Plan {
+        let changes =
+            outputs::changes(&address.kind, live.clone(), dry_run, [old, &desired.inputs]);
+        if changes.is_empty() {
+            Plan::Equivalent(self.object(address, &desired.inputs, live))
+        } else {
+            Plan::Update(changes)
+        }
+    }
+
+    async fn plan_refused(
+        &self,
+        address: &Address,
+        inputs: &Map,
+        edits: Vec<Change>,
+        error: &ApiError,
+    ) -> Result<Plan, Failure> {
+        match error.class() {
+            Class::Immutable => {
+                self.check_replaceable(address, inputs, error).await?;
+                Ok(replace(edits, &error.to_string()))
+            }
+            Class::Forbidden | Class::Unsettled if self.cx.is_preview() => Ok(Plan::Update(edits)),
+            Class::Uncertain => Err(self.read_failure(address, error)),
+            _ => Err(self.failure("update", address, error)),
+        }
+    }
+
+    /// Nothing is deleted for a successor that the server would refuse too.
+    async fn check_replaceable(
+        &self,
+        address: &Address,
+        inputs: &Map,
+        refusal: &ApiError,
+    ) -> Result<(), Failure> {
+        let problem = Problem::new(format!("cannot update {address}")).detail(refusal.to_string());
+        if !replacement::is_disposable(&address.kind) {
+            return Err(problem
+                .detail("Replacing it could destroy data, so it was left as it is.")
+                .hint("undo the change, or give the resource a new `metadata.name` to replace it")
+                .into());
+        }
+        let name = replacement::trial_name(&address.name, self.cx.seed());
+        let mut trial = inputs.clone();
+        object_at(&mut trial, &["metadata"])
+            .map(|it| it.insert("name".into(), name.as_str().into()));
+        match self
+            .send(&Address { name, ..address.clone() }, &trial, Precondition::Absent, true)
+            .await?
+        {
+            Ok(_) => Ok(()),
+            Err(error) => Err(problem
+                .detail(format!(
+                    "It was left as it is, since a new one would be refused too:\n{error}"
+                ))
+                .hint("correct the resource in the program")
+                .into()),
+        }
+    }
+}
+
+fn replace(changes: Vec<Change>, reason: &str) -> Plan {
+    Plan::Replace { changes, reason: reason.to_owned() }
+}
