@@ -1,0 +1,164 @@
+//! The command line. Each subcommand is one file, whose argument struct's comment is its help.
+
+mod config;
+mod destroy;
+mod install;
+mod preview;
+pub(crate) mod sandbox;
+mod stack;
+mod up;
+mod version;
+
+use std::{ffi::OsString, path::PathBuf};
+
+use clap::{CommandFactory as _, Parser};
+use plumb_core::Problem;
+
+use crate::{context::Context, display::Color};
+
+/// Runs Pulumi programs against Kubernetes
+#[derive(Debug, Parser)]
+#[command(name = "plumb", version, max_term_width = 100, args_override_self = true)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) globals: Globals,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Globals {
+    /// Look for the project in this folder, and above it
+    #[arg(short = 'C', long, global = true, value_name = "DIR")]
+    pub(crate) cwd: Option<PathBuf>,
+    /// The stack to use [default: $PULUMI_STACK, else the selected one]
+    #[arg(short, long, global = true, value_name = "NAME")]
+    pub(crate) stack: Option<String>,
+    /// Rehearse against a local Kubernetes control plane, with separate state
+    #[arg(long, global = true)]
+    pub(crate) sandbox: bool,
+    /// Never ask a question
+    #[arg(long, global = true)]
+    pub(crate) non_interactive: bool,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub(crate) color: Color,
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub(crate) enum Command {
+    Up(up::Args),
+    Preview(preview::Args),
+    Destroy(destroy::Args),
+    Install(install::Args),
+    #[command(subcommand)]
+    Stack(stack::Command),
+    #[command(subcommand)]
+    Config(config::Command),
+    #[command(subcommand)]
+    Sandbox(sandbox::Command),
+    Version(version::Args),
+}
+
+impl Cli {
+    /// Parses the arguments, or prints the help or a usage error and exits.
+    pub(crate) fn from_args(args: impl Iterator<Item = OsString>) -> Self {
+        Self::parse_from(subcommands_first(args))
+    }
+}
+
+impl Command {
+    pub(crate) async fn run(self, cx: &Context) -> Result<(), Problem> {
+        match self {
+            Self::Up(args) => args.run(cx).await,
+            Self::Preview(args) => args.run(cx).await,
+            Self::Destroy(args) => args.run(cx).await,
+            Self::Install(args) => args.run(cx).await,
+            Self::Stack(command) => command.run(cx).await,
+            Self::Config(command) => command.run(cx).await,
+            Self::Sandbox(command) => command.run(cx).await,
+            Self::Version(args) => args.run(cx),
+        }
+    }
+
+    pub(crate) fn heeds_signals_itself(&self) -> bool {
+        matches!(self, Self::Sandbox(sandbox::Command::Serve(_)))
+    }
+}
+
+/// Pulumi takes a subcommand's flags before its name too, and clap only after.
+fn subcommands_first(mut args: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let root = Cli::command();
+    let (mut command, mut names, mut flags) = (&root, Vec::from_iter(args.next()), Vec::new());
+    while let Some(arg) = args.next() {
+        let text = arg.to_string_lossy().into_owned();
+        if let Some(subcommand) = command.find_subcommand(&arg) {
+            command = subcommand;
+            names.push(arg);
+            continue;
+        }
+        flags.push(arg);
+        if text == "--" || !text.starts_with('-') {
+            break;
+        }
+        if awaits_value(&root, &text) {
+            flags.extend(args.next());
+        }
+    }
+    names.into_iter().chain(flags).chain(args).collect()
+}
+
+/// Whether the argument after `flag` is its value.
+fn awaits_value(root: &clap::Command, flag: &str) -> bool {
+    fn takes_value(command: &clap::Command, is_it: &dyn Fn(&clap::Arg) -> bool) -> bool {
+        command.get_arguments().any(|arg| is_it(arg) && arg.get_action().takes_values())
+            || command.get_subcommands().any(|subcommand| takes_value(subcommand, is_it))
+    }
+    if let Some(long) = flag.strip_prefix("--") {
+        return takes_value(root, &|arg| arg.get_long() == Some(long));
+    }
+    // In `-ys`, the first letter that takes a value takes the rest too, if there is any.
+    let mut letters = flag.chars().skip(1);
+    letters.any(|short| takes_value(root, &|arg| arg.get_short() == Some(short)))
+        && letters.next().is_none()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Result<String, clap::Error> {
+        let args = ["plumb"].into_iter().chain(line.split(' ')).map(OsString::from);
+        Cli::try_parse_from(subcommands_first(args)).map(|cli| format!("{cli:?}"))
+    }
+
+    #[test]
+    fn the_definition_is_consistent() {
+        Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn flags_come_in_any_position() {
+        for (early, late) in [
+            ("-y --diff -p 3 --stack=up up", "up -y --diff -p 3 -s up"),
+            ("-ys stack up", "up -y -s stack"),
+            ("-sup up", "up -s up"),
+            (
+                "--json stack -C ls --show-secrets output ls",
+                "stack output ls -j --show-secrets -C ls",
+            ),
+            ("config --secret set set -- -x", "config set --secret -- set -x"),
+        ] {
+            assert_eq!(parse(early).unwrap(), parse(late).unwrap());
+        }
+    }
+
+    #[test]
+    fn what_cannot_be_honoured_is_a_usage_error() {
+        for line in ["up -p 0", "up --refresh", "preview -y", "config set --secret --plaintext k v"]
+        {
+            assert!(parse(line).is_err(), "`{line}` was accepted");
+        }
+    }
+}

@@ -1,0 +1,46 @@
+use plumb_core::{Problem, StackName};
+
+use crate::{
+    context::Context,
+    stacks::{Keys, Stacks},
+};
+
+/// Create an empty stack, and select it
+///
+/// Its secrets are encrypted with a passphrase if PULUMI_CONFIG_PASSPHRASE or
+/// PULUMI_CONFIG_PASSPHRASE_FILE is set, and otherwise with the key file in plumb's home.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// The new stack
+    name: Option<String>,
+    /// Leave the selection as it is
+    #[arg(long)]
+    no_select: bool,
+}
+
+impl Args {
+    pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
+        let stacks = Stacks::open(cx)?;
+        let name = match (stacks.named(self.name.as_deref())?, cx.prompt()) {
+            (Some(name), _) => name,
+            (None, Some(prompt)) => prompt.text("Name of the new stack:").await?.trim().parse()?,
+            (None, None) => {
+                return Err(Problem::new("the new stack needs a name")
+                    .hint("run `plumb stack init <name>`"));
+            }
+        };
+        create(cx, &stacks, &name).await?;
+        if self.no_select { Ok(()) } else { stacks.select(&name) }
+    }
+}
+
+pub(super) async fn create(cx: &Context, stacks: &Stacks, name: &StackName) -> Result<(), Problem> {
+    let state = stacks.state(name);
+    // Said first, so that neither a held lock nor a missing passphrase hides it.
+    if state.exists() {
+        return Err(Problem::new(format!("stack '{name}' already exists"))
+            .hint(format!("to use it, run `plumb stack select {name}`")));
+    }
+    let mut file = stacks.project.stack_file(name)?;
+    stacks.create(cx, &state.lock()?, &mut file, &mut Keys::new(cx, &stacks.home)).await.map(drop)
+}

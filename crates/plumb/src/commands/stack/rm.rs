@@ -1,0 +1,62 @@
+use plumb_core::Problem;
+
+use crate::{context::Context, display::text::counted, project, stacks::Stacks};
+
+/// Remove a stack's state and its configuration file
+///
+/// Nothing in the cluster is touched: run `destroy` first. Under --sandbox only the rehearsal's
+/// state goes, because the file belongs to the real stack.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// The stack [default: the current one]
+    name: Option<String>,
+    /// Remove it even if it has resources, which are then left behind
+    #[arg(short, long)]
+    force: bool,
+    /// Do not ask
+    #[arg(short, long)]
+    yes: bool,
+    /// Keep Pulumi.<stack>.yaml
+    #[arg(long)]
+    preserve_config: bool,
+}
+
+impl Args {
+    pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
+        let stacks = Stacks::open(cx)?;
+        let name = stacks.current(self.name.as_deref())?;
+        let state = stacks.state(&name);
+        // State that can't be read is still there to be removed.
+        if !state.exists() && matches!(state.read(), Ok(None)) {
+            return Err(stacks.not_found(&name));
+        }
+        let file = stacks.project.stack_path(&name)?;
+        let lease = state.lock()?;
+        let count = if self.force { 0 } else { super::resource_count(&stacks.read(&name)?)? };
+        if count > 0 {
+            return Err(Problem::new(format!("'{name}' still has resources; removal rejected"))
+                .detail(format!("Its state records {}.", counted(count, "resource")))
+                .hint(format!("to delete them, run `plumb destroy {}` first", stacks.flags(&name)))
+                .hint("to leave them behind unmanaged, add `--force`"));
+        }
+        if !self.yes {
+            let prompt = cx.prompt().ok_or_else(|| {
+                Problem::new(format!(
+                    "removing '{name}' needs confirmation, and there is no terminal"
+                ))
+                .hint("add `--yes`")
+            })?;
+            let question = format!("This removes the stack for good. Type `{name}` to confirm:");
+            if prompt.text(&question).await?.trim() != name.as_str() {
+                return Err(Problem::new("confirmation declined; the stack was not removed"));
+            }
+        }
+        lease.remove()?;
+        stacks.deselect(&name)?;
+        if !self.preserve_config && !stacks.in_sandbox() {
+            project::remove(&file)?;
+        }
+        cx.ui.note(format!("Removed stack '{name}'{}.", stacks.suffix()));
+        Ok(())
+    }
+}

@@ -1,0 +1,263 @@
+//! `Pulumi.yaml` and the stack files beside it.
+
+mod declaration;
+mod edit;
+mod key;
+mod node;
+pub(crate) mod settings;
+mod source;
+mod stack_file;
+
+use std::path::{Path, PathBuf};
+
+use plumb_core::{Problem, ProjectName, StackName};
+use plumb_host::{Program, Runtime};
+use serde_json::Value as Json;
+
+use self::{declaration::Declaration, node::Node, source::Source};
+pub(crate) use self::{
+    edit::Written,
+    key::Key,
+    source::{remove, save},
+    stack_file::StackFile,
+};
+
+const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+
+#[derive(Debug)]
+pub(crate) struct Project {
+    pub(crate) name: ProjectName,
+    /// The folder of the project file.
+    pub(crate) root: PathBuf,
+    runtime: String,
+    runtime_options: serde_json::Map<String, Json>,
+    main: Option<String>,
+    /// `backend.url`, and where it stands.
+    pub(crate) backend: Option<(String, String)>,
+    stack_folder: PathBuf,
+    declarations: Vec<Declaration>,
+    source: Source,
+}
+
+impl Project {
+    /// The project in `start`, or in the nearest folder above it that has one.
+    pub(crate) fn find(start: &Path) -> Result<Self, Problem> {
+        for folder in start.ancestors() {
+            if let Some(path) = existing(folder, "Pulumi")? {
+                return Self::new(Source::read(path)?);
+            }
+        }
+        Err(Problem::new(format!("no Pulumi.yaml found in {} or above it", start.display()))
+            .hint("run plumb in a project's folder, or name the folder with `-C <dir>`")
+            .hint("a new project needs a Pulumi.yaml with `name: <name>` and `runtime: python`"))
+    }
+
+    fn new(source: Source) -> Result<Self, Problem> {
+        let top = &source.root;
+        let missing = |node, key: &str, example: &str| {
+            source.problem(node, format!("`{key}` is missing")).hint(format!("add {example}"))
+        };
+        let name = source.text(top, "name")?;
+        let name = name.ok_or_else(|| missing(top, "name", "a line such as `name: my-project`"))?;
+        let name: ProjectName = name
+            .parse()
+            .map_err(|problem| source.locate(top.get("name").unwrap_or(top), problem))?;
+
+        let runtimes = "`runtime: python`, `runtime: nodejs` or `runtime: go`";
+        let node = top.get("runtime").ok_or_else(|| missing(top, "runtime", runtimes))?;
+        let runtime = node.text().or(source.text(node, "name")?);
+        let runtime = runtime.ok_or_else(|| missing(node, "runtime.name", "`name: python`"))?;
+        let runtime_options = match source.map(node, "options")?.map(Node::to_json) {
+            Some(Json::Object(options)) => options,
+            _ => serde_json::Map::new(),
+        };
+
+        refuse_unsupported(&source)?;
+        let backend = match source.map(top, "backend")? {
+            Some(node) => source.text(node, "url")?.map(|url| (url.to_owned(), source.place(node))),
+            None => None,
+        };
+        let root = source.path.parent().unwrap_or(Path::new("")).to_owned();
+        let declare = |entry| Declaration::read(&source, entry);
+        Ok(Self {
+            runtime: runtime.to_owned(),
+            runtime_options,
+            main: source.text(top, "main")?.map(str::to_owned),
+            backend,
+            stack_folder: source
+                .text(top, "stackConfigDir")?
+                .map_or(root.clone(), |it| root.join(it)),
+            declarations: key::entries(&source, &name)?
+                .into_iter()
+                .map(declare)
+                .collect::<Result<_, _>>()?,
+            name,
+            root,
+            source,
+        })
+    }
+
+    /// The program. Commands that don't run it work whatever its language is.
+    pub(crate) fn program(&self) -> Result<Program, Problem> {
+        let (source, top) = (&self.source, &self.source.root);
+        let at = |key| move |problem| source.locate(top.get(key).unwrap_or(top), problem);
+        if let Some(range) = source.text(top, "requiredPulumiVersion")? {
+            plumb_host::require_version(range).map_err(at("requiredPulumiVersion"))?;
+        }
+        let runtime =
+            Runtime::parse(&self.runtime, &self.runtime_options).map_err(at("runtime"))?;
+        Program::new(self.root.clone(), self.main.as_deref(), runtime).map_err(at("main"))
+    }
+
+    /// Where the stack's file is, or would be made.
+    pub(crate) fn stack_path(&self, stack: &StackName) -> Result<PathBuf, Problem> {
+        let stem = format!("Pulumi.{stack}");
+        let extension = self.source.path.extension().unwrap_or_default().display();
+        let new = || self.stack_folder.join(format!("{stem}.{extension}"));
+        Ok(existing(&self.stack_folder, &stem)?.unwrap_or_else(new))
+    }
+
+    /// The stack's file, which is empty if it has none yet.
+    pub(crate) fn stack_file(&self, stack: &StackName) -> Result<StackFile, Problem> {
+        StackFile::new(Source::read(self.stack_path(stack)?)?, self.name.clone(), stack.clone())
+    }
+
+    /// Waits until no other plumb edits a stack file, and keeps it so while the result lives.
+    pub(crate) async fn take_turn(&self) -> Option<std::fs::File> {
+        let folder = std::fs::File::open(&self.root).ok()?;
+        // Some file systems can't lock a folder. An edit there is still whole, but may be lost.
+        tokio::task::spawn_blocking(|| folder.lock().ok().map(|()| folder)).await.ok()?
+    }
+
+    /// Whether the project demands that `key` be encrypted.
+    pub(crate) fn declares_secret(&self, key: &Key) -> bool {
+        self.declaration(key).is_some_and(|declaration| declaration.secret)
+    }
+
+    fn declaration(&self, key: &Key) -> Option<&Declaration> {
+        self.declarations.iter().find(|declaration| declaration.key == *key)
+    }
+}
+
+/// The file `stem` in `folder`, under whichever extension it has.
+fn existing(folder: &Path, stem: &str) -> Result<Option<PathBuf>, Problem> {
+    let paths = EXTENSIONS.iter().map(|extension| folder.join(format!("{stem}.{extension}")));
+    let mut found = paths.filter(|path| path.exists());
+    match (found.next(), found.next()) {
+        (Some(one), Some(other)) => {
+            Err(Problem::new(format!("both {} and {} exist", one.display(), other.display()))
+                .hint("keep one of them"))
+        }
+        (one, _) => Ok(one),
+    }
+}
+
+fn refuse_unsupported(source: &Source) -> Result<(), Problem> {
+    let top = &source.root;
+    for key in ["plugins", "packages"] {
+        if let Some(node) = top.get(key).filter(|node| !node.is_empty()) {
+            return Err(source.unsupported(node, format!("`{key}`")));
+        }
+    }
+    match source.map(top, "options")?.and_then(|options| options.get("refresh")) {
+        Some(node) if !matches!(node.text(), Some("" | "never")) => {
+            Err(source.unsupported(node, "`options.refresh`"))
+        }
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    pub(super) fn project(text: &str) -> Result<Project, Problem> {
+        Project::new(Source::parse("Pulumi.yaml".into(), text.into())?)
+    }
+
+    pub(super) fn stack_file(text: &str) -> Result<StackFile, Problem> {
+        let source = Source::parse("Pulumi.dev.yaml".into(), text.into())?;
+        StackFile::new(source, "shop".parse()?, "dev".parse()?)
+    }
+
+    #[test]
+    fn a_runtime_is_a_name_or_has_options() {
+        assert_eq!(project("name: 007\nruntime: go\nauthor: x").unwrap().name.as_str(), "007");
+        let text = "name: a\nruntime:\n  name: nodejs\n  options: {typescript: false}\nmain: src/";
+        let project = project(text).unwrap();
+        assert_eq!((project.runtime.as_str(), project.main.as_deref()), ("nodejs", Some("src/")));
+        assert_eq!(Json::Object(project.runtime_options), json!({"typescript": false}));
+    }
+
+    #[test]
+    fn a_faulty_project_file_is_explained_with_its_line() {
+        let cases = [
+            "",
+            "- a list",
+            "name: a\nruntime: [go",
+            "name: a\nname: b",
+            "runtime: go\nname: my shop",
+            "name: a",
+            "name: a\nruntime:\n  options: {}",
+            "name: a\nruntime: go\nmain: [x]",
+            "name: a\nruntime: go\nconfig: dir",
+            "name: a\nruntime: go\noptions:\n  refresh: always",
+            "name: a\nruntime: go\npackages: {x: y}",
+        ];
+        insta::assert_snapshot!(cases.map(|text| project(text).unwrap_err().to_string()).join("\n\n"), @r"
+        Pulumi.yaml:1: `name` is missing
+        hint: add a line such as `name: my-project`
+
+        Pulumi.yaml:1: the file must hold keys and values
+        hint: write one `key: value` on each line
+
+        Pulumi.yaml is not valid YAML
+          unclosed bracket '[' at line 2, column 10
+        hint: check the indentation, quotes and brackets at and above that line
+
+        Pulumi.yaml is not valid YAML
+          duplicate mapping key `name` is not allowed here at line 2, column 1
+        hint: check the indentation, quotes and brackets at and above that line
+
+        Pulumi.yaml:2: `my shop` is not a valid project name
+        hint: use 1 to 100 letters, digits, `-`, `_` and `.`, and not dots alone
+
+        Pulumi.yaml:1: `runtime` is missing
+        hint: add `runtime: python`, `runtime: nodejs` or `runtime: go`
+
+        Pulumi.yaml:3: `runtime.name` is missing
+        hint: add `name: python`
+
+        Pulumi.yaml:3: `main` must be text, not a list or a map
+        hint: write it as `main: <text>`
+
+        Pulumi.yaml:3: `config` must hold keys and values
+        hint: write one indented `key: value` on each line under `config:`
+
+        Pulumi.yaml:4: `options.refresh` is not supported
+        hint: docs/compatibility.md lists what plumb supports
+
+        Pulumi.yaml:3: `packages` is not supported
+        hint: docs/compatibility.md lists what plumb supports
+        ");
+    }
+
+    #[test]
+    fn the_project_is_found_above_and_its_stack_files_follow_it() {
+        let root = tempfile::tempdir().unwrap();
+        let below = root.path().join("a/b");
+        std::fs::create_dir_all(&below).unwrap();
+        let text = "{\n\t\"name\": \"shop\", \"runtime\": \"go\", \"stackConfigDir\": \"a\"\n}";
+        std::fs::write(root.path().join("Pulumi.json"), text).unwrap();
+        std::fs::write(root.path().join("a/Pulumi.old.yml"), "").unwrap();
+
+        let project = Project::find(&below).unwrap();
+
+        let path = |stack: &str| project.stack_path(&stack.parse().unwrap()).unwrap();
+        assert_eq!(project.root, root.path());
+        assert_eq!(path("new"), root.path().join("a/Pulumi.new.json"));
+        assert_eq!(path("old"), root.path().join("a/Pulumi.old.yml"));
+    }
+}

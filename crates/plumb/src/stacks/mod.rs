@@ -1,0 +1,210 @@
+//! A project's stacks: which there are, which one is meant, and the keys to their secrets.
+
+mod backend;
+mod secrets;
+mod selection;
+
+use plumb_core::{Problem, ProjectName, StackName};
+use plumb_state::{Header, Lease, Stack, Store, Stored};
+
+pub(crate) use self::secrets::Keys;
+use self::selection::Selection;
+use crate::{context::Context, env, home::Home, project::Project, project::StackFile};
+
+/// The stack that a project with none gets.
+const FIRST: &str = "dev";
+/// Pulumi's name for the organization of every self-managed stack.
+const ORGANIZATION: &str = "organization";
+
+/// The real stacks of a project or, under `--sandbox`, their rehearsals.
+pub(crate) struct Stacks {
+    pub(crate) project: Project,
+    pub(crate) home: Home,
+    real: Store,
+    /// Under `--sandbox`, its store.
+    rehearsals: Option<Store>,
+    /// From `--stack`.
+    flag: Option<String>,
+}
+
+impl Stacks {
+    pub(crate) fn open(cx: &Context) -> Result<Self, Problem> {
+        let (project, home) = (cx.project()?, Home::locate()?);
+        Ok(Self {
+            real: Store::new(backend::folder(&project, &home)?),
+            rehearsals: cx.globals.sandbox.then(|| Store::new(home.sandbox().state_dir())),
+            flag: cx.globals.stack.clone(),
+            project,
+            home,
+        })
+    }
+
+    pub(crate) fn in_sandbox(&self) -> bool {
+        self.rehearsals.is_some()
+    }
+
+    /// What follows a stack's name in a message.
+    pub(crate) fn suffix(&self) -> &'static str {
+        if self.in_sandbox() { " in the sandbox" } else { "" }
+    }
+
+    /// The flags that make another command mean the same stack.
+    pub(crate) fn flags(&self, name: &StackName) -> String {
+        format!("{}--stack {name}", if self.in_sandbox() { "--sandbox " } else { "" })
+    }
+
+    fn is_rehearsed(&self, name: &StackName) -> bool {
+        Store::new(self.home.sandbox().state_dir()).stack(&self.project.name, name).exists()
+    }
+
+    fn store(&self) -> &Store {
+        self.rehearsals.as_ref().unwrap_or(&self.real)
+    }
+
+    pub(crate) fn names(&self) -> Result<Vec<StackName>, Problem> {
+        self.store().stacks(&self.project.name)
+    }
+
+    /// A stack's state, which need not exist.
+    pub(crate) fn state(&self, name: &StackName) -> Stack {
+        self.store().stack(&self.project.name, name)
+    }
+
+    /// A stack's state, which must exist.
+    pub(crate) fn read(&self, name: &StackName) -> Result<Stored, Problem> {
+        self.state(name).read()?.ok_or_else(|| self.not_found(name))
+    }
+
+    /// The stack that the user names by an argument, by `--stack` or in the environment.
+    pub(crate) fn named(&self, argument: Option<&str>) -> Result<Option<StackName>, Problem> {
+        let parse = |text: &str| parse(text, &self.project.name);
+        match (argument.map(parse).transpose()?, self.flag.as_deref().map(parse).transpose()?) {
+            (Some(one), Some(other)) if one != other => {
+                Err(Problem::new(format!("both '{one}' and '{other}' are named as the stack"))
+                    .hint("give the name or `--stack`, not both"))
+            }
+            (Some(name), _) | (_, Some(name)) => Ok(Some(name)),
+            _ => {
+                env::text(env::STACK)?.as_deref().filter(|it| !it.is_empty()).map(parse).transpose()
+            }
+        }
+    }
+
+    /// The stack that a command is about. It need not exist.
+    pub(crate) fn current(&self, argument: Option<&str>) -> Result<StackName, Problem> {
+        if let Some(name) = self.named(argument)? {
+            return Ok(name);
+        }
+        for sandbox in self.in_sandbox().then_some(true).into_iter().chain([false]) {
+            if let Some(name) = self.selection(sandbox).get()? {
+                return Ok(name);
+            }
+        }
+        let real = self.real.stacks(&self.project.name)?;
+        match &(if real.is_empty() { self.names()? } else { real })[..] {
+            [] => FIRST.parse(),
+            [sole] => Ok(sole.clone()),
+            several => Err(Problem::new("no stack selected")
+                .detail(format!("The project has {}.", listed(several)))
+                .hint("run `plumb stack select <name>`, or pass `--stack <name>`")),
+        }
+    }
+
+    /// Whether `name` exists, or is made on first use: as a rehearsal, or as a project's first.
+    pub(crate) fn is_usable(&self, name: &StackName) -> Result<bool, Problem> {
+        let first = name.as_str() == FIRST && self.names()?.is_empty();
+        Ok(first || self.in_sandbox() || self.state(name).exists())
+    }
+
+    /// The file of a stack that is usable, rehearsed, or known by its file alone.
+    pub(crate) fn config_file(&self, name: &StackName) -> Result<StackFile, Problem> {
+        let file = self.project.stack_file(name)?;
+        let known = file.path().exists() || self.is_rehearsed(name) || self.is_usable(name)?;
+        if known { Ok(file) } else { Err(self.not_found(name)) }
+    }
+
+    pub(crate) fn not_found(&self, name: &StackName) -> Problem {
+        let mut problem = Problem::new(format!("no stack named '{name}' found"));
+        let (place, hint) = match self.in_sandbox() {
+            true => ("sandbox", format!("`plumb up --sandbox --stack {name}` rehearses it")),
+            false => ("project", format!("`plumb stack init {name}` creates it")),
+        };
+        if let Some(names) = self.names().ok().filter(|names| !names.is_empty()) {
+            problem = problem.detail(format!("The {place} has {}.", listed(&names)));
+        }
+        if self.is_rehearsed(name) {
+            problem = problem.hint("add `--sandbox` for its rehearsal");
+        }
+        problem.hint(hint)
+    }
+
+    /// Creates a stack. It shares its key with `file`, which gets a new salt unless this is a rehearsal.
+    pub(crate) async fn create(
+        &self,
+        cx: &Context,
+        lease: &Lease,
+        file: &mut StackFile,
+        keys: &mut Keys<'_>,
+    ) -> Result<Stored, Problem> {
+        let (encryption, _) = keys.for_writing(file, None).await?;
+        let stored = lease.create(Header::new(&self.project.name, file.stack(), encryption)?)?;
+        if !self.in_sandbox() {
+            file.save()?;
+        }
+        cx.ui.note(format!("Created stack '{}'{}.", file.stack(), self.suffix()));
+        Ok(stored)
+    }
+
+    pub(crate) fn select(&self, name: &StackName) -> Result<(), Problem> {
+        self.selection(true).clear()?;
+        self.selection(self.in_sandbox()).set(name)
+    }
+
+    pub(crate) fn deselect(&self, name: &StackName) -> Result<(), Problem> {
+        let selection = self.selection(self.in_sandbox());
+        if selection.get().is_ok_and(|selected| selected.as_ref() == Some(name)) {
+            selection.clear()?;
+        }
+        Ok(())
+    }
+
+    fn selection(&self, sandbox: bool) -> Selection {
+        Selection::new(&self.home, &self.project, sandbox)
+    }
+}
+
+/// Reads `stack`, `organization/stack` or `organization/project/stack`.
+fn parse(text: &str, project: &ProjectName) -> Result<StackName, Problem> {
+    match text.split('/').collect::<Vec<_>>()[..] {
+        [name] | [ORGANIZATION, name] => name.parse(),
+        [ORGANIZATION, owner, name] if owner == project.as_str() => name.parse(),
+        [ORGANIZATION, owner, _] => Err(Problem::new(format!(
+            "'{text}' is a stack of `{owner}`, and this project is `{project}`"
+        ))
+        .hint("name that project's folder with `-C <dir>`")),
+        _ => Err(Problem::new(format!("`{text}` is not a valid stack name"))
+            .hint(format!("write `<stack>`, or `{ORGANIZATION}/{project}/<stack>`"))),
+    }
+}
+
+fn listed(names: &[StackName]) -> String {
+    names.iter().map(|name| format!("'{name}'")).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_qualified_name_must_be_of_this_project() {
+        let parse = |text| parse(text, &"shop".parse().unwrap());
+        for text in ["prod", "organization/prod", "organization/shop/prod"] {
+            assert_eq!(parse(text).unwrap().as_str(), "prod");
+        }
+        for text in
+            ["", "acme/shop/prod", "organization/blog/prod", "organization/shop/..", "a/b/c/d"]
+        {
+            assert!(parse(text).is_err(), "{text:?} was accepted");
+        }
+    }
+}
