@@ -1,0 +1,214 @@
+//! A provider of named things, with faults on request.
+//!
+//! Inputs: `name` (else it is drawn), `size` (changes in place), `shape` (needs a replacement) and
+//! `in` (the name of a thing that must exist first).
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use plumb_core::{
+    Map, Problem, Provider, TypeToken, Value, diff,
+    monitor::ResourceState,
+    provider::{
+        Applied, Context, Desired, Failure, Identity, Known, Object, Plan, Prior, ProviderSource,
+        Removal, Target,
+    },
+};
+use tokio_util::sync::CancellationToken;
+
+/// What goes wrong with the next write of one resource.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Fault {
+    Refuse,
+    /// The write happens, and its answer is lost.
+    LoseAnswer,
+    /// The write is lost on its way.
+    LoseRequest,
+    NeverReady,
+    /// The user presses Ctrl-C while the write is in flight.
+    Interrupt,
+}
+
+#[derive(Default)]
+pub(super) struct Things {
+    pub(super) by_name: BTreeMap<String, Arc<Map>>,
+    /// Each write that happened, as `<verb> <logical name>`.
+    pub(super) writes: Vec<String>,
+    /// By logical name.
+    pub(super) faults: HashMap<String, Fault>,
+    pub(super) stop: CancellationToken,
+    pub(super) most_in_flight: usize,
+    in_flight: usize,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct World(Arc<Mutex<Things>>);
+
+impl World {
+    pub(super) fn things(&self) -> MutexGuard<'_, Things> {
+        self.0.lock().unwrap()
+    }
+
+    async fn write(
+        &self,
+        cx: &Context,
+        verb: &str,
+        name: &str,
+        inputs: Option<&Arc<Map>>,
+    ) -> Result<(), Failure> {
+        let fault = {
+            let mut things = self.things();
+            things.in_flight += 1;
+            things.most_in_flight = things.most_in_flight.max(things.in_flight);
+            things.faults.get(cx.urn().name()).copied()
+        };
+        if fault == Some(Fault::Interrupt) {
+            self.things().stop.cancel();
+        }
+        tokio::time::sleep(Duration::from_millis(1 + cx.seed() % 5)).await;
+
+        let mut things = self.things();
+        things.in_flight -= 1;
+        let lost = || Failure::Unsure(Problem::new("no answer"));
+        match fault {
+            Some(Fault::Refuse) => return Err(Problem::new("refused").into()),
+            Some(Fault::LoseRequest) => return Err(lost()),
+            _ if verb == "create" && things.by_name.contains_key(name) => {
+                return Err(Problem::new("it exists").into());
+            }
+            _ => {}
+        }
+        match inputs {
+            Some(inputs) => things.by_name.insert(name.into(), inputs.clone()),
+            None => things.by_name.remove(name),
+        };
+        things.writes.push(format!("{verb} {}", cx.urn().name()));
+        if fault == Some(Fault::LoseAnswer) { Err(lost()) } else { Ok(()) }
+    }
+}
+
+fn name(inputs: &Map) -> &str {
+    inputs["name"].as_str().unwrap()
+}
+
+fn object(Desired { inputs, identity }: &Desired) -> Object {
+    let (id, identity) = (name(inputs).into(), identity.clone());
+    Object { id, identity, inputs: inputs.clone(), outputs: inputs.clone(), private: Map::new() }
+}
+
+impl ProviderSource for World {
+    fn configure(&self, package: &str, _: &Map) -> Result<Arc<dyn Provider>, Problem> {
+        if package == "test" {
+            Ok(Arc::new(self.clone()))
+        } else {
+            Err(Problem::unsupported(package))
+        }
+    }
+}
+
+#[async_trait]
+impl Provider for World {
+    async fn check(
+        &self,
+        cx: &Context,
+        inputs: &Map,
+        prior: Option<&Object>,
+    ) -> Result<Desired, Failure> {
+        let mut inputs = inputs.clone();
+        if !inputs.contains_key("name") {
+            let kept = prior.filter(|it| it.inputs.contains_key("drawn")).map(|it| it.id.clone());
+            let drawn = kept.unwrap_or_else(|| format!("{}-{:x}", cx.urn().name(), cx.seed()));
+            inputs.extend([("name".into(), drawn.into()), ("drawn".into(), Value::Bool(true))]);
+        }
+        let identity = Some(Identity { place: "here".into(), name: name(&inputs).into() });
+        Ok(Desired { inputs: Arc::new(inputs), identity })
+    }
+
+    async fn plan(
+        &self,
+        _: &Context,
+        desired: &Desired,
+        prior: Prior<'_>,
+    ) -> Result<Plan, Failure> {
+        let Some(live) = self.things().by_name.get(&prior.object.id).cloned() else {
+            let same = desired.identity == prior.object.identity;
+            let renamed = Plan::Replace { changes: Vec::new(), reason: "name".into() };
+            return Ok(if same { Plan::Recreate } else { renamed });
+        };
+        let old = if prior.interrupted { &live } else { &prior.object.inputs };
+        let changes = diff::between(old, &desired.inputs);
+        let differs = |key: &&str| old.get(*key) != desired.inputs.get(*key);
+        Ok(match ["name", "shape"].into_iter().find(differs) {
+            Some(_) if desired.inputs.get("shape") == Some(&Value::Unknown) => {
+                Plan::Update(changes)
+            }
+            Some(key) => Plan::Replace { changes, reason: key.into() },
+            None if changes.is_empty() => Plan::Equivalent(object(desired)),
+            None => Plan::Update(changes),
+        })
+    }
+
+    async fn preview(
+        &self,
+        _: &Context,
+        desired: &Desired,
+        _: Target<'_>,
+    ) -> Result<ResourceState, Failure> {
+        Ok(ResourceState { id: None, outputs: Map::clone(&desired.inputs) })
+    }
+
+    async fn apply(
+        &self,
+        cx: &Context,
+        desired: Known<'_>,
+        target: Target<'_>,
+    ) -> Result<Applied, Failure> {
+        let inputs = &desired.get().inputs;
+        if let Some(holder) = inputs.get("in").and_then(Value::as_str)
+            && !self.things().by_name.contains_key(holder)
+        {
+            let (reason, problem) =
+                (format!("no {holder} yet"), Problem::new(format!("no {holder}")));
+            return Err(Failure::NotYet {
+                reason,
+                patience: Some(Duration::from_secs(5)),
+                problem,
+            });
+        }
+        let verb = if matches!(target, Target::Existing(_)) { "update" } else { "create" };
+        self.write(cx, verb, name(inputs), Some(inputs)).await?;
+        Ok(Applied { object: object(desired.get()), ready: false })
+    }
+
+    async fn wait(&self, cx: &Context, object: &Object) -> Result<Object, Problem> {
+        if self.things().faults.get(cx.urn().name()) == Some(&Fault::NeverReady) {
+            cx.waiting("it is warming up".into());
+            std::future::pending::<()>().await;
+        }
+        Ok(object.clone())
+    }
+
+    async fn recover(&self, _: &Context, desired: &Desired) -> Result<Option<Object>, Failure> {
+        Ok(self.things().by_name.contains_key(name(&desired.inputs)).then(|| object(desired)))
+    }
+
+    async fn remove(&self, cx: &Context, object: &Object) -> Result<Removal, Failure> {
+        self.write(cx, "delete", &object.id, None).await.map(|()| Removal::Pending)
+    }
+
+    async fn wait_removed(&self, _: &Context, _: &Object) -> Result<(), Problem> {
+        Ok(())
+    }
+
+    async fn invoke(&self, token: &TypeToken, _: &Map) -> Result<Map, Problem> {
+        Err(Problem::unsupported(token))
+    }
+
+    fn timeout(&self, _: &Map) -> Duration {
+        Duration::from_secs(600)
+    }
+}
