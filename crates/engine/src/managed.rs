@@ -105,7 +105,14 @@ impl Resource<'_> {
                 self.write(prior.found.id, None, &desired, Target::New).await
             }
             Plan::Replace { changes, reason } => {
-                self.replace(prior, Details { changes, reason: Some(reason), ..details }).await
+                let is_renamed =
+                    desired.identity.is_some() && desired.identity != prior.object.identity;
+                self.replace(
+                    prior,
+                    is_renamed,
+                    Details { changes, reason: Some(reason), ..details },
+                )
+                .await
             }
         }
     }
@@ -131,11 +138,13 @@ impl Resource<'_> {
     }
 
     /// Creates the successor first, unless it needs the old object's name.
-    async fn replace(&self, prior: &Existing, details: Details) -> Done {
+    async fn replace(&self, prior: &Existing, is_renamed: bool, details: Details) -> Done {
         let (task, run) = (self.task, self.task.run);
         let successor = self.check(None).await?;
         task.start(Op::Replace, Details { new_inputs: Some(successor.inputs.clone()), ..details });
-        if !run.may_destroy(prior.found.id) {
+        // The old object of a renamed one may yet go to another resource, so only the end of the
+        // run can tell whether it is destroyed.
+        if !is_renamed && !run.may_destroy(prior.found.id) {
             return Err(Problem::new("it would be replaced, which the preview did not show")
                 .detail("It was left as it is.")
                 .hint("run `plumb up` again, and review the new plan")

@@ -25,7 +25,6 @@ pub const PACKAGE: &str = "kubernetes";
 
 /// Makes the Kubernetes providers of one stack. They share their connections.
 pub struct Kubernetes {
-    owner: Arc<str>,
     only_cluster: Option<PathBuf>,
     clusters: Arc<Clusters>,
 }
@@ -36,7 +35,7 @@ impl Kubernetes {
     /// With `only_cluster`, the path of a kubeconfig, every provider goes there whatever its
     /// settings say. Each cluster is announced through `events` when it is first reached.
     pub fn new(owner: &str, only_cluster: Option<PathBuf>, events: Events) -> Self {
-        Self { owner: owner.into(), only_cluster, clusters: Arc::new(Clusters::new(events)) }
+        Self { only_cluster, clusters: Arc::new(Clusters::new(owner, events)) }
     }
 
     /// A provider with these settings. It connects on first use.
@@ -45,6 +44,6 @@ impl Kubernetes {
         if let Some(path) = &self.only_cluster {
             settings.access = Some(Access::file(path));
         }
-        Ok(Arc::new(KubeProvider::new(settings, self.owner.clone(), self.clusters.clone())))
+        Ok(Arc::new(KubeProvider::new(settings, self.clusters.clone())))
     }
 }

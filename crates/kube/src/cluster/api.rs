@@ -130,7 +130,6 @@ impl Api {
             .uri(uri)
             .header(header::CONTENT_TYPE, content_type)
             .header(header::ACCEPT, "application/json")
-            .header(header::USER_AGENT, concat!("plumb/", env!("CARGO_PKG_VERSION")))
             .body(body.into())
             .map_err(|error| ApiError::unanswered(&error))?;
         let exchange = async {

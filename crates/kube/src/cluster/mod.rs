@@ -26,6 +26,8 @@ use crate::object::address::{Address, Kind};
 /// The clusters of one command, each reached once.
 pub(crate) struct Clusters {
     pub(crate) events: Events,
+    /// The stack's lasting name.
+    pub(crate) owner: String,
     connections: Mutex<Vec<(Access, Arc<Connection>)>>,
     announced: Mutex<HashSet<String>>,
 }
@@ -33,8 +35,13 @@ pub(crate) struct Clusters {
 type Connection = OnceCell<Result<Arc<Cluster>, Problem>>;
 
 impl Clusters {
-    pub(crate) fn new(events: Events) -> Self {
-        Self { events, connections: Mutex::default(), announced: Mutex::default() }
+    pub(crate) fn new(owner: &str, events: Events) -> Self {
+        Self {
+            events,
+            owner: owner.into(),
+            connections: Mutex::default(),
+            announced: Mutex::default(),
+        }
     }
 
     pub(crate) async fn reach(&self, access: &Access) -> Result<Arc<Cluster>, Problem> {
@@ -46,7 +53,7 @@ impl Clusters {
             }
         };
         let connect = || async {
-            let cluster = Cluster::connect(access).await?;
+            let cluster = Cluster::connect(access, &self.owner).await?;
             if lock(&self.announced).insert(cluster.id.clone()) {
                 self.events.say(Severity::Info, format!("using the cluster {}", cluster.label));
             }
@@ -72,8 +79,11 @@ pub(crate) struct Cluster {
 }
 
 impl Cluster {
-    async fn connect(access: &Access) -> Result<Self, Problem> {
-        let (config, label) = access.load().await?;
+    async fn connect(access: &Access, owner: &str) -> Result<Self, Problem> {
+        let (mut config, label) = access.load().await?;
+        // An audit log then shows which stack made each request.
+        let agent = format!("plumb/{} ({owner})", env!("CARGO_PKG_VERSION")).parse().ok();
+        config.headers.extend(agent.map(|agent| (http::header::USER_AGENT, agent)));
         let (namespace, url) = (config.default_namespace.clone(), config.cluster_url.to_string());
         let client = kube::Client::try_from(config).map_err(|error| {
             Problem::caused(format!("cannot use the credentials for the cluster {label}"), &error)

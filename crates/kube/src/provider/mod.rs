@@ -29,7 +29,6 @@ const UID: &str = "uid";
 
 pub(crate) struct KubeProvider {
     settings: Settings,
-    owner: Arc<str>,
     clusters: Arc<Clusters>,
 }
 
@@ -42,8 +41,8 @@ struct Session<'a> {
 }
 
 impl KubeProvider {
-    pub(crate) fn new(settings: Settings, owner: Arc<str>, clusters: Arc<Clusters>) -> Self {
-        Self { settings, owner, clusters }
+    pub(crate) fn new(settings: Settings, clusters: Arc<Clusters>) -> Self {
+        Self { settings, clusters }
     }
 
     /// `None` in a preview in which the provider's settings are not known yet.
@@ -58,7 +57,7 @@ impl KubeProvider {
         &'a self,
         cx: &'a Context,
     ) -> Result<Option<Session<'a>>, Problem> {
-        let (settings, owner) = (&self.settings, &*self.owner);
+        let (settings, owner) = (&self.settings, &*self.clusters.owner);
         Ok(self.cluster().await?.map(|cluster| Session { cx, cluster, settings, owner }))
     }
 
