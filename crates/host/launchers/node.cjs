@@ -8,6 +8,7 @@
 const fs = require("node:fs");
 const { createRequire } = require("node:module");
 const path = require("node:path");
+const { inspect } = require("node:util");
 
 /**
  * What plumb writes to standard input.
@@ -77,6 +78,45 @@ function reportOnExit(file) {
 }
 
 /**
+ * Node tells where a syntax error in an ES module is only when that error ends the process. The
+ * SDK catches it, so it is thrown again once the SDK has finished.
+ */
+function locateSyntaxErrors() {
+  const fromLoader = /^SyntaxError: .*\n +at .*\(node:internal\/modules\/esm/;
+  process.once("unhandledRejection", (error) => {
+    if (error instanceof SyntaxError && fromLoader.test(error.stack ?? "")) {
+      process.on("exit", () => {
+        // The SDK's source map support replaces `emit`, and would catch it too.
+        Reflect.deleteProperty(process, "emit");
+        process.removeAllListeners("uncaughtException");
+        error.stack = String(error);
+        throw error;
+      });
+    }
+  });
+}
+
+/**
+ * Has the SDK format errors without colour. Node 20 takes tens of seconds, and gigabytes, to colour
+ * some of the paths that the SDK's source maps put in a stack.
+ */
+function formatErrorsPlainly() {
+  try {
+    const errors = requireAsProgram("@pulumi/pulumi/cmd/run/error");
+    const original = errors.defaultErrorMessage;
+    errors.defaultErrorMessage = (/** @type {unknown} */ error) => {
+      try {
+        return error instanceof Error ? inspect(error) : original(error);
+      } catch {
+        return original(error);
+      }
+    };
+  } catch {
+    // The module is private, and only some versions have it.
+  }
+}
+
+/**
  * The arguments of the SDK's runner.
  * @param {string} entry
  * @returns {string[]}
@@ -99,11 +139,13 @@ function runnerArguments(entry) {
 /** @type {Input} */
 const input = JSON.parse(fs.readFileSync(0, "utf8"));
 reportOnExit(input.report);
+locateSyntaxErrors();
 
 // Loading the runner starts it, but the program begins only on a later turn of the event loop.
 const runner = requireAsProgram.resolve("@pulumi/pulumi/cmd/run");
 process.argv = [process.execPath, runner, ...runnerArguments(input.entry)];
 requireAsProgram(runner);
+formatErrorsPlainly();
 if (process.env.PULUMI_CONFIG === undefined) {
   requireAsProgram("@pulumi/pulumi/runtime/config").setAllConfig(input.config, input.secretKeys);
 }

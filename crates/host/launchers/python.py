@@ -121,7 +121,9 @@ def own_frames(error: BaseException) -> list[traceback.FrameSummary]:
     """The error's frames, from the first that belongs to the program."""
     import pulumi
 
-    folders = tuple(os.path.dirname(it.__file__ or "") + os.sep for it in (pulumi, asyncio, futures))
+    folders = tuple(
+        os.path.dirname(it.__file__ or "") + os.sep for it in (pulumi, asyncio, futures)
+    )
     files = (__file__, runpy.__file__)
     frames = list(traceback.extract_tb(error.__traceback__))
     for index, frame in enumerate(frames):
@@ -133,13 +135,16 @@ def own_frames(error: BaseException) -> list[traceback.FrameSummary]:
 
 def describe(error: BaseException) -> str:
     """The text that tells the user of an error."""
+    import grpc
     import pulumi
 
     if isinstance(error, pulumi.RunError):
         return str(error)
     summary = traceback.TracebackException.from_exception(error)
     summary.stack[:] = own_frames(error)
-    text = "Program failed with an unhandled exception:\n" + "".join(summary.format())
+    # The causes of an error that the SDK raised by itself only repeat it.
+    chain = bool(summary.stack) and not isinstance(error.__context__, grpc.RpcError)
+    text = "Program failed with an unhandled exception:\n" + "".join(summary.format(chain=chain))
     if isinstance(error, ModuleNotFoundError):
         text += "hint: if it is a dependency, list it with the others and run `plumb install`"
     return text

@@ -104,10 +104,9 @@ impl<'a> Installer<'a> {
         install: impl FnOnce(Start) -> F,
     ) -> Result<(), Problem> {
         let _lock = self.lock(place).await?;
-        // Projects that share an environment each have their own stamp.
-        let names =
-            digest(manifests.iter().map(|path| path.as_os_str().as_encoded_bytes()).take(1));
-        let stamp = self.folder(place).join(format!("{names}.stamp"));
+        // Projects that share an environment each have a stamp, named for their main manifest.
+        let name = digest(manifests.first().map(|path| path.as_os_str().as_encoded_bytes()));
+        let stamp = self.folder(place).join(format!("{name}.stamp"));
         let write = |text: &str| fs_err::write(&stamp, text).map_err(cache_problem);
         let contents = || digest(manifests.iter().map(|it| fs_err::read(it).unwrap_or_default()));
 

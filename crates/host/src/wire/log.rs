@@ -8,13 +8,14 @@ use super::proto::{LogRequest, LogSeverity};
 const MACHINERY: [&str; 5] = [
     "(node:",
     "at node:",
-    "/node_modules/@pulumi/pulumi/",
+    "/node_modules/@pulumi/",
     "/node_modules/ts-node/",
     "/node_modules/@grpc/",
 ];
 
-/// SDKs refuse a feature that is not advertised in words that blame another tool.
-const REWORDINGS: [(&str, &str); 4] = [
+/// The SDKs' errors send the user to a tool that is not the one running.
+const REWORDINGS: [(&str, &str); 5] = [
+    ("`pulumi config set ", "`plumb config set "),
     ("The Pulumi CLI does not support", "plumb does not support"),
     ("the Pulumi CLI does not support", "plumb does not support"),
     (" Please update the Pulumi CLI.", ""),
@@ -69,7 +70,7 @@ mod tests {
     #[test]
     fn a_node_stack_keeps_only_the_frames_of_the_program_and_its_libraries() {
         let stack = "Error: no
-    at Config.require (/app/node_modules/@pulumi/pulumi/config.ts:1:1)
+    at Config.require (/app/node_modules/@pulumi/config.ts:1:1)
     at parse (/app/node_modules/yaml/index.js:2:2)
     at Object.<anonymous> (/app/index.ts:3:3)
     at Module._compile (node:internal/modules/cjs/loader:4:4) {

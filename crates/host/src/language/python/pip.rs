@@ -66,12 +66,15 @@ pub(super) async fn ready(
         if !venv::shows_package(&venv.python(), "pip") {
             tool::run(INSTALLING, python(&["-m", "ensurepip"]), installer.events).await?;
         }
-        // Compiling on first import is far less work: a program uses little of its SDKs.
-        let mut pip = python(&["-m", "pip", "install", "--no-input", "--no-compile", "-r"]);
+        let mut pip = python(&["-m", "pip", "install", "--no-input", "-r"]);
         pip.arg(&file).args((start == Start::Afresh).then_some("--ignore-installed"));
+        // A program uses little of its SDKs, so compiling on import is less work, if it is kept.
+        if std::env::var_os("PYTHONDONTWRITEBYTECODE").is_none() {
+            pip.arg("--no-compile");
+        }
         tool::run(INSTALLING, pip, installer.events).await
     };
-    installer.ensure(venv.dir(), &with_includes(&file), venv.has_sdk(), |it| install(it)).await?;
+    installer.ensure(venv.dir(), &with_includes(&file), venv.has_sdk(), install).await?;
     Ok(venv.activated())
 }
 

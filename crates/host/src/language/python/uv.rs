@@ -58,6 +58,6 @@ pub(super) async fn ready(
         install.args((start == Start::Afresh).then_some("--reinstall"));
         tool::run(INSTALLING, install, installer.events).await
     };
-    installer.ensure(venv.dir(), &manifests, venv.has_sdk(), |it| install(it)).await?;
+    installer.ensure(venv.dir(), &manifests, venv.has_sdk(), install).await?;
     Ok(venv.activated())
 }
