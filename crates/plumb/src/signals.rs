@@ -6,7 +6,10 @@ use plumb_core::{Problem, event::Severity};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::{display::Ui, terminal};
+use crate::{
+    display::{Stream, Ui},
+    terminal,
+};
 
 /// The exit code after a signal, as shells give it for Ctrl-C.
 pub(crate) const EXIT_CODE: u8 = 130;
@@ -39,6 +42,8 @@ impl Signals {
             };
             next().await;
             let notice = "stopping; writes in flight finish first (Ctrl-C again leaves at once)";
+            // This also ends the line of a prompt, or of an echoed `^C`.
+            ui.gap(Stream::Err);
             ui.events().say(Severity::Warning, notice);
             stop.cancel();
             next().await;

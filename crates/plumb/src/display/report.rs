@@ -1,6 +1,6 @@
 //! What is printed when a run has ended.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use plumb_core::{
     Map, Problem, Urn,
@@ -30,17 +30,15 @@ pub(super) fn changes(model: &Model, detail: Detail, width: Option<usize>) -> Ve
         (Detail::Values, Some(step)) => diff::full(step),
         _ => Vec::new(),
     };
-    let mut rows: Vec<_> = model.notable().collect();
-    if let Some(width) = width.filter(|_| !rows.is_empty()) {
-        let chosen = rows.iter().flat_map(|(at, _)| model.lineage(*at)).collect();
+    let chosen: BTreeSet<_> = model.notable().flat_map(|(at, _)| model.lineage(at)).collect();
+    if let Some(width) = width.filter(|_| !chosen.is_empty()) {
         return tree::render(model, &chosen, Frame { width, live: false }, details);
     }
-    rows.sort_by_key(|(_, row)| (!row.urn.is_root(), &row.urn));
-    let entry = |(_, row): (usize, &Row)| {
+    let entry = |row: &Row| {
         let details = details(row).into_iter().map(|line| line.indent(5));
         std::iter::once(log::entry(row, model.preview)).chain(details)
     };
-    rows.into_iter().flat_map(entry).collect()
+    tree::order(model, &chosen).into_iter().filter(|row| row.is_notable()).flat_map(entry).collect()
 }
 
 /// Every error, one paragraph each. Resources that failed alike share theirs.
@@ -76,7 +74,7 @@ pub(super) fn totals(model: &Model) -> Vec<Line> {
     vec![counts("Resources:", model), Line::new(Tone::Strong, "Duration:").pad(11).append(time)]
 }
 
-/// The state that a failed or interrupted run has left things in, as whole sentences.
+/// The state that a failed or interrupted run has left things in, one sentence to a line.
 pub(crate) fn aftermath(model: &Model) -> String {
     if model.preview {
         return "Nothing was changed.".into();
@@ -102,5 +100,5 @@ pub(crate) fn aftermath(model: &Model) -> String {
     if !deleted {
         sentences.push("Nothing was deleted.".into());
     }
-    sentences.join(" ")
+    sentences.join("\n")
 }

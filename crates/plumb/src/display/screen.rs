@@ -2,6 +2,10 @@
 
 use std::{
     io::{self, Write as _},
+    os::{
+        fd::{AsFd as _, BorrowedFd},
+        unix::fs::MetadataExt as _,
+    },
     sync::mpsc::{Receiver, RecvTimeoutError},
     time::{Duration, Instant},
 };
@@ -41,6 +45,8 @@ pub(super) struct Screen {
     started: Instant,
     run: Option<(Model, Instant)>,
     activities: Vec<Activity>,
+    /// The activity that a pipe last heard of. One that comes in stages is named once.
+    announced: String,
     /// Text for standard error that goes above the next frame.
     pending: String,
     /// The width of each line of the frame on screen.
@@ -60,6 +66,7 @@ impl Screen {
             started: Instant::now(),
             run: None,
             activities: Vec::new(),
+            announced: String::new(),
             pending: String::new(),
             drawn: Vec::new(),
             silence: None,
@@ -88,8 +95,7 @@ impl Screen {
             Message::Event(event, time) => self.event(&event, time),
             Message::Text(stream, text) => self.print(stream, &text),
             Message::Gap(stream) => {
-                let shared = || Stream::Out.is_terminal() && Stream::Err.is_terminal();
-                if self.used.contains(&stream) || (!self.used.is_empty() && shared()) {
+                if self.used.contains(&stream) || (!self.used.is_empty() && streams_are_one()) {
                     self.print(stream, "\n");
                 }
             }
@@ -139,7 +145,9 @@ impl Screen {
             (None, _) => {
                 let began = time.duration_since(self.started);
                 self.activities.push(Activity { name: name.to_owned(), progress, began });
-                return Vec::from_iter((!self.live).then(|| Line::plain(format!("{name}..."))));
+                if !self.live && std::mem::replace(&mut self.announced, name.to_owned()) != name {
+                    return vec![Line::plain(format!("{name}..."))];
+                }
             }
         }
         Vec::new()
@@ -205,4 +213,13 @@ impl Screen {
         // There is nowhere left to report a failure to.
         let _ = io::stderr().write_all(text.as_bytes());
     }
+}
+
+/// Whether both streams lead to the same terminal, pipe or file.
+fn streams_are_one() -> bool {
+    let identity = |stream: BorrowedFd<'_>| {
+        let metadata = std::fs::File::from(stream.try_clone_to_owned().ok()?).metadata().ok()?;
+        Some((metadata.dev(), metadata.ino()))
+    };
+    identity(io::stdout().as_fd()) == identity(io::stderr().as_fd())
 }

@@ -210,7 +210,7 @@ fn a_failed_run_lists_its_errors_and_the_state_of_things() {
     let model = &run.model;
     let mut parts = vec![report::changes(model, Detail::None, Some(100))];
     parts.extend(report::errors(model));
-    parts.extend([report::totals(model), vec![Line::plain(aftermath(model))]]);
+    parts.extend([report::totals(model), text::foreign(&aftermath(model))]);
     insta::assert_snapshot!(parts.iter().map(|part| plain(part)).collect::<Vec<_>>().join("\n"));
 }
 

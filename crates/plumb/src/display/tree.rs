@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use plumb_core::Urn;
+use plumb_core::{Urn, event::Outcome};
 
 use super::{
     model::{Model, Row},
@@ -14,7 +14,7 @@ use super::{
 const MARGIN: usize = 4;
 const GAP: usize = 2;
 /// Fixed, so that the columns stand still while steps come and go.
-const STATUS: usize = 12;
+const STATUS: usize = "deleting old".len();
 const TIME: usize = 5;
 const MIN_NAME: usize = 12;
 
@@ -67,7 +67,7 @@ fn progress(model: &Model, row: &Row) -> Line {
         None => model.elapsed,
     };
     let time = text::duration(until.saturating_sub(row.began));
-    let line = status.pad(STATUS - 2).push(Tone::Faint, format!(" {time:>TIME$}"));
+    let line = status.pad(STATUS).push(Tone::Faint, format!(" {time:>TIME$}"));
     match (&row.waiting, &row.outcome) {
         (Some(reason), None) => line.push(Tone::Plain, format!("  {reason}")),
         _ => line,
@@ -87,6 +87,18 @@ impl Branch<'_> {
     }
 }
 
+/// By type and name, with `web-2` before `web-10`. What went wrong comes last, where it is seen.
+fn rank(row: &Row) -> (bool, &str, usize, &str) {
+    let troubled = matches!(row.outcome, Some(Outcome::Failed(_) | Outcome::Unfinished));
+    let stem = row.urn.as_str().trim_end_matches(|c: char| c.is_ascii_digit());
+    (troubled, stem, row.urn.as_str().len(), row.urn.as_str())
+}
+
+/// The rows of `chosen` in the order of a final table.
+pub(super) fn order<'a>(model: &'a Model, chosen: &BTreeSet<usize>) -> Vec<&'a Row> {
+    branches(model, chosen, true).into_iter().map(|branch| branch.row).collect()
+}
+
 /// Depth first. Siblings come as they arrived or, if `sorted`, in an order that every run shares.
 fn branches<'a>(model: &'a Model, chosen: &BTreeSet<usize>, sorted: bool) -> Vec<Branch<'a>> {
     let mut children = BTreeMap::<Option<usize>, Vec<usize>>::new();
@@ -94,7 +106,7 @@ fn branches<'a>(model: &'a Model, chosen: &BTreeSet<usize>, sorted: bool) -> Vec
         children.entry(model.rows[at].parent).or_default().push(at);
     }
     if sorted {
-        children.values_mut().for_each(|rows| rows.sort_by_key(|&at| &model.rows[at].urn));
+        children.values_mut().for_each(|rows| rows.sort_by_cached_key(|&at| rank(&model.rows[at])));
     }
     let tops = children.get(&None).into_iter().flatten().rev();
     let mut pending: Vec<_> = tops.map(|&at| (at, String::new(), String::new())).collect();
@@ -149,7 +161,7 @@ impl Columns {
             branches.iter().map(|branch| cell(branch).width()).fold("Type".len(), usize::max)
         };
         let name = widest(&|branch| Line::plain(branch.row.urn.name()));
-        let status = if preview && !frame.live { STATUS } else { STATUS + TIME };
+        let status = if preview && !frame.live { STATUS } else { STATUS + 1 + TIME };
         let room = frame.width.saturating_sub(MARGIN + 2 * GAP + status);
         let room = if frame.live { room - REASON.min(room / 2) } else { room };
         let with = |brevity| Self {

@@ -76,7 +76,7 @@ pub(crate) fn one(
             return Err(source
                 .problem(written, format!("`{key}` must be encrypted"))
                 .detail(format!("{} declares it secret.", declaration.place))
-                .hint(format!("run `plumb config set --secret {key}`")));
+                .hint(format!("run `plumb config set -s {} --secret {key}`", file.stack())));
         }
         if let Some(shape) = declaration.shape.as_ref().filter(|shape| !shape.admits(&node)) {
             return Err(source
@@ -97,13 +97,13 @@ fn unset(file: &StackFile, missing: &[&Declaration]) -> Problem {
     let keys: Vec<_> = missing.iter().map(|it| format!("`{}`", it.key)).collect();
     let message = format!("stack '{}' is missing configuration {}", file.stack(), keys.join(", "));
     missing.iter().fold(Problem::new(message), |problem, it| {
-        let Declaration { key, place, .. } = it;
+        let (Declaration { key, place, .. }, stack) = (it, file.stack());
         let about = it.description.as_ref().map_or(".".into(), |text| format!(": {}", text.trim()));
         problem.detail(format!("{place} declares `{key}` with no default{about}")).hint(
             if it.secret {
-                format!("run `plumb config set --secret {key}`")
+                format!("run `plumb config set -s {stack} --secret {key}`")
             } else {
-                format!("run `plumb config set {key} <value>`")
+                format!("run `plumb config set -s {stack} {key} <value>`")
             },
         )
     })
@@ -125,7 +125,7 @@ impl Reader<'_> {
                 self.source
                     .problem(node, format!("cannot decrypt `{}`", self.key))
                     .detail("It is damaged, or was encrypted with another key.")
-                    .hint(format!("set it again with `plumb config set --secret {}`", self.key))
+                    .hint("set it again with `plumb config set --secret`")
             })?;
             self.secrets.push(Value::from(text.as_str()).into_secret());
             return Ok(Node { line: node.line, kind: Kind::string(text) });
@@ -252,12 +252,12 @@ mod tests {
         stack 'dev' is missing configuration `shop:a`, `shop:b`
           Pulumi.yaml:4 declares `shop:a` with no default: The host.
           Pulumi.yaml:5 declares `shop:b` with no default.
-        hint: run `plumb config set shop:a <value>`
-        hint: run `plumb config set --secret shop:b`
+        hint: run `plumb config set -s dev shop:a <value>`
+        hint: run `plumb config set -s dev --secret shop:b`
 
         Pulumi.dev.yaml:2: `shop:a` must be encrypted
           Pulumi.yaml:4 declares it secret.
-        hint: run `plumb config set --secret shop:a`
+        hint: run `plumb config set -s dev --secret shop:a`
 
         Pulumi.dev.yaml:2: `shop:a` must be of type integer
           Pulumi.yaml:4 declares its type.
@@ -276,7 +276,7 @@ mod tests {
 
         Pulumi.dev.yaml:2: cannot decrypt `shop:a`
           It is damaged, or was encrypted with another key.
-        hint: set it again with `plumb config set --secret shop:a`
+        hint: set it again with `plumb config set --secret`
         ");
     }
 }

@@ -9,7 +9,12 @@ use plumb_state::{Header, Lease, Stack, Store, Stored};
 
 pub(crate) use self::secrets::Keys;
 use self::selection::Selection;
-use crate::{context::Context, env, home::Home, project::Project, project::StackFile};
+use crate::{
+    context::Context,
+    env,
+    home::Home,
+    project::{Project, StackFile},
+};
 
 /// The stack that a project with none gets.
 const FIRST: &str = "dev";

@@ -93,7 +93,13 @@ impl<'a> Keys<'a> {
         let has_secrets = !file.ciphertexts().is_empty();
         let keyed = |cipher: Cipher| Ok((Encryption::KeyFile { check: cipher.check()? }, cipher));
         let (cipher, salt) = match choose(file.salt(), has_secrets, state, passphrase_is_set()) {
-            Choice::KeyFile => return keyed(Cipher::new_key_file(&self.key_file)?),
+            Choice::KeyFile => {
+                // A lost key file must be missed, not made anew.
+                return keyed(match state {
+                    Some(encryption) => self.for_state(encryption).await?,
+                    None => Cipher::new_key_file(&self.key_file)?,
+                });
+            }
             Choice::SameKeyFile => {
                 self.warn_if_passphrase_is_unused("the stack file's secrets are");
                 return keyed(self.for_reading(file).await?);

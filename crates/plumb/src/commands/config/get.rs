@@ -25,7 +25,7 @@ impl Args {
         let decrypt = Keys::new(cx, &stacks.home).decrypter(&file, file.is_secret(&key)).await?;
         let setting = settings::one(&stacks.project, &file, &key, &decrypt)?.ok_or_else(|| {
             Problem::new(format!("configuration key '{}' not found for stack '{stack}'", self.key))
-                .hint(format!("`plumb config set {} <value>` sets it", self.key))
+                .hint(format!("`plumb config set -s {stack} {} <value>` sets it", self.key))
         })?;
         for warning in setting.warnings {
             cx.ui.events().say(Severity::Warning, warning);

@@ -4,8 +4,7 @@ mod output;
 mod rm;
 mod select;
 
-use plumb_core::Problem;
-use plumb_core::event::Role;
+use plumb_core::{Problem, event::Role};
 use plumb_state::Stored;
 
 use crate::context::Context;
