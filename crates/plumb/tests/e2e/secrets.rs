@@ -1,0 +1,63 @@
+//! Secrets reach the cluster, and nothing else.
+
+use crate::support::{Project, files, plane};
+
+const SECRET: &str = "correct-horse";
+const ENCODED: &str = "Y29ycmVjdC1ob3JzZQ==";
+
+const PROGRAM: &str = r#"
+    password = pulumi.Config().require_secret("password")
+    password.apply(lambda text: print("the password is", text))
+    secret = Secret("a", metadata=named("a"), string_data={"password": password})
+    ConfigMap("b", data={"url": pulumi.Output.concat("db://", password)})
+    pulumi.export("encoded", secret.data["password"])"#;
+
+#[track_caller]
+fn assert_clean(text: &str) {
+    assert!(!text.contains(SECRET) && !text.contains(ENCODED), "a secret shows in:\n{text}");
+}
+
+#[test]
+fn a_secret_is_in_no_output_and_no_file() {
+    let project = Project::python("hidden", PROGRAM);
+    project.plumb(&format!("config set --secret password {SECRET}")).ok();
+    assert_clean(&project.plumb("preview --sandbox --json").ok());
+    assert_clean(&project.plumb("up --sandbox -y --diff").says(&["the password is [secret]"]));
+    assert_clean(&project.plumb("stack output --sandbox --json").says(&["[secret]"]));
+    assert_eq!(project.live("secrets", "a").unwrap()["data"]["password"], ENCODED);
+    assert_eq!(project.outputs()["encoded"], ENCODED);
+    project.assert_settled();
+
+    let state = files(&plane().sandbox_file("data/state/hidden"));
+    assert!(state.iter().any(|file| file.ends_with("snapshot.json")));
+    for file in state.into_iter().chain([project.folder.join("Pulumi.dev.yaml")]) {
+        assert_clean(&fs_err::read_to_string(file).unwrap());
+    }
+
+    project.plumb("config set --secret password another-one").ok();
+    let plan = project.preview().says(&["data.password"]);
+    assert_clean(&plan);
+    assert!(!plan.contains("another-one"), "{plan}");
+}
+
+#[test]
+fn the_servers_complaint_about_a_secret_is_masked() {
+    let program =
+        "ConfigMap('a', metadata={'labels': {'k': pulumi.Output.secret('correct-horse!')}})";
+    assert_clean(&Project::python("quoted", program).up().fails(&["Invalid value: \"[secret]\""]));
+}
+
+#[test]
+fn a_wrong_passphrase_changes_nothing() {
+    let mut project = Project::python("passphrase", PROGRAM);
+    project.set_env("PULUMI_CONFIG_PASSPHRASE", "right");
+    project.plumb(&format!("config set --secret password {SECRET}")).ok();
+    assert!(project.read("Pulumi.dev.yaml").contains("encryptionsalt"));
+    project.up().ok();
+    project.audit();
+
+    project.set_env("PULUMI_CONFIG_PASSPHRASE", "wrong");
+    project.up().fails(&["incorrect passphrase"]);
+    project.destroy().fails(&["incorrect passphrase"]);
+    assert_eq!(project.writes(), [""; 0]);
+}

@@ -1,0 +1,125 @@
+//! The shared cluster as a bystander sees it: by its own requests, and in the audit log.
+
+use std::{
+    io::{BufRead as _, BufReader, Seek as _, SeekFrom},
+    sync::{
+        OnceLock,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use kube::{Client, Config, config::Kubeconfig};
+use serde_json::Value as Json;
+use tokio::runtime::Runtime;
+
+use super::{plane, until};
+
+const AGENT: &str = "bystander";
+
+/// `None` for a 404.
+fn request(method: &str, path: &str, content_type: &str, body: &Json) -> Option<Json> {
+    static CLIENT: OnceLock<(Runtime, Client)> = OnceLock::new();
+    let (runtime, client) = CLIENT.get_or_init(|| {
+        rustls::crypto::aws_lc_rs::default_provider().install_default().unwrap();
+        let kubeconfig = Kubeconfig::read_from(plane().sandbox_file("kubeconfig")).unwrap();
+        let runtime = Runtime::new().unwrap();
+        let client = runtime.block_on(async {
+            let config = Config::from_custom_kubeconfig(kubeconfig, &Default::default()).await;
+            Client::try_from(config.unwrap()).unwrap()
+        });
+        (runtime, client)
+    });
+    let request = http::Request::builder()
+        .method(method)
+        .uri(path)
+        .header("user-agent", AGENT)
+        .header("content-type", content_type)
+        .body(if body.is_null() { Vec::new() } else { body.to_string().into_bytes() })
+        .unwrap();
+    match runtime.block_on(client.request(request)) {
+        Err(kube::Error::Api(status)) if status.code == 404 => None,
+        other => Some(other.unwrap()),
+    }
+}
+
+pub(crate) fn get(path: &str) -> Option<Json> {
+    request("GET", path, "application/json", &Json::Null)
+}
+
+pub(crate) fn create(collection: &str, object: &Json) -> Json {
+    request("POST", collection, "application/json", object).unwrap()
+}
+
+/// Changes an object as `kubectl edit` would.
+pub(crate) fn edit(path: &str, patch: &Json) {
+    let path = format!("{path}?fieldManager=kubectl-edit");
+    request("PATCH", &path, "application/merge-patch+json", patch).unwrap();
+}
+
+pub(crate) fn delete(path: &str) {
+    request("DELETE", path, "application/json", &Json::Null).unwrap();
+}
+
+/// A request that changed, or tried to change, an object.
+#[derive(Debug)]
+pub(crate) struct Write {
+    /// Such as `create configmaps`. An apply is a `create` or an `update`, by its answer.
+    pub(crate) what: String,
+    pub(crate) path: String,
+}
+
+/// A reader of the audit log, from the moment that it is made.
+pub(super) struct Audit {
+    offset: u64,
+}
+
+impl Audit {
+    pub(super) fn new() -> Self {
+        let mut audit = Self { offset: 0 };
+        audit.events();
+        audit
+    }
+
+    /// The writes of `project`'s stacks since the last call, refused ones included.
+    pub(super) fn writes(&mut self, project: &str) -> Vec<Write> {
+        let ours = format!("({project}-dev-");
+        let write = |event: Json| {
+            let (uri, agent) = (event["requestURI"].as_str()?, event["userAgent"].as_str()?);
+            // A request that hid its stack would escape the count.
+            assert!(agent == AGENT || agent.contains('('), "an anonymous request: {event}");
+            let verb = match (event["verb"].as_str()?, event["responseStatus"]["code"].as_u64()) {
+                ("get" | "list" | "watch", _) => return None,
+                _ if uri.contains("dryRun=All") || !agent.contains(&ours) => return None,
+                (_, Some(400..)) => "refused",
+                ("patch", Some(201)) => "create",
+                ("patch", _) => "update",
+                (other, _) => other,
+            };
+            let what = format!("{verb} {}", event["objectRef"]["resource"].as_str()?);
+            Some(Write { what, path: uri.split('?').next()?.to_owned() })
+        };
+        self.events().into_iter().filter_map(write).collect()
+    }
+
+    /// Reads up to a request of its own, so that all earlier ones are in.
+    fn events(&mut self) -> Vec<Json> {
+        static MARKS: AtomicU64 = AtomicU64::new(0);
+        let mark = format!("/api/v1/namespaces/mark-{}-end", MARKS.fetch_add(1, Ordering::Relaxed));
+        get(&mark);
+        let mut log = fs_err::File::open(plane().sandbox_file("data/logs/audit.log")).unwrap();
+        let mut events = Vec::new();
+        until("the audit log has caught up", || {
+            log.seek(SeekFrom::Start(self.offset)).unwrap();
+            let (mut reader, mut line) = (BufReader::new(&mut log), String::new());
+            while reader.read_line(&mut line).unwrap() > 0 && line.ends_with('\n') {
+                self.offset += line.len() as u64;
+                if line.contains(&mark) {
+                    return Some(());
+                }
+                events.push(serde_json::from_str(&std::mem::take(&mut line)).unwrap());
+            }
+            None
+        });
+        events
+    }
+}

@@ -1,0 +1,54 @@
+//! What the tests are written with.
+
+pub(crate) mod cluster;
+mod gate;
+mod plane;
+mod process;
+mod project;
+
+use std::{
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+pub(crate) use self::{
+    gate::Gate,
+    plane::{Home, plane},
+    process::{Outcome, Running, is_alive},
+    project::{Project, python_environment},
+};
+
+/// Long enough for a cold install on a slow machine. It only keeps a broken test from hanging.
+const PATIENCE: Duration = Duration::from_secs(900);
+
+/// Polls until `probe` has an answer.
+#[track_caller]
+pub(crate) fn until<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let began = Instant::now();
+    loop {
+        if let Some(answer) = probe() {
+            return answer;
+        }
+        assert!(began.elapsed() < PATIENCE, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// A path in the repository.
+pub(crate) fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+/// A folder that outlasts the run, for downloads.
+fn cache(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    fs_err::create_dir_all(&folder).unwrap();
+    folder
+}
+
+/// Every file under `folder`, except installed packages.
+pub(crate) fn files(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs_err::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let own = entries.filter(|path| !path.ends_with("venv") && !path.ends_with("node_modules"));
+    own.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
+}

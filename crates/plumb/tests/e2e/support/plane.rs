@@ -1,0 +1,76 @@
+//! A `PLUMB_HOME` with its sandbox.
+
+use std::{
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+    sync::OnceLock,
+};
+
+use super::{Outcome, Running, cache};
+
+/// The home of the shared sandbox, which runs from the first call until the tests end.
+pub(crate) fn plane() -> &'static Home {
+    static PLANE: OnceLock<Home> = OnceLock::new();
+    PLANE.get_or_init(|| {
+        let home = Home::new();
+        home.plumb("sandbox start").ok();
+        home
+    })
+}
+
+/// A temporary `PLUMB_HOME`. It goes, with its sandbox, when it is dropped or the tests die.
+pub(crate) struct Home {
+    pub(crate) path: PathBuf,
+    janitor: Child,
+}
+
+impl Home {
+    pub(crate) fn new() -> Self {
+        let path = tempfile::Builder::new().prefix("plumb-test-").tempdir().unwrap().keep();
+        let script = r#"trap '' INT; read _; PLUMB_HOME="$1" "$0" sandbox stop; rm -rf "$1""#;
+        let janitor = Command::new("sh")
+            .args(["-c", script, env!("CARGO_BIN_EXE_plumb")])
+            .arg(&path)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        Self { path, janitor }
+    }
+
+    /// plumb with these arguments, cut off from the user's clusters and Pulumi settings.
+    pub(crate) fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_plumb"));
+        for (name, _) in std::env::vars_os() {
+            if ["PULUMI_", "KUBE"].iter().any(|it| name.to_string_lossy().starts_with(it)) {
+                command.env_remove(name);
+            }
+        }
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(&self.path)
+            .env("PLUMB_HOME", &self.path)
+            .env("PLUMB_CACHE", cache("plumb"))
+            .env("KUBECONFIG", self.path.join("no-kubeconfig"))
+            .env("NO_UPDATE_NOTIFIER", "1")
+            .env("PIP_DISABLE_PIP_VERSION_CHECK", "1")
+            .env_remove("PYTHONDONTWRITEBYTECODE");
+        command
+    }
+
+    pub(crate) fn plumb(&self, arguments: &str) -> Outcome {
+        Running::start(self.command(arguments)).wait()
+    }
+
+    pub(crate) fn sandbox_file(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.path.join("sandbox").join(path)
+    }
+}
+
+impl Drop for Home {
+    fn drop(&mut self) {
+        // Waiting closes its standard input.
+        let _ = self.janitor.wait();
+    }
+}

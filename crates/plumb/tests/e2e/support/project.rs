@@ -1,0 +1,209 @@
+//! A Pulumi project in a folder of its own.
+
+use std::{
+    cell::RefCell,
+    collections::HashMap,
+    ffi::OsString,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::OnceLock,
+};
+
+use serde_json::Value as Json;
+
+use super::{
+    Outcome, Running, cache,
+    cluster::{self, Audit, Write},
+    files, plane, repository,
+};
+
+/// What each Python program starts with: the imports, and builders for common objects.
+const PRELUDE: &str = r#"import os, sys, time
+import pulumi
+import pulumi_kubernetes as k8s
+from pulumi import ResourceOptions
+from pulumi_kubernetes.apiextensions import CustomResource
+from pulumi_kubernetes.apps.v1 import Deployment
+from pulumi_kubernetes.core.v1 import ConfigMap, Namespace, Secret, Service
+
+NAME = pulumi.get_project()
+
+def named(name, **more):
+    return {"name": f"{NAME}-{name}", **more}
+
+def pods(app=NAME, annotations=None, **spec):
+    container = {"name": "app", "image": "nginx"}
+    metadata = {"labels": {"app": app}, "annotations": annotations}
+    template = {"metadata": metadata, "spec": {"containers": [container]}}
+    return {"selector": {"match_labels": {"app": app}}, "template": template, **spec}
+"#;
+
+/// Installs an example's dependencies once, for the programs of other tests to use.
+fn installed(example: &str, manifests: &[&str]) -> PathBuf {
+    let folder = cache(example);
+    for name in manifests {
+        fs_err::copy(repository("examples").join(example).join(name), folder.join(name)).unwrap();
+    }
+    let mut install = plane().command("install");
+    install.current_dir(&folder);
+    Running::start(install).wait().ok();
+    folder
+}
+
+/// A virtual environment that has the SDKs.
+pub(crate) fn python_environment() -> &'static Path {
+    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+    FOLDER.get_or_init(|| {
+        installed("python", &["Pulumi.yaml", "requirements.txt", "__main__.py"]).join("venv")
+    })
+}
+
+fn node_modules() -> &'static Path {
+    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+    let manifests = ["Pulumi.yaml", "package.json", "package-lock.json"];
+    FOLDER.get_or_init(|| installed("typescript", &manifests).join("node_modules"))
+}
+
+/// Its name tells its requests and objects from those of other tests, so it must be unique.
+pub(crate) struct Project {
+    pub(crate) name: String,
+    pub(crate) folder: PathBuf,
+    environment: HashMap<String, OsString>,
+    audit: RefCell<Audit>,
+}
+
+impl Project {
+    /// A folder with nothing in it.
+    pub(crate) fn empty(name: &str) -> Self {
+        let folder = plane().path.join("projects").join(name);
+        fs_err::create_dir_all(folder.parent().unwrap()).unwrap();
+        fs_err::create_dir(&folder).unwrap();
+        Self { name: name.into(), folder, environment: HashMap::new(), audit: Audit::new().into() }
+    }
+
+    /// A copy of an example, with nothing installed.
+    pub(crate) fn example(language: &str, name: &str) -> Self {
+        let (project, source) = (Self::empty(name), repository("examples").join(language));
+        for file in files(&source) {
+            let path = file.strip_prefix(&source).unwrap().to_str().unwrap();
+            if !path.starts_with("Pulumi.dev") && !path.contains("__pycache__") {
+                project.write(path, &fs_err::read_to_string(&file).unwrap());
+            }
+        }
+        project
+    }
+
+    pub(crate) fn python(name: &str, program: &str) -> Self {
+        let mut project = Self::with_runtime(name, "python");
+        project.set_env("PULUMI_PYTHON_CMD", python_environment().join("bin/python"));
+        project.edit(program);
+        project
+    }
+
+    pub(crate) fn node(name: &str) -> Self {
+        let project = Self::with_runtime(name, "nodejs");
+        project.write("package.json", "{}");
+        std::os::unix::fs::symlink(node_modules(), project.folder.join("node_modules")).unwrap();
+        project
+    }
+
+    pub(crate) fn go(name: &str) -> Self {
+        let project = Self::with_runtime(name, "go");
+        for file in ["go.mod", "go.sum"] {
+            fs_err::copy(repository("examples/go").join(file), project.folder.join(file)).unwrap();
+        }
+        project
+    }
+
+    pub(crate) fn with_runtime(name: &str, runtime: &str) -> Self {
+        let project = Self::empty(name);
+        project.write("Pulumi.yaml", &format!("name: {name}\nruntime: {runtime}\n"));
+        project
+    }
+
+    /// Replaces the Python program. Its first line's indentation is taken from every line.
+    pub(crate) fn edit(&self, program: &str) {
+        let program = program.trim_start_matches('\n');
+        let margin = &program[..program.len() - program.trim_start_matches(' ').len()];
+        let lines = program.lines().map(|line| line.strip_prefix(margin).unwrap_or(line.trim()));
+        self.write("prelude.py", PRELUDE);
+        self.write(
+            "__main__.py",
+            &format!("from prelude import *\n{}\n", lines.collect::<Vec<_>>().join("\n")),
+        );
+    }
+
+    pub(crate) fn write(&self, path: &str, contents: &str) {
+        let path = self.folder.join(path);
+        fs_err::create_dir_all(path.parent().unwrap()).unwrap();
+        fs_err::write(path, contents).unwrap();
+    }
+
+    pub(crate) fn read(&self, path: &str) -> String {
+        fs_err::read_to_string(self.folder.join(path)).unwrap()
+    }
+
+    pub(crate) fn set_env(&mut self, name: &str, value: impl Into<OsString>) {
+        self.environment.insert(name.into(), value.into());
+    }
+
+    pub(crate) fn command(&self, arguments: &str) -> Command {
+        let mut command = plane().command(arguments);
+        command.current_dir(&self.folder).envs(&self.environment);
+        command
+    }
+
+    pub(crate) fn start(&self, arguments: &str) -> Running {
+        Running::start(self.command(arguments))
+    }
+
+    pub(crate) fn plumb(&self, arguments: &str) -> Outcome {
+        self.start(arguments).wait()
+    }
+
+    /// An update with no preview, in the sandbox.
+    pub(crate) fn up(&self) -> Outcome {
+        self.plumb("up --sandbox -f")
+    }
+
+    pub(crate) fn preview(&self) -> Outcome {
+        self.plumb("preview --sandbox --diff")
+    }
+
+    pub(crate) fn destroy(&self) -> Outcome {
+        self.plumb("destroy --sandbox -y")
+    }
+
+    pub(crate) fn outputs(&self) -> Json {
+        self.plumb("stack output --sandbox --json --show-secrets").json()
+    }
+
+    /// What the API server was asked to write since the last call, in order.
+    pub(crate) fn audit(&self) -> Vec<Write> {
+        self.audit.borrow_mut().writes(&self.name)
+    }
+
+    /// As [`Self::audit`], in short: `create configmaps`.
+    pub(crate) fn writes(&self) -> Vec<String> {
+        self.audit().into_iter().map(|write| write.what).collect()
+    }
+
+    /// The path of the object that the program calls `named(name)`, in the default namespace.
+    pub(crate) fn path(&self, plural: &str, name: &str) -> String {
+        let api = if plural == "deployments" { "apis/apps/v1" } else { "api/v1" };
+        format!("/{api}/namespaces/default/{plural}/{}-{name}", self.name)
+    }
+
+    /// The object at [`Self::path`].
+    pub(crate) fn live(&self, plural: &str, name: &str) -> Option<Json> {
+        cluster::get(&self.path(plural, name))
+    }
+
+    /// Asserts that an `up`, with its preview, plans no change and makes no write.
+    #[track_caller]
+    pub(crate) fn assert_settled(&self) {
+        self.audit();
+        self.plumb("up --sandbox -y --expect-no-changes").ok();
+        assert_eq!(self.writes(), [""; 0]);
+    }
+}
