@@ -51,7 +51,10 @@ fn effects(steps: &[String]) -> BTreeSet<String> {
     steps.iter().map(|step| step.replace("replace ", "create ")).collect()
 }
 
-async fn check(history: Vec<(Vec<Thing>, Option<(&str, Fault)>)>, last: Vec<Thing>) {
+/// A program, and what goes wrong with one of its resources.
+type Episode = (Vec<Thing>, Option<(&'static str, Fault)>);
+
+async fn check(history: Vec<Episode>, last: Vec<Thing>) {
     let mut stack = Stack::new();
     for (program, fault) in history {
         fault.into_iter().for_each(|(name, fault)| stack.fault(name, fault));

@@ -13,7 +13,7 @@ fn real_manifest(name: &str) -> Option<String> {
     if text.is_none() {
         assert!(std::env::var_os("CI").is_none(), "{} is missing", path.display());
         // Past the test harness, which hides what passing tests print.
-        writeln!(std::io::stderr(), "skipped: {} is missing", path.display()).unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped: {} is missing", path.display());
     }
     text
 }
