@@ -48,6 +48,7 @@ impl Walk {
                     self.enter(Segment::Index(index), old.get(index), new.get(index), secret);
                 }
             }
+            (Some(Value::Asset(old)), Some(Value::Asset(new))) if old.is_like(new) => {}
             (old, new) if old == new && old != Some(&Value::Unknown) => {}
             (old, new) => {
                 let keep =

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, PoisonError, RwLock};
 
-use crate::{Map, Problem, Urn, Value, diff::Change, mask::Mask};
+use crate::{Map, Problem, Urn, Value, diff::Change, mask::Mask, monitor::ResourceState};
 
 /// Something that the user may want to see.
 #[derive(Clone, Debug)]
@@ -22,6 +22,8 @@ pub enum Event {
         subject: Arc<Subject>,
         /// How it ended.
         outcome: Outcome,
+        /// The resource after a step that succeeded, unless that removed it.
+        state: Option<ResourceState>,
     },
     /// A message from the program, a provider or the engine.
     Diagnostic(Diagnostic),
@@ -60,6 +62,8 @@ pub enum Role {
     DefaultProvider,
     /// A real object.
     Managed,
+    /// An object that the program only reads, or another stack.
+    External,
 }
 
 /// What is done to a resource, and why.
@@ -75,6 +79,8 @@ pub struct Step {
     pub reasons: Vec<String>,
     /// The recorded inputs, if there is a record.
     pub old_inputs: Option<Arc<Map>>,
+    /// The recorded id and outputs, if there is a record.
+    pub old_state: Option<ResourceState>,
     /// The inputs to be recorded, unless the resource is deleted.
     pub new_inputs: Option<Arc<Map>>,
 }
@@ -92,11 +98,22 @@ pub enum Op {
     Delete,
     /// The old object of a replacement goes. It is counted with its [`Op::Replace`].
     DeleteReplaced,
+    /// An existing object becomes the stack's. It is also updated, if the step has changes.
+    Import,
+    /// An external resource is read.
+    Read,
+    /// An external resource is forgotten.
+    Discard,
     /// Nothing is written.
     Same,
 }
 
 impl Op {
+    /// Whether a summary counts this step.
+    pub fn is_counted(self) -> bool {
+        !matches!(self, Self::DeleteReplaced | Self::Read | Self::Discard)
+    }
+
     /// Pulumi's name for the step, as in JSON output.
     pub fn name(self) -> &'static str {
         match self {
@@ -105,6 +122,9 @@ impl Op {
             Self::Replace => "replace",
             Self::Delete => "delete",
             Self::DeleteReplaced => "delete-replaced",
+            Self::Import => "import",
+            Self::Read => "read",
+            Self::Discard => "discard",
             Self::Same => "same",
         }
     }

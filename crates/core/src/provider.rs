@@ -5,6 +5,7 @@
 //! clock: a provider never sleeps, retries or times out, but answers [`Failure::NotYet`].
 
 use std::{
+    collections::BTreeMap,
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
@@ -13,16 +14,31 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Event, Events, Map, Problem, TypeToken, Urn, Value,
+    Event, Events, Map, PathPattern, Problem, Urn, Value,
     diff::Change,
     event::{Diagnostic, Severity, Subject},
-    monitor::ResourceState,
+    monitor::{Goal, Invocation, Registration, ResourceState, Returned, Timeouts},
 };
 
 /// Makes the providers of every package that plumb serves.
 pub trait ProviderSource: Send + Sync {
-    /// A provider with these settings, which may hold unknowns in a preview. It connects on first use.
-    fn configure(&self, package: &str, settings: &Map) -> Result<Arc<dyn Provider>, Problem>;
+    /// The provider for a provider resource. It starts and connects on first use, and lasts one run.
+    ///
+    /// `settings` may hold unknowns in a preview, and carry a [`Package`](crate::package::Package).
+    fn configure(
+        &self,
+        resource: &ProviderRef,
+        settings: &Map,
+    ) -> Result<Arc<dyn Provider>, Problem>;
+}
+
+/// A provider resource.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ProviderRef {
+    /// Its URN, whose type names its package.
+    pub urn: Urn,
+    /// Its id.
+    pub id: String,
 }
 
 /// Manages the objects of one package, in one place.
@@ -72,8 +88,30 @@ pub trait Provider: Send + Sync {
     /// Waits until the object is gone, however long that takes.
     async fn wait_removed(&self, cx: &Context, object: &Object) -> Result<(), Problem>;
 
-    /// Calls a function.
-    async fn invoke(&self, token: &TypeToken, args: &Map) -> Result<Map, Problem>;
+    /// Looks an object up. `None` if it does not exist.
+    async fn read(&self, cx: &Context, lookup: Lookup<'_>) -> Result<Option<Observed>, Failure>;
+
+    /// Whether what was made under `old` settings must be replaced to come under this provider.
+    ///
+    /// One whose objects have identities need not say: those tell whether an object has moved.
+    async fn supersedes(&self, _old: &Map) -> Result<bool, Problem> {
+        Ok(false)
+    }
+
+    /// Calls a function or a method.
+    async fn invoke(&self, invocation: &Invocation) -> Result<Returned, Problem>;
+
+    /// Builds a remote component, by registering it and its children with the goal's monitor.
+    ///
+    /// `None` if the provider's settings are not known yet. The component is then left empty.
+    async fn construct(
+        &self,
+        _cx: &Context,
+        goal: &Goal,
+        _providers: &BTreeMap<String, ProviderRef>,
+    ) -> Result<Option<Registration>, Problem> {
+        Err(Problem::unsupported(format!("the component `{}`", goal.token)))
+    }
 
     /// How long a step on a resource with these inputs may take, without `customTimeouts`.
     fn timeout(&self, inputs: &Map) -> Duration;
@@ -128,12 +166,37 @@ pub struct Object {
     pub private: Map,
 }
 
+/// Which object to read, and why.
+#[derive(Clone, Copy, Debug)]
+pub enum Lookup<'a> {
+    /// One of the stack's, for a refresh.
+    Recorded(&'a Object),
+    /// The one with this id, to become the stack's. Its inputs are what would declare it as it is.
+    Import(&'a str),
+    /// The one with this id, for the program's eyes only.
+    Get {
+        /// Its id.
+        id: &'a str,
+        /// What else the program said of it.
+        properties: &'a Map,
+    },
+}
+
+/// An object as it is now.
+#[derive(Clone, Debug)]
+pub struct Observed {
+    /// The object to record.
+    pub object: Object,
+    /// For [`Lookup::Recorded`]: how it has drifted from its record.
+    pub drift: Vec<Change>,
+}
+
 /// The record that a plan starts from.
 #[derive(Clone, Copy, Debug)]
 pub struct Prior<'a> {
     /// The recorded object.
     pub object: &'a Object,
-    /// Whether a write was begun since, so that the recorded inputs may not be the applied ones.
+    /// Whether a write was cut short, so that the recorded inputs may not be the applied ones.
     pub interrupted: bool,
 }
 
@@ -165,6 +228,8 @@ pub enum Plan {
         changes: Vec<Change>,
         /// Why an update won't do.
         reason: String,
+        /// Whether the two can't exist side by side. Equal identities imply it.
+        delete_first: bool,
     },
 }
 
@@ -202,15 +267,18 @@ pub enum Failure {
     },
     /// No answer came. A write may or may not have happened.
     Unsure(Problem),
+    /// A write failed halfway, and left the object like this.
+    Partial(Box<Object>, Problem),
 }
 
 impl Failure {
     /// The error to show when giving up.
     pub fn into_problem(self) -> Problem {
         match self {
-            Self::Refused(problem) | Self::Unsure(problem) | Self::NotYet { problem, .. } => {
-                problem
-            }
+            Self::Refused(problem)
+            | Self::Unsure(problem)
+            | Self::Partial(_, problem)
+            | Self::NotYet { problem, .. } => problem,
         }
     }
 }
@@ -227,13 +295,18 @@ pub struct Context {
     events: Events,
     seed: u64,
     preview: bool,
+    /// The resource's `ignoreChanges`. Its inputs already hold the recorded values there.
+    pub ignored: Vec<PathPattern>,
+    /// The resource's `customTimeouts`, for a provider that waits by itself.
+    pub timeouts: Timeouts,
     waiting_for: Mutex<Option<String>>,
 }
 
 impl Context {
     /// A context for the calls about one resource.
     pub fn new(subject: Arc<Subject>, events: Events, seed: u64, preview: bool) -> Self {
-        Self { subject, events, seed, preview, waiting_for: Mutex::default() }
+        let (ignored, timeouts, waiting_for) = Default::default();
+        Self { subject, events, seed, preview, ignored, timeouts, waiting_for }
     }
 
     /// The piece of work that this is.

@@ -2,7 +2,10 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
-use crate::Secret;
+use crate::{
+    Secret,
+    special::{Asset, Reference, ReferenceId},
+};
 
 /// How deeply a value may nest. Whatever reads outside input refuses more.
 pub const MAX_DEPTH: usize = 256;
@@ -31,6 +34,10 @@ pub enum Value {
     Object(Map),
     /// A value that must not be shown or stored in clear. Build it with [`Value::into_secret`].
     Secret(Secret<Value>),
+    /// A file or an archive.
+    Asset(Box<Asset>),
+    /// A resource.
+    Reference(Box<Reference>),
     /// A value that only an `up` will produce.
     Unknown,
 }
@@ -91,7 +98,10 @@ impl Value {
 
     /// Whether any part is unknown.
     pub fn contains_unknown(&self) -> bool {
-        self.any(&|part| matches!(part, Self::Unknown))
+        self.any(&|part| match part {
+            Self::Reference(reference) => reference.id == ReferenceId::Unknown,
+            part => matches!(part, Self::Unknown),
+        })
     }
 
     /// Whether any part is secret.
@@ -99,7 +109,8 @@ impl Value {
         self.any(&|part| matches!(part, Self::Secret(_)))
     }
 
-    fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
+    /// Whether `test` holds for this value or any part of it, also inside secrets.
+    pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self)
             || match self {
                 Self::Array(items) => items.iter().any(|item| item.any(test)),
@@ -107,6 +118,17 @@ impl Value {
                 Self::Secret(secret) => secret.expose().any(test),
                 _ => false,
             }
+    }
+
+    /// Calls `visit` on this value and then on each of its parts, also inside secrets.
+    pub fn walk_mut(&mut self, visit: &mut impl FnMut(&mut Self)) {
+        visit(self);
+        match self {
+            Self::Array(items) => items.iter_mut().for_each(|item| item.walk_mut(visit)),
+            Self::Object(map) => map.values_mut().for_each(|item| item.walk_mut(visit)),
+            Self::Secret(secret) => secret.expose_mut().walk_mut(visit),
+            _ => {}
+        }
     }
 
     /// JSON with the secrets in clear, or `None` if any part is unknown.
@@ -141,6 +163,8 @@ impl Value {
                     .collect::<Option<_>>()?,
             ),
             Self::Secret(hidden) => secret(hidden.expose())?,
+            Self::Asset(asset) => asset.to_json(),
+            Self::Reference(reference) => reference.to_json(),
             Self::Unknown => unknown()?,
         })
     }
