@@ -73,9 +73,9 @@ impl Prepared {
             String::new()
         };
 
-        let session = Session::new(launch, monitor);
-        let status = serve_during(&session, listener, execute(command, input, events, &cancel));
-        let status = status.await?;
+        let session = Session::new(launch, self.location.dir.clone(), monitor);
+        session.listen(listener);
+        let status = session.serve_during(execute(command, input, events, &cancel)).await?;
         if cancel.is_cancelled() {
             return interrupted();
         }
@@ -102,26 +102,6 @@ fn suits_socket(folder: &Path) -> bool {
         && !bytes.starts_with(b"//")
         && bytes.len() <= MAX_TEMP_DIR_BYTES
         && bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(byte))
-}
-
-/// Serves while the program runs, and then until its last requests have been seen.
-async fn serve_during(
-    session: &Arc<Session>,
-    listener: UnixListener,
-    program: impl Future<Output = Result<ExitStatus, Problem>>,
-) -> Result<ExitStatus, Problem> {
-    let exited = CancellationToken::new();
-    let serving = session.clone().serve(listener, exited.cancelled());
-    tokio::pin!(serving);
-    let status = tokio::select! {
-        status = program => status,
-        served = &mut serving => {
-            return served.and(Err(Problem::new("the program's socket has closed")));
-        }
-    };
-    exited.cancel();
-    let _ = tokio::time::timeout(lines::LINGER, serving).await;
-    status
 }
 
 async fn execute(

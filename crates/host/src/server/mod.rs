@@ -1,53 +1,46 @@
 //! The gRPC services that one run of a program talks to.
 
 mod engine;
+mod listen;
 mod monitor;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+};
 
 use plumb_core::{
-    MAX_INPUT_BYTES, Monitor, Problem,
+    Monitor, Problem,
     event::{Diagnostic, Severity},
 };
-use tokio::net::UnixListener;
-use tokio_stream::wrappers::UnixListenerStream;
-use tonic::{Status, transport::Server};
+use tonic::Status;
 
 use crate::{
     launch::Launch,
     verdict::{Shutdown, Traffic},
-    wire::proto::{engine_server::EngineServer, resource_monitor_server::ResourceMonitorServer},
 };
 
 /// Passes a program's requests on to a [`Monitor`], and keeps track of how far the program came.
 pub(crate) struct Session {
+    this: Weak<Self>,
     launch: Launch,
+    /// Where the relative paths of assets start.
+    dir: PathBuf,
+    listeners: listen::Listeners,
     monitor: Arc<dyn Monitor>,
     traffic: Mutex<Traffic>,
 }
 
 impl Session {
-    pub(crate) fn new(launch: Launch, monitor: Arc<dyn Monitor>) -> Arc<Self> {
-        Arc::new(Self { launch, monitor, traffic: Mutex::default() })
-    }
-
-    /// Serves until `stop` resolves and the connections have closed.
-    pub(crate) async fn serve(
-        self: Arc<Self>,
-        listener: UnixListener,
-        stop: impl Future<Output = ()>,
-    ) -> Result<(), Problem> {
-        let monitor = ResourceMonitorServer::from_arc(self.clone());
-        let engine = EngineServer::from_arc(self);
-        Server::builder()
-            // A registration holds its stream while its resource gets ready. Any limit could shut
-            // out the very resource that the others wait for.
-            .max_concurrent_streams(None)
-            .add_service(monitor.max_decoding_message_size(MAX_INPUT_BYTES))
-            .add_service(engine.max_decoding_message_size(MAX_INPUT_BYTES))
-            .serve_with_incoming_shutdown(UnixListenerStream::new(listener), stop)
-            .await
-            .map_err(|error| Problem::caused("cannot serve the program", &error))
+    pub(crate) fn new(launch: Launch, dir: PathBuf, monitor: Arc<dyn Monitor>) -> Arc<Self> {
+        Arc::new_cyclic(|this| Self {
+            this: this.clone(),
+            launch,
+            dir,
+            listeners: listen::Listeners::default(),
+            monitor,
+            traffic: Mutex::default(),
+        })
     }
 
     pub(crate) fn traffic(&self) -> MutexGuard<'_, Traffic> {

@@ -2,7 +2,10 @@
 
 use std::fmt::Display;
 
-use plumb_core::{Problem, Urn, monitor::Registration};
+use plumb_core::{
+    Problem, Urn,
+    monitor::{Registration, Returned},
+};
 use tonic::{Request, Response, Result};
 
 use super::Session;
@@ -14,7 +17,7 @@ use crate::{
         proto::{
             self, ResourceMonitorFeature as Feature, resource_monitor_server::ResourceMonitor,
         },
-        value,
+        value::{self, Accepts},
     },
 };
 
@@ -87,7 +90,7 @@ impl ResourceMonitor for Session {
         Ok(Response::new(proto::RegisterResourceResponse {
             urn: urn.to_string(),
             id: state.id.unwrap_or_default(),
-            object: Some(value::encode(state.outputs)),
+            object: Some(value::encode(&state.outputs, Accepts::ALL)),
             result: result.into(),
         }))
     }
@@ -115,8 +118,13 @@ impl ResourceMonitor for Session {
         let invocation = goal::invocation(request.into_inner())
             .map_err(|problem| self.refuse(during(action, problem)))?;
         let returned = self.answer(self.monitor.invoke(invocation)).await;
-        let returned = returned.map_err(|problem| self.fail(problem.message))?;
-        Ok(Response::new(proto::ResourceInvokeResponse { r#return: Some(value::encode(returned)) }))
+        let returned = match returned.map_err(|problem| self.fail(problem.message))? {
+            Returned::Values(values, _) => values,
+            Returned::Error(message) => return Err(tonic::Status::unknown(message)),
+        };
+        Ok(Response::new(proto::ResourceInvokeResponse {
+            r#return: Some(value::encode(&returned, Accepts::ALL)),
+        }))
     }
 
     /// Without hooks nothing needs the program any more, so it may exit, and is judged then.
@@ -215,7 +223,7 @@ mod tests {
 
         async fn register_outputs(&self, _: Urn, _: Map) {}
 
-        async fn invoke(&self, _: Invocation) -> Result<Map, Problem> {
+        async fn invoke(&self, _: Invocation) -> Result<Returned, Problem> {
             Err(Problem::new("no"))
         }
 
@@ -226,7 +234,7 @@ mod tests {
 
     fn session() -> (Arc<Session>, Arc<Failing>) {
         let monitor = Arc::new(Failing::default());
-        (Session::new(Launch::example(), monitor.clone()), monitor)
+        (Session::new(Launch::example(), ".".into(), monitor.clone()), monitor)
     }
 
     fn resource(name: &str, takes_result: bool) -> Request<proto::RegisterResourceRequest> {

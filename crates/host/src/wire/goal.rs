@@ -4,7 +4,8 @@ use std::{collections::BTreeSet, str::FromStr, time::Duration};
 
 use plumb_core::{
     Problem, Urn,
-    monitor::{Alias, AliasParent, AliasSpec, Goal, Invocation, Timeouts},
+    monitor::{Alias, AliasParent, AliasSpec, Goal, Invocation, Sort, Timeouts},
+    package::Package,
 };
 
 use super::{
@@ -20,7 +21,8 @@ use super::{
 /// reported at its resource; only a request with no valid type, and so no URN, is an error.
 pub(crate) fn goal(mut request: Request) -> Result<Goal, Problem> {
     let name = std::mem::take(&mut request.name);
-    let mut goal = Goal::new(request.r#type.parse()?, name, request.custom);
+    let sort = if request.custom { Sort::Custom } else { Sort::Component };
+    let mut goal = Goal::new(request.r#type.parse()?, name, sort);
     let unsupported = unsupported(&request);
     let invalid = fill(&mut goal, request).err();
     goal.refusal = unsupported.or(invalid);
@@ -32,7 +34,7 @@ fn fill(goal: &mut Goal, request: Request) -> Result<(), Problem> {
     goal.parent = parse_given(&request.parent)?;
     let whole_urns = request.alias_ur_ns.iter().map(|urn| urn.parse().map(Alias::Urn));
     let aliases = request.aliases.into_iter().filter_map(|it| it.alias).map(alias);
-    goal.aliases = whole_urns.chain(aliases).collect::<Result<_, _>>()?;
+    goal.options.aliases = whole_urns.chain(aliases).collect::<Result<_, _>>()?;
 
     let of_inputs = request.property_dependencies.values().flat_map(|property| &property.urns);
     let dependencies: BTreeSet<_> = request.dependencies.iter().chain(of_inputs).collect();
@@ -45,9 +47,9 @@ fn fill(goal: &mut Goal, request: Request) -> Result<(), Problem> {
     for (package, reference) in request.providers {
         goal.providers.extend(provider(&reference)?.map(|urn| (package, urn)));
     }
-    goal.version = given(request.version);
-    goal.secret_outputs = request.additional_secret_outputs;
-    goal.timeouts = timeouts(&request.custom_timeouts.unwrap_or_default())?;
+    goal.package.version = given(request.version);
+    goal.options.secret_outputs = request.additional_secret_outputs;
+    goal.options.timeouts = timeouts(&request.custom_timeouts.unwrap_or_default())?;
     goal.inputs = value::decode(request.object)?;
     Ok(())
 }
@@ -77,7 +79,13 @@ fn unsupported(request: &Request) -> Option<Problem> {
         ("protect", request.protect()),
         ("replaceOnChanges", !request.replace_on_changes.is_empty()),
         ("replaceWith", !request.replace_with.is_empty()),
-        ("replacementTrigger", request.replacement_trigger.iter().any(|it| !it.is_null())),
+        (
+            "replacementTrigger",
+            request
+                .replacement_trigger
+                .iter()
+                .any(|it| value::decode_one("", it) != Ok(plumb_core::Value::Null)),
+        ),
         ("retainOnDelete", request.retain_on_delete()),
         ("stateMigrations", !request.state_migrations.is_empty()),
         ("transforms", !request.transforms.is_empty()),
@@ -96,7 +104,8 @@ pub(crate) fn invocation(request: proto::ResourceInvokeRequest) -> Result<Invoca
         token: request.tok.parse()?,
         args: value::decode(request.args)?,
         provider: provider(&request.provider)?,
-        version: given(request.version),
+        package: Package { version: given(request.version), ..Package::default() },
+        method: None,
     })
 }
 
@@ -264,7 +273,10 @@ mod tests {
             translated(|request| request.custom_timeouts = Some(timeouts))
         };
         let create = Some(Duration::from_secs(90));
-        assert_eq!(with("1m30s", "0s").timeouts, Timeouts { create, ..Timeouts::default() });
+        assert_eq!(
+            with("1m30s", "0s").options.timeouts,
+            Timeouts { create, ..Timeouts::default() }
+        );
         let refusal = with("", "soon").refusal.unwrap();
         assert_eq!(refusal.message, "`customTimeouts.delete` is not a duration: `soon`");
     }
