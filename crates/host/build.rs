@@ -5,11 +5,14 @@ use std::{env, error::Error, fs, path::Path};
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");
     let mut compiler = protox::Compiler::new(["proto"])?;
-    compiler.include_imports(true).open_files(["engine.proto", "monitor.proto"])?;
+    compiler.include_imports(true).open_files([
+        "engine.proto",
+        "language.proto",
+        "monitor.proto",
+    ])?;
     let descriptors = Path::new(&env::var("OUT_DIR")?).join("descriptors.bin");
     fs::write(descriptors, compiler.encode_file_descriptor_set())?;
     tonic_prost_build::configure()
-        .build_client(false)
         .extern_path(".google.protobuf.Struct", "crate::wire::value::Struct")
         .extern_path(".google.protobuf.Value", "crate::wire::value::Node")
         .compile_fds(compiler.file_descriptor_set())?;

@@ -3,10 +3,12 @@
 //! A [`Program`] is made ready once, with [`Program::prepare`], and can then be run any number of
 //! times with [`Prepared::run`]. What it asks for reaches a [`plumb_core::Monitor`].
 
+mod hosted;
 mod install;
 mod language;
 mod launch;
 mod lines;
+mod prepared;
 mod program;
 mod run;
 mod runtime;
@@ -16,8 +18,8 @@ mod version;
 mod wire;
 
 pub use launch::Launch;
+pub use prepared::Prepared;
 pub use program::Program;
-pub use run::Prepared;
 pub use runtime::Runtime;
 pub use version::{COMPATIBLE_VERSION, require_version};
 pub use wire::FILE_DESCRIPTOR_SET;

@@ -8,6 +8,8 @@ use crate::{
     Prepared, Runtime,
     install::{Installer, When},
     language::Executable,
+    prepared::Runner,
+    run::Launched,
 };
 
 /// A project's program.
@@ -44,7 +46,7 @@ impl Program {
     /// Dropping the future ends any installer, and the next call starts it again.
     pub async fn prepare(&self, cache: &Path, events: &Events) -> Result<Prepared, Problem> {
         let executable = self.ready(cache, events, When::Needed).await?;
-        Ok(Prepared { location: self.location.clone(), executable })
+        Ok(Prepared(Runner::Launched(Launched { location: self.location.clone(), executable })))
     }
 
     async fn ready(

@@ -27,19 +27,16 @@ use crate::{
 /// The longest temporary folder that leaves room for our socket in an address of 104 bytes.
 const MAX_TEMP_DIR_BYTES: usize = 80;
 
-/// A program whose dependencies are in place. It can be run many times.
+/// A program whose process plumb starts.
 #[derive(Debug)]
-pub struct Prepared {
+pub(crate) struct Launched {
     pub(crate) location: Location,
     pub(crate) executable: Executable,
 }
 
-impl Prepared {
-    /// Runs the program against `monitor`. What it prints is sent to `events` before this returns.
-    ///
-    /// `Ok` means that it ran to its end, and so has declared all that it wants. Work that the
-    /// monitor began for it may still be under way after an `Err`.
-    pub async fn run(
+impl Launched {
+    /// See [`crate::Prepared::run`].
+    pub(crate) async fn run(
         &self,
         launch: Launch,
         monitor: Arc<dyn Monitor>,

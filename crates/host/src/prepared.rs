@@ -1,0 +1,50 @@
+//! A program that is ready to run, whoever runs it.
+
+use std::{path::PathBuf, sync::Arc};
+
+use plumb_core::{Events, Monitor, Problem};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Launch, hosted::Inline, run::Launched};
+
+/// A program whose dependencies are in place. It can be run many times.
+#[derive(Debug)]
+pub struct Prepared(pub(crate) Runner);
+
+#[derive(Debug)]
+pub(crate) enum Runner {
+    /// plumb starts the program's process.
+    Launched(Launched),
+    /// The program is a function in an Automation API client.
+    Inline(Inline),
+}
+
+impl Prepared {
+    /// The inline program of the Automation API client that listens at `address`, a loopback
+    /// `host:port`. Its relative paths start in the current folder.
+    pub fn inline(address: &str) -> Result<Self, Problem> {
+        Self::inline_in(address, PathBuf::from("."))
+    }
+
+    /// As [`Self::inline`], for a program whose relative paths start in `dir`.
+    pub fn inline_in(address: &str, dir: PathBuf) -> Result<Self, Problem> {
+        Ok(Self(Runner::Inline(Inline::new(address, dir)?)))
+    }
+
+    /// Runs the program against `monitor`. What it prints is sent to `events` before this returns.
+    ///
+    /// `Ok` means that it ran to its end, and so has declared all that it wants. Work that the
+    /// monitor began for it may still be under way after an `Err`.
+    pub async fn run(
+        &self,
+        launch: Launch,
+        monitor: Arc<dyn Monitor>,
+        events: &Events,
+        cancel: CancellationToken,
+    ) -> Result<(), Problem> {
+        match &self.0 {
+            Runner::Launched(program) => program.run(launch, monitor, events, cancel).await,
+            Runner::Inline(program) => program.run(launch, monitor, &cancel).await,
+        }
+    }
+}
