@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use plumb_core::{
     Map, Problem, Urn, Value,
-    monitor::Timeouts,
     provider::{Desired, Identity, Object},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value as Json, value::RawValue};
 
-use crate::{Body, Cipher, Condition, Life, Record, RecordId};
+use crate::{Body, Cipher, Condition, Life, Record, RecordId, Terms, record::is_default};
 
-/// The key of a sealed secret. Users' keys that start with `$` get a second one.
+/// The keys of special values. Users' keys that start with `$` get a second one.
 const SECRET: &str = "$secret";
+const ASSET: &str = "$asset";
+const REFERENCE: &str = "$reference";
 
 type JsonMap = serde_json::Map<String, Json>;
 
@@ -25,6 +26,10 @@ struct StoredRecord {
     parent: Option<RecordId>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     dependencies: Vec<RecordId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    terms: Terms,
+    #[serde(default, skip_serializing_if = "is_default")]
+    trigger: Json,
     body: StoredBody,
 }
 
@@ -41,13 +46,19 @@ enum StoredBody {
     },
     Managed {
         provider: RecordId,
-        #[serde(default, skip_serializing_if = "is_default")]
-        timeouts: Timeouts,
         identity: Option<Identity>,
         inputs: JsonMap,
         /// Absent while the object is being created.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         created: Option<StoredObject>,
+    },
+    External {
+        provider: RecordId,
+        id: String,
+        identity: Option<Identity>,
+        inputs: JsonMap,
+        outputs: JsonMap,
+        private: JsonMap,
     },
 }
 
@@ -60,10 +71,6 @@ struct StoredObject {
     private: JsonMap,
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
 pub(crate) fn seal(record: &Record, cipher: &Cipher) -> Result<Box<RawValue>, Problem> {
     let seal = |map| seal_map(map, cipher);
     let body = match &record.body {
@@ -71,9 +78,8 @@ pub(crate) fn seal(record: &Record, cipher: &Cipher) -> Result<Box<RawValue>, Pr
         Body::Provider { id, inputs, default } => {
             StoredBody::Provider { id: id.clone(), default: *default, inputs: seal(inputs)? }
         }
-        Body::Managed { provider, timeouts, life } => StoredBody::Managed {
+        Body::Managed { provider, life } => StoredBody::Managed {
             provider: *provider,
-            timeouts: *timeouts,
             identity: life.identity().cloned(),
             inputs: seal(life.inputs())?,
             created: match life {
@@ -86,23 +92,39 @@ pub(crate) fn seal(record: &Record, cipher: &Cipher) -> Result<Box<RawValue>, Pr
                 }),
             },
         },
+        Body::External { provider, object } => StoredBody::External {
+            provider: *provider,
+            id: object.id.clone(),
+            identity: object.identity.clone(),
+            inputs: seal(&object.inputs)?,
+            outputs: seal(&object.outputs)?,
+            private: seal(&object.private)?,
+        },
     };
-    let Record { urn, parent, dependencies, .. } = record.clone();
-    serde_json::value::to_raw_value(&StoredRecord { urn, parent, dependencies, body })
-        .map_err(|error| Problem::caused("cannot encode a record", &error))
+    let Record { urn, parent, dependencies, terms, .. } = record.clone();
+    let trigger = seal_value(&terms.trigger, cipher)?;
+    serde_json::value::to_raw_value(&StoredRecord {
+        urn,
+        parent,
+        dependencies,
+        terms,
+        trigger,
+        body,
+    })
+    .map_err(|error| Problem::caused("cannot encode a record", &error))
 }
 
 /// Without a cipher, each secret becomes a secret null.
 pub(crate) fn open(raw: &RawValue, cipher: Option<&Cipher>) -> Result<Record, Problem> {
     let open = |map| open_map(map, cipher).map(Arc::new);
-    let StoredRecord { urn, parent, dependencies, body } =
+    let StoredRecord { urn, parent, dependencies, mut terms, trigger, body } =
         parse(raw.get().as_bytes()).map_err(|e| Problem::caused("a record is malformed", &e))?;
     let body = match body {
         StoredBody::Component { outputs } => Body::Component { outputs: open(outputs)? },
         StoredBody::Provider { id, default, inputs } => {
             Body::Provider { id, default, inputs: open(inputs)? }
         }
-        StoredBody::Managed { provider, timeouts, identity, inputs, created } => {
+        StoredBody::Managed { provider, identity, inputs, created } => {
             let inputs = open(inputs)?;
             let life = match created {
                 None => Life::Creating(Desired { inputs, identity }),
@@ -111,10 +133,16 @@ pub(crate) fn open(raw: &RawValue, cipher: Option<&Cipher>) -> Result<Record, Pr
                     Life::Created(Object { id, identity, inputs, outputs, private }, condition)
                 }
             };
-            Body::Managed { provider, timeouts, life }
+            Body::Managed { provider, life }
+        }
+        StoredBody::External { provider, id, identity, inputs, outputs, private } => {
+            let (inputs, outputs, private) =
+                (open(inputs)?, open(outputs)?, open_map(private, cipher)?);
+            Body::External { provider, object: Object { id, identity, inputs, outputs, private } }
         }
     };
-    Ok(Record { urn, parent, dependencies, body })
+    terms.trigger = open_value(trigger, cipher)?;
+    Ok(Record { urn, parent, dependencies, terms, body })
 }
 
 /// Reads JSON of any depth: whatever was stored must load again.
@@ -140,6 +168,8 @@ fn seal_value(value: &Value, cipher: &Cipher) -> Result<Json, Problem> {
             let plaintext = seal_value(secret.expose(), cipher)?.to_string();
             serde_json::json!({ SECRET: cipher.encrypt(&plaintext)? })
         }
+        Value::Asset(asset) => serde_json::json!({ ASSET: asset }),
+        Value::Reference(reference) => serde_json::json!({ REFERENCE: reference }),
         scalar => scalar
             .to_exposed_json()
             .ok_or_else(|| Problem::new("cannot record a value that is not known"))?,
@@ -156,6 +186,10 @@ fn open_value(json: Json, cipher: Option<&Cipher>) -> Result<Value, Problem> {
         Json::Array(items) => Value::Array(
             items.into_iter().map(|item| open_value(item, cipher)).collect::<Result<_, _>>()?,
         ),
+        Json::Object(map) if map.contains_key(ASSET) => Value::Asset(special(&map[ASSET])?),
+        Json::Object(map) if map.contains_key(REFERENCE) => {
+            Value::Reference(special(&map[REFERENCE])?)
+        }
         Json::Object(map) => match (map.get(SECRET), cipher) {
             (None, _) => Value::Object(open_map(map, cipher)?),
             (Some(_), None) => Value::Null.into_secret(),
@@ -170,9 +204,16 @@ fn open_value(json: Json, cipher: Option<&Cipher>) -> Result<Value, Problem> {
     })
 }
 
+fn special<T: DeserializeOwned>(json: &Json) -> Result<T, Problem> {
+    T::deserialize(json).map_err(|error| Problem::caused("a special value is malformed", &error))
+}
+
 #[cfg(test)]
 pub(crate) mod tests {
-    use plumb_core::MAX_DEPTH;
+    use plumb_core::{
+        MAX_DEPTH,
+        special::{Asset, Content, Reference, ReferenceId},
+    };
     use proptest::prelude::*;
 
     use super::*;
@@ -186,6 +227,7 @@ pub(crate) mod tests {
             urn: "urn:pulumi:dev::shop::pulumi:pulumi:Stack::shop-dev".parse().unwrap(),
             parent: None,
             dependencies: Vec::new(),
+            terms: Terms { trigger: output.clone(), ..Terms::default() },
             body: Body::Component { outputs: Arc::new(Map::from([("out".into(), output)])) },
         }
     }
@@ -201,6 +243,12 @@ pub(crate) mod tests {
             any::<bool>().prop_map(Value::Bool),
             (prop::num::f64::NORMAL | prop::num::f64::ZERO).prop_map(Value::Number),
             any::<String>().prop_map(Value::String),
+            Just(Value::Asset(Asset { hash: None, content: Content::Text("a".into()) }.into())),
+            Just(Value::Reference(Box::new(Reference {
+                urn: stack_with(Value::Null).urn,
+                id: ReferenceId::None,
+                version: None,
+            }))),
         ];
         scalar.prop_recursive(4, 32, 4, move |inner| {
             prop_oneof![

@@ -14,5 +14,5 @@ mod store;
 pub use cipher::{Cipher, Encryption};
 pub use format::{Header, Stored};
 pub use journal::{FileJournal, Journal};
-pub use record::{Body, Condition, Entry, Life, Record, RecordId, Snapshot};
+pub use record::{Body, Condition, Entry, Life, Record, RecordId, Snapshot, Terms};
 pub use store::{Lease, Stack, Store};

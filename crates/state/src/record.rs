@@ -3,9 +3,10 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use plumb_core::{
-    Map, Urn,
+    Map, Urn, Value,
     event::Role,
-    monitor::Timeouts,
+    hook::Bindings,
+    monitor::{ResourceState, Timeouts},
     provider::{Desired, Identity, Object},
 };
 use serde::{Deserialize, Serialize};
@@ -26,8 +27,47 @@ pub struct Record {
     pub parent: Option<RecordId>,
     /// What it must be removed before. An id that has no record any more means nothing.
     pub dependencies: Vec<RecordId>,
+    /// The options that must outlast the program.
+    pub terms: Terms,
     /// What it is.
     pub body: Body,
+}
+
+/// The options of a resource that a later run needs, even one in which it is not declared.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Terms {
+    /// Whether deleting it is an error.
+    #[serde(skip_serializing_if = "is_default")]
+    pub protect: bool,
+    /// Whether its object stays when the record goes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub retain_on_delete: bool,
+    /// The record whose deletion takes this one's object with it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deleted_with: Option<RecordId>,
+    /// How long each kind of step may take.
+    #[serde(skip_serializing_if = "is_default")]
+    pub timeouts: Timeouts,
+    /// Its hooks.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hooks: Bindings,
+    /// The outputs to keep secret.
+    #[serde(skip_serializing_if = "is_default")]
+    pub secret_outputs: Vec<String>,
+    /// The id that it was imported by, while the program still gives it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub import: Option<String>,
+    /// The dependencies that each input came from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sources: BTreeMap<String, Vec<RecordId>>,
+    /// Its `replacementTrigger`. It may be secret, so it is stored apart from the rest.
+    #[serde(skip)]
+    pub trigger: Value,
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// The part of a record that depends on the sort of resource.
@@ -51,10 +91,15 @@ pub enum Body {
     Managed {
         /// The provider that reaches it.
         provider: RecordId,
-        /// The program's `customTimeouts`, which a deletion needs when the program is gone.
-        timeouts: Timeouts,
         /// How far it has come.
         life: Life,
+    },
+    /// An object that is only read, and never deleted.
+    External {
+        /// The provider that reaches it.
+        provider: RecordId,
+        /// The object as last read.
+        object: Object,
     },
 }
 
@@ -77,6 +122,8 @@ pub enum Condition {
     Unready,
     /// An open intent: an update or a deletion was begun, and its result is not known.
     Interrupted,
+    /// It was deleted to make way for a replacement, which is yet to be created.
+    Deleted,
 }
 
 impl Life {
@@ -105,6 +152,7 @@ impl Record {
             Body::Provider { default: false, .. } => Role::Provider,
             Body::Provider { default: true, .. } => Role::DefaultProvider,
             Body::Managed { .. } => Role::Managed,
+            Body::External { .. } => Role::External,
         }
     }
 
@@ -122,16 +170,34 @@ impl Record {
             Body::Component { .. } => None,
             Body::Provider { inputs, .. } => Some(inputs),
             Body::Managed { life, .. } => Some(life.inputs()),
+            Body::External { object, .. } => Some(&object.inputs),
+        }
+    }
+
+    /// What a program would learn of it. An open intent to create has nothing to tell.
+    pub fn state(&self) -> Option<ResourceState> {
+        let (id, outputs) = match &self.body {
+            Body::Component { outputs } => (None, outputs),
+            Body::Provider { id, inputs, .. } => (Some(id), inputs),
+            Body::Managed { life: Life::Creating(_), .. } => return None,
+            Body::Managed { life: Life::Created(object, _), .. }
+            | Body::External { object, .. } => (Some(&object.id), &object.outputs),
+        };
+        Some(ResourceState::new(id.cloned(), outputs.clone()))
+    }
+
+    /// The provider that reaches its object, if it has one.
+    pub fn provider(&self) -> Option<RecordId> {
+        match self.body {
+            Body::Managed { provider, .. } | Body::External { provider, .. } => Some(provider),
+            Body::Component { .. } | Body::Provider { .. } => None,
         }
     }
 
     /// Every record that must outlive this one: its parent, provider and dependencies.
     pub fn needs(&self) -> impl Iterator<Item = RecordId> {
-        let provider = match self.body {
-            Body::Managed { provider, .. } => Some(provider),
-            _ => None,
-        };
-        self.parent.into_iter().chain(provider).chain(self.dependencies.iter().copied())
+        let single = [self.parent, self.provider(), self.terms.deleted_with];
+        single.into_iter().flatten().chain(self.dependencies.iter().copied())
     }
 }
 
