@@ -7,6 +7,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut compiler = protox::Compiler::new(["proto"])?;
     compiler.include_imports(true).open_files([
         "engine.proto",
+        "events.proto",
         "language.proto",
         "monitor.proto",
     ])?;

@@ -3,6 +3,7 @@
 //! A [`Program`] is made ready once, with [`Program::prepare`], and can then be run any number of
 //! times with [`Prepared::run`]. What it asks for reaches a [`plumb_core::Monitor`].
 
+mod event_stream;
 mod hosted;
 mod install;
 mod language;
@@ -17,6 +18,7 @@ mod verdict;
 mod version;
 mod wire;
 
+pub use event_stream::EventStream;
 pub use launch::Launch;
 pub use prepared::Prepared;
 pub use program::Program;

@@ -35,7 +35,7 @@ def parts(files):
 
 
 def official():
-    for name in ["alias", "callback", "engine", "language", "provider", "resource"]:
+    for name in ["alias", "callback", "engine", "events", "language", "provider", "resource"]:
         file = descriptor_pool.Default().FindFileByName(f"pulumi/{name}.proto")
         yield descriptor_pb2.FileDescriptorProto.FromString(file.serialized_pb)
 
