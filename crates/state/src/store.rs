@@ -9,11 +9,13 @@ use std::{
 use jiff::Timestamp;
 use plumb_core::{Problem, ProjectName, StackName};
 
-use crate::{Cipher, FileJournal, Header, Stored, disk, format::Unreadable};
+use crate::{
+    Cipher, FileJournal, Header, Stored, cancel::CANCEL, disk, format::Unreadable, history::HISTORY,
+};
 
 const SNAPSHOT: &str = "snapshot.json";
 const JOURNAL: &str = "journal.log";
-const LOCK: &str = "lock";
+pub(crate) const LOCK: &str = "lock";
 
 /// A folder of stacks.
 #[derive(Clone, Debug)]
@@ -25,6 +27,20 @@ impl Store {
     /// The store under `root`, which is created with the first stack.
     pub fn new(root: PathBuf) -> Self {
         Self { root }
+    }
+
+    /// The projects that have, or have had, a stack. They are sorted.
+    pub fn projects(&self) -> Result<Vec<ProjectName>, Problem> {
+        let failed = |error| Problem::caused("cannot list the projects", &error);
+        let folder = disk::unless_missing(fs_err::read_dir(&self.root)).map_err(failed)?;
+        let mut names = Vec::new();
+        for entry in folder.into_iter().flatten() {
+            let entry = entry.map_err(failed)?;
+            let name = entry.file_name().to_string_lossy().parse().ok();
+            names.extend(name.filter(|_| entry.path().is_dir()));
+        }
+        names.sort();
+        Ok(names)
     }
 
     /// The stacks of `project`, sorted.
@@ -50,7 +66,7 @@ impl Store {
 #[derive(Clone, Debug)]
 pub struct Stack {
     name: StackName,
-    folder: PathBuf,
+    pub(crate) folder: PathBuf,
 }
 
 impl Stack {
@@ -114,7 +130,7 @@ fn unreadable(path: &Path, why: &Unreadable) -> Problem {
 /// The right to write one stack.
 #[derive(Debug)]
 pub struct Lease {
-    stack: Stack,
+    pub(crate) stack: Stack,
     _lock: fs_err::File,
 }
 
@@ -131,7 +147,7 @@ impl Lease {
 
     /// Forgets the stack and all its records. The lock file stays, as others may have it open.
     pub fn remove(self) -> Result<(), Problem> {
-        [JOURNAL, SNAPSHOT].into_iter().try_for_each(|file| self.remove_file(file))
+        [HISTORY, CANCEL, JOURNAL, SNAPSHOT].into_iter().try_for_each(|file| self.remove_file(file))
     }
 
     /// Starts a journal. Call [`Self::compact`] when its last `sync` has returned.
