@@ -17,12 +17,22 @@ pub(crate) const LINGER: Duration = Duration::from_secs(2);
 
 /// Waits for `child`, stopping it on `cancel`, and gives `sink` all that it prints.
 pub(crate) async fn follow(
-    mut child: Child,
+    child: Child,
     cancel: &CancellationToken,
     sink: impl Fn(String),
 ) -> io::Result<ExitStatus> {
+    follow_apart(child, cancel, &sink, &sink).await
+}
+
+/// As [`follow`], with a sink for each stream.
+pub(crate) async fn follow_apart(
+    mut child: Child,
+    cancel: &CancellationToken,
+    on_stdout: impl Fn(String),
+    on_stderr: impl Fn(String),
+) -> io::Result<ExitStatus> {
     let (stdout, stderr) = (child.take_stdout(), child.take_stderr());
-    let printing = async { tokio::join!(read(stdout, &sink), read(stderr, &sink)) };
+    let printing = async { tokio::join!(read(stdout, &on_stdout), read(stderr, &on_stderr)) };
     let exit = async {
         if cancel.run_until_cancelled(child.wait()).await.is_none() {
             child.stop(GRACE).await;
@@ -39,7 +49,7 @@ pub(crate) async fn follow(
     }
 }
 
-async fn read(pipe: Option<impl AsyncRead + Unpin>, sink: &impl Fn(String)) {
+pub(crate) async fn read(pipe: Option<impl AsyncRead + Unpin>, sink: &impl Fn(String)) {
     let Some(mut pipe) = pipe.map(BufReader::new) else { return };
     let mut line = Vec::new();
     while let Ok(1..) = (&mut pipe).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await {

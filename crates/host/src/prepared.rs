@@ -5,7 +5,11 @@ use std::{path::PathBuf, sync::Arc};
 use plumb_core::{Events, Monitor, Problem};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Launch, hosted::Inline, run::Launched};
+use crate::{
+    Launch,
+    hosted::{Inline, Stock},
+    run::Launched,
+};
 
 /// A program whose dependencies are in place. It can be run many times.
 #[derive(Debug)]
@@ -17,6 +21,8 @@ pub(crate) enum Runner {
     Launched(Launched),
     /// The program is a function in an Automation API client.
     Inline(Inline),
+    /// Pulumi's host for its language starts it.
+    Stock(Stock),
 }
 
 impl Prepared {
@@ -45,6 +51,7 @@ impl Prepared {
         match &self.0 {
             Runner::Launched(program) => program.run(launch, monitor, events, cancel).await,
             Runner::Inline(program) => program.run(launch, monitor, &cancel).await,
+            Runner::Stock(program) => program.run(launch, monitor, events, &cancel).await,
         }
     }
 }

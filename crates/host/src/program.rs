@@ -7,9 +7,7 @@ use plumb_core::{Events, Problem};
 use crate::{
     Prepared, Runtime,
     install::{Installer, When},
-    language::Executable,
     prepared::Runner,
-    run::Launched,
 };
 
 /// A project's program.
@@ -45,16 +43,10 @@ impl Program {
     ///
     /// Dropping the future ends any installer, and the next call starts it again.
     pub async fn prepare(&self, cache: &Path, events: &Events) -> Result<Prepared, Problem> {
-        let executable = self.ready(cache, events, When::Needed).await?;
-        Ok(Prepared(Runner::Launched(Launched { location: self.location.clone(), executable })))
+        self.ready(cache, events, When::Needed).await.map(Prepared)
     }
 
-    async fn ready(
-        &self,
-        cache: &Path,
-        events: &Events,
-        when: When,
-    ) -> Result<Executable, Problem> {
+    async fn ready(&self, cache: &Path, events: &Events, when: When) -> Result<Runner, Problem> {
         self.runtime.ready(&self.location, &Installer::new(cache, events, when)?).await
     }
 }

@@ -52,13 +52,10 @@ impl Launched {
                 .hint("set `TMPDIR` to a folder that you can write to")
         };
         let folder = private_folder().map_err(no_room)?;
-        let socket = folder.path().join("rpc");
-        let listener = UnixListener::bind(&socket).map_err(no_room)?;
         let report = folder.path().join("report.json");
 
         let mut command = self.executable.command(&launch.env);
         command.current_dir(&self.location.dir);
-        launch.export(&mut command, &self.location.root, &format!("unix:{}", socket.display()));
         let config_exported = launch.export_config(&mut command);
         let input = if let Some(launcher) = self.executable.launcher {
             let script = folder.path().join(launcher.file_name);
@@ -70,8 +67,15 @@ impl Launched {
             String::new()
         };
 
-        let session = Session::new(launch, self.location.dir.clone(), monitor);
-        session.listen(listener);
+        let session = Session::new(launch.clone(), self.location.dir.clone(), monitor);
+        let address = if self.executable.needs_loopback {
+            session.loopback_address().await?
+        } else {
+            let socket = folder.path().join("rpc");
+            session.listen(UnixListener::bind(&socket).map_err(no_room)?);
+            format!("unix:{}", socket.display())
+        };
+        launch.export(&mut command, &self.location.root, &address);
         let status = session.serve_during(execute(command, input, events, &cancel)).await?;
         if cancel.is_cancelled() {
             return interrupted();

@@ -4,9 +4,12 @@ use plumb_core::Problem;
 use serde_json::{Map, Value};
 
 use crate::{
-    install::Installer,
-    language::{Executable, go::Go, node::Node, options::Options, python::Python},
+    hosted::Foreign,
+    install::{Installer, When},
+    language::{dotnet::Dotnet, go::Go, java::Java, node::Node, options::Options, python::Python},
+    prepared::Runner,
     program::Location,
+    run::Launched,
 };
 
 /// A language, with its options.
@@ -18,20 +21,22 @@ enum Language {
     Python(Python),
     Node(Node),
     Go(Go),
+    Java(Java),
+    Dotnet(Dotnet),
+    Foreign(Foreign),
 }
 
 impl Runtime {
     /// Reads a runtime's name and options, and refuses any that would not be honoured.
-    pub fn parse(name: &str, options: &Map<String, Value>) -> Result<Self, Problem> {
-        let mut options = Options::new(name, options);
+    pub fn parse(name: &str, given: &Map<String, Value>) -> Result<Self, Problem> {
+        let mut options = Options::new(name, given);
         let language = match name {
             "python" => Language::Python(Python::parse(&mut options)?),
             "nodejs" => Language::Node(Node::parse(&mut options)?),
             "go" => Language::Go(Go::parse(&mut options)?),
-            _ => {
-                return Err(Problem::unsupported(format_args!("the runtime `{name}`"))
-                    .detail("plumb runs `python`, `nodejs` and `go` programs."));
-            }
+            "java" => Language::Java(Java::parse(&mut options)?),
+            "dotnet" => Language::Dotnet(Dotnet::parse(&mut options)?),
+            _ => return Ok(Self(Language::Foreign(Foreign::parse(name, given)?))),
         };
         options.refuse_unread()?;
         Ok(Self(language))
@@ -41,12 +46,23 @@ impl Runtime {
         &self,
         location: &Location,
         installer: &Installer<'_>,
-    ) -> Result<Executable, Problem> {
-        match &self.0 {
+    ) -> Result<Runner, Problem> {
+        let executable = match &self.0 {
             Language::Python(python) => python.ready(location, installer).await,
             Language::Node(node) => node.ready(location, installer).await,
             Language::Go(go) => go.ready(location, installer).await,
-        }
+            Language::Java(java) => java.ready(location, installer).await,
+            Language::Dotnet(dotnet) => dotnet.ready(location, installer).await,
+            Language::Foreign(foreign) => {
+                let host = foreign.host(location)?;
+                // Nothing tells whether its dependencies are in place.
+                if installer.when == When::Always {
+                    host.install(installer.events).await?;
+                }
+                return Ok(Runner::Stock(host));
+            }
+        }?;
+        Ok(Runner::Launched(Launched { location: location.clone(), executable }))
     }
 }
 
@@ -72,6 +88,10 @@ mod tests {
             ("nodejs", json!({"tsconfig": "tsconfig.infra.json"})),
             ("go", json!({"binary": "app"})),
             ("go", json!({"buildTarget": "bin/app"})),
+            ("java", json!({"binary": "target/app.JAR"})),
+            ("java", json!({"use-executor": "/opt/bin/mvnd"})),
+            ("dotnet", json!({"binary": "app.dll", "use-executor": "dotnet8"})),
+            ("lua", json!({"anything": [1, {"at": "all"}]})),
         ];
         for (name, options) in cases {
             assert!(parse(name, &options).is_ok(), "{name} {options}");
@@ -81,7 +101,11 @@ mod tests {
     #[test]
     fn what_would_not_be_honoured_is_refused_by_name() {
         let cases = [
-            ("dotnet", json!({}), "the runtime `dotnet` is not supported"),
+            ("yaml", json!({}), "the runtime `yaml` is not supported"),
+            ("../lua", json!({}), "`../lua` is not the name of a runtime"),
+            ("java", json!({"binary": "main.java"}), "`binary: main.java` is not supported"),
+            ("java", json!({"use-executor": "mvn/sbt"}), "`use-executor: mvn/sbt` is not"),
+            ("java", json!({"binary": "a.jar", "use-executor": "mvn"}), "exclude each other"),
             ("go", json!({"virtualenv": "v"}), "the `go` runtime's option `virtualenv` is not"),
             ("go", json!({"binary": "a", "buildTarget": "b"}), "`binary` and `buildTarget`"),
             ("nodejs", json!({"packagemanager": "bun"}), "`packagemanager: bun` is not supported"),

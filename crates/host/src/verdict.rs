@@ -104,7 +104,7 @@ fn ended_early(report: Option<&Report>) -> Problem {
         ),
         None => (
             "it exited with status 0 before it was complete".to_owned(),
-            "remove any call of `os.Exit`, and let `pulumi.Run` return",
+            "remove whatever ends the process, such as `os.Exit` or `System.exit`",
         ),
     };
     Problem::new(format!("the program ended early: {how}"))

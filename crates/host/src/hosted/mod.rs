@@ -1,6 +1,9 @@
 //! Programs that another process runs, when asked through its `LanguageRuntime` service.
 
+mod engine;
+mod find;
 mod inline;
+mod stock;
 mod verdict;
 
 use std::net::SocketAddr;
@@ -8,7 +11,10 @@ use std::net::SocketAddr;
 use plumb_core::{MAX_INPUT_BYTES, Problem};
 use tonic::transport::{Channel, Endpoint};
 
-pub(crate) use self::inline::Inline;
+pub(crate) use self::{
+    inline::Inline,
+    stock::{Foreign, Stock},
+};
 use crate::{
     launch::{Launch, ORGANIZATION},
     wire::proto::{RunRequest, language_runtime_client::LanguageRuntimeClient},

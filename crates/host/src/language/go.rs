@@ -7,6 +7,7 @@ use plumb_core::Problem;
 use super::{
     Executable,
     options::{Options, invalid},
+    prebuilt,
 };
 use crate::{
     install::{Installer, cache_problem, tool},
@@ -61,15 +62,6 @@ impl Go {
             .map_err(cache_problem)?;
         Ok(Executable { path, _home: Some(home), ..Executable::default() })
     }
-}
-
-fn prebuilt(name: &str, location: &Location) -> Result<PathBuf, Problem> {
-    let local = [&location.dir, &location.root].map(|dir| dir.join(name));
-    let found = local.into_iter().find(|path| path.is_file());
-    found.or_else(|| tool::find(&[name], "").ok()).ok_or_else(|| {
-        Problem::new(format!("cannot find the binary `{name}` in the project or on PATH"))
-            .hint("build it, or remove the runtime option `binary` to have plumb build the program")
-    })
 }
 
 /// `go build` downloads the modules that it lacks, and knows best what is out of date.
