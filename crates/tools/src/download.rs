@@ -9,12 +9,13 @@ use aws_lc_rs::digest;
 use plumb_core::event::{Activity, Progress};
 use reqwest::{StatusCode, Url};
 
-use crate::catalog::Build;
+use crate::{
+    catalog::Build,
+    http::{self, REPORT_EVERY},
+};
 
 pub(crate) const CHANNEL_SETTING: &str = "PLUMB_CONDA_CHANNEL";
 pub(crate) const DEFAULT_CHANNEL: &str = "https://conda.anaconda.org/conda-forge";
-
-const REPORT_EVERY: Duration = Duration::from_millis(100);
 
 /// Where packages come from.
 #[derive(Clone)]
@@ -57,7 +58,7 @@ impl Channel {
             origin: origin.clone(),
             source: error.without_url(),
         };
-        let client = self.client(&url).map_err(transfer)?;
+        let client = http::client(&url, self.patience).map_err(transfer)?;
         let mut response = client.get(url).send().await.map_err(transfer)?;
         if !response.status().is_success() {
             return Err(Error::Refused { origin, status: response.status(), file: build.file });
@@ -92,15 +93,5 @@ impl Channel {
         let mut url = Url::parse(&self.address).ok()?;
         url.path_segments_mut().ok()?.pop_if_empty().extend([build.platform, build.file]);
         matches!(url.scheme(), "http" | "https").then_some(url)
-    }
-
-    fn client(&self, url: &Url) -> reqwest::Result<reqwest::Client> {
-        let builder = reqwest::Client::builder()
-            .user_agent(concat!("plumb/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(self.patience)
-            .read_timeout(self.patience);
-        // A proxy could not reach a mirror on this machine.
-        let local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
-        if local { builder.no_proxy() } else { builder }.build()
     }
 }

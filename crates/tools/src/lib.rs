@@ -3,8 +3,10 @@
 mod cache;
 mod catalog;
 mod download;
+pub mod http;
 mod lock;
 pub mod process;
+pub mod tarball;
 #[cfg(test)]
 mod testing;
 mod toolbox;
