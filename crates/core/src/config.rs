@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use crate::{Map, Value};
+use crate::{Map, Value, package::is_dynamic};
 
 /// A stack's configuration as programs get it: text by `namespace:name`, structures as JSON.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,6 +21,11 @@ impl Config {
     /// The keys whose values are secret.
     pub fn secret_keys(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter(|(_, value)| value.contains_secret()).map(|(key, _)| key.as_str())
+    }
+
+    /// The settings of a package's default provider. A dynamic one gets every key, in full.
+    pub fn for_provider(&self, package: &str) -> Map {
+        if is_dynamic(package) { self.0.clone() } else { self.namespace(package) }
     }
 
     /// The values under one namespace, by their short names.

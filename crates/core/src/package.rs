@@ -9,6 +9,16 @@ use crate::{Map, Value};
 pub const INTERNAL: &str = "__internal";
 const VERSION: &str = "version";
 
+/// The package of Python's dynamic resources.
+pub const DYNAMIC_PYTHON: &str = "pulumi-python";
+/// The package of Node's dynamic resources.
+pub const DYNAMIC_NODE: &str = "pulumi-nodejs";
+
+/// Whether a package's provider is code of the program's own.
+pub fn is_dynamic(package: &str) -> bool {
+    matches!(package, DYNAMIC_PYTHON | DYNAMIC_NODE)
+}
+
 /// What an SDK says of the plugin that it was generated for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Package {
