@@ -6,10 +6,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");
     let mut compiler = protox::Compiler::new(["proto"])?;
     compiler.include_imports(true).open_files([
+        "callback.proto",
         "engine.proto",
         "events.proto",
         "language.proto",
         "monitor.proto",
+        "provider.proto",
     ])?;
     let descriptors = Path::new(&env::var("OUT_DIR")?).join("descriptors.bin");
     fs::write(descriptors, compiler.encode_file_descriptor_set())?;

@@ -2,7 +2,8 @@
 //
 // The settings are in the environment, and the configuration is JSON on standard input. On its way
 // out the launcher writes a report of how the program ended: without one, plumb takes even an exit
-// status of 0 for an early end.
+// status of 0 for an early end. It also writes one ahead of the SDK's shutdown signal, on which
+// plumb may start deleting.
 "use strict";
 
 const fs = require("node:fs");
@@ -78,6 +79,30 @@ function reportOnExit(file) {
 }
 
 /**
+ * Reports a finished program ahead of the signal, which the SDK sends when it has stalled too.
+ * @param {string} file
+ */
+function vouchForSignal(file) {
+  try {
+    const settings = requireAsProgram("@pulumi/pulumi/runtime/settings");
+    const { getStore } = requireAsProgram("@pulumi/pulumi/runtime/state");
+    const send = settings.signalAndWaitForShutdown;
+    let drained = false;
+    process.once("beforeExit", () => {
+      drained = true;
+    });
+    settings.signalAndWaitForShutdown = () => {
+      if (drained && getStore().leakCandidates?.size === 0) {
+        fs.writeFileSync(file, JSON.stringify({ end: "finished" }));
+      }
+      return send();
+    };
+  } catch {
+    // These modules are private. Without a report, deleting waits until the program has exited.
+  }
+}
+
+/**
  * Node tells where a syntax error in an ES module is only when that error ends the process. The
  * SDK catches it, so it is thrown again once the SDK has finished.
  */
@@ -146,6 +171,7 @@ const runner = requireAsProgram.resolve("@pulumi/pulumi/cmd/run");
 process.argv = [process.execPath, runner, ...runnerArguments(input.entry)];
 requireAsProgram(runner);
 formatErrorsPlainly();
+vouchForSignal(input.report);
 if (process.env.PULUMI_CONFIG === undefined) {
   requireAsProgram("@pulumi/pulumi/runtime/config").setAllConfig(input.config, input.secretKeys);
 }

@@ -2,7 +2,8 @@
 
 The settings are in the environment, and the configuration is JSON on standard input. On its way
 out the launcher writes a report of how the program ended: without one, plumb takes even an exit
-status of 0 for an early end.
+status of 0 for an early end. It also writes one ahead of the SDK's shutdown signal, on which plumb
+may start deleting.
 """
 
 from __future__ import annotations
@@ -84,11 +85,30 @@ def allow_deep_values() -> None:
         native.SetAllowOversizeProtos(True)
 
 
-def run(entry: str) -> BaseException | None:
+def vouch_for_signal(given: Input, failures: list[BaseException]) -> None:
+    """Reports a finished program ahead of the signal, which some SDKs send after a failure too."""
+    from pulumi.runtime import settings
+
+    monitor: Any = settings.get_monitor()
+    send = getattr(monitor, "SignalAndWaitForShutdown", None)
+    if send is None:
+        return
+
+    def report_and_send(request: object) -> object:
+        if not failures:
+            report(given, end="finished")
+        return send(request)
+
+    monitor.SignalAndWaitForShutdown = report_and_send
+
+
+def run(given: Input) -> BaseException | None:
     """Runs the program until its last request is answered, and returns what stopped it short."""
     from pulumi import runtime
 
+    entry = given["entry"]
     failures: list[BaseException] = []
+    vouch_for_signal(given, failures)
 
     def program() -> None:
         try:
@@ -176,7 +196,7 @@ def main() -> int | str:
     configure(given)
     allow_deep_values()
 
-    failure = run(given["entry"])
+    failure = run(given)
     if failure is None:
         report(given, end="finished")
         return 0

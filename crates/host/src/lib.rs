@@ -4,11 +4,13 @@
 //! times with [`Prepared::run`]. What it asks for reaches a [`plumb_core::Monitor`].
 
 mod event_stream;
+mod asset;
 mod hosted;
 mod install;
 mod language;
 mod launch;
 mod lines;
+pub mod plugin;
 mod prepared;
 mod program;
 mod run;

@@ -15,13 +15,8 @@ use tokio::{io::AsyncWriteExt, net::UnixListener, process::Command};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    install::tool,
-    language::Executable,
-    launch::Launch,
-    lines,
-    program::Location,
-    server::Session,
-    verdict::{self, Report},
+    install::tool, language::Executable, launch::Launch, lines, program::Location, server::Session,
+    verdict,
 };
 
 /// The longest temporary folder that leaves room for our socket in an address of 104 bytes.
@@ -76,13 +71,15 @@ impl Launched {
             format!("unix:{}", socket.display())
         };
         launch.export(&mut command, &self.location.root, &address);
+        if self.executable.launcher.is_some() {
+            session.expect_report(report);
+        }
         let status = session.serve_during(execute(command, input, events, &cancel)).await?;
         if cancel.is_cancelled() {
             return interrupted();
         }
-        let report = self.executable.launcher.map(|_| read_report(&report));
         let traffic = *session.traffic();
-        verdict::judge(status, report.as_ref(), traffic)
+        verdict::judge(status, session.report().as_ref(), traffic)
     }
 }
 
@@ -123,11 +120,6 @@ async fn execute(
     let follow = lines::follow(child, cancel, |line| events.emit(Event::Output(line)));
     let ((), status) = tokio::join!(feed, follow);
     status.map_err(|error| Problem::caused("cannot wait for the program", &error))
-}
-
-fn read_report(path: &Path) -> Report {
-    let bytes = fs_err::read(path).unwrap_or_default();
-    serde_json::from_slice(&bytes).unwrap_or(Report::Missing)
 }
 
 #[cfg(test)]

@@ -65,15 +65,21 @@ pub(crate) fn judge(
     if traffic.call_failed {
         return Err(Problem::new("the program could not finish: a step failed or was skipped"));
     }
+    if is_complete(report, traffic) {
+        return Ok(());
+    }
+    Err(ended_early(report))
+}
+
+/// Whether there is proof that the program has declared all that it wants.
+pub(crate) fn is_complete(report: Option<&Report>, traffic: Traffic) -> bool {
     let proven = match report {
         // A launcher sees more than the signal tells: Node sends that even when it has stalled.
         Some(report) => *report == Report::Finished,
         None => traffic.shutdown != Shutdown::Expected,
     };
-    if proven && traffic.stack_outputs && traffic.unanswered == 0 {
-        return Ok(());
-    }
-    Err(ended_early(report))
+    let failed = traffic.error_logged || traffic.call_failed;
+    proven && !failed && traffic.stack_outputs && traffic.unanswered == 0
 }
 
 fn crashed(status: ExitStatus) -> Problem {

@@ -78,7 +78,8 @@ pub fn is_local(url: &Url) -> bool {
     matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
 }
 
-pub(crate) fn client(url: &Url, patience: Duration) -> reqwest::Result<reqwest::Client> {
+/// A client for `url` that gives up on a server that is silent for `patience`.
+pub fn client(url: &Url, patience: Duration) -> reqwest::Result<reqwest::Client> {
     let builder = reqwest::Client::builder()
         .user_agent(concat!("plumb/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(patience)

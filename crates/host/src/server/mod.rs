@@ -1,12 +1,22 @@
 //! The gRPC services that one run of a program talks to.
 
+mod callback;
 mod engine;
+mod hook;
 mod listen;
 mod monitor;
+mod request;
+#[cfg(test)]
+mod tests;
+mod transform;
 
 use std::{
+    collections::HashSet,
     path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{
+        Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use plumb_core::{
@@ -17,7 +27,8 @@ use tonic::Status;
 
 use crate::{
     launch::Launch,
-    verdict::{Shutdown, Traffic},
+    verdict::{self, Report, Shutdown, Traffic},
+    wire::package::Packages,
 };
 
 /// Passes a program's requests on to a [`Monitor`], and keeps track of how far the program came.
@@ -29,6 +40,14 @@ pub(crate) struct Session {
     listeners: listen::Listeners,
     monitor: Arc<dyn Monitor>,
     traffic: Mutex<Traffic>,
+    /// Where the program's launcher, if it has one, writes its [`Report`].
+    report: OnceLock<PathBuf>,
+    /// Whether plugins may be calling too.
+    has_plugins: AtomicBool,
+    packages: Mutex<Packages>,
+    connections: Mutex<callback::Connections>,
+    transforms: Mutex<transform::Transforms>,
+    hook_names: Mutex<HashSet<String>>,
 }
 
 impl Session {
@@ -40,11 +59,30 @@ impl Session {
             listeners: listen::Listeners::default(),
             monitor,
             traffic: Mutex::default(),
+            report: OnceLock::new(),
+            has_plugins: AtomicBool::new(false),
+            packages: Mutex::default(),
+            connections: Mutex::default(),
+            transforms: Mutex::default(),
+            hook_names: Mutex::default(),
         })
     }
 
     pub(crate) fn traffic(&self) -> MutexGuard<'_, Traffic> {
-        self.traffic.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.traffic)
+    }
+
+    /// Takes the shutdown signal for proof only together with a launcher's report in this file.
+    pub(crate) fn expect_report(&self, path: PathBuf) {
+        self.report.get_or_init(|| path);
+    }
+
+    /// What the launcher has reported so far, if there is one.
+    pub(crate) fn report(&self) -> Option<Report> {
+        self.report.get().map(|path| {
+            let bytes = fs_err::read(path).unwrap_or_default();
+            serde_json::from_slice(&bytes).unwrap_or(Report::Missing)
+        })
     }
 
     /// Awaits the monitor. A call that is dropped on the way stays counted as unanswered.
@@ -55,9 +93,25 @@ impl Session {
         answer
     }
 
-    fn advance_shutdown(&self, reached: Shutdown) {
-        let mut traffic = self.traffic();
-        traffic.shutdown = traffic.shutdown.max(reached);
+    /// Notes that the program's SDK sends the shutdown signal. A plugin's SDK says nothing of that.
+    fn expect_signal(&self) {
+        if !self.has_plugins.load(Ordering::Relaxed) {
+            let mut traffic = self.traffic();
+            traffic.shutdown = traffic.shutdown.max(Shutdown::Expected);
+        }
+    }
+
+    /// A program with hooks is kept waiting until the deletions are done. One without may exit, and
+    /// is judged then.
+    async fn take_signal(&self) {
+        self.traffic().shutdown = Shutdown::Signalled;
+        if lock(&self.hook_names).is_empty() {
+            return;
+        }
+        let traffic = *self.traffic();
+        if verdict::is_complete(self.report().as_ref(), traffic) {
+            self.answer(self.monitor.conclude()).await;
+        }
     }
 
     fn tell(&self, diagnostic: Diagnostic) {
@@ -80,4 +134,8 @@ impl Session {
         self.traffic().call_failed = true;
         Status::failed_precondition(message)
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,179 +1,121 @@
-//! From requests to goals and invocations.
+//! From declarations to goals.
 
-use std::{collections::BTreeSet, str::FromStr, time::Duration};
+use std::{collections::BTreeSet, mem::take};
 
 use plumb_core::{
-    Problem, Urn,
-    monitor::{Alias, AliasParent, AliasSpec, Goal, Invocation, Sort, Timeouts},
-    package::Package,
+    Problem,
+    monitor::{Goal, Sort},
 };
 
 use super::{
-    duration,
-    proto::{
-        self, RegisterResourceRequest as Request, alias::spec::Parent,
-        register_resource_request::CustomTimeouts,
-    },
+    declaration::Declaration,
+    options,
+    package::{self, Packages},
+    text::{add_sources, given, parse_given, provider, urns},
     value,
 };
 
-/// Translates a registration. Whatever is wrong with it becomes the goal's refusal, so that it is
-/// reported at its resource; only a request with no valid type, and so no URN, is an error.
-pub(crate) fn goal(mut request: Request) -> Result<Goal, Problem> {
-    let name = std::mem::take(&mut request.name);
-    let sort = if request.custom { Sort::Custom } else { Sort::Component };
-    let mut goal = Goal::new(request.r#type.parse()?, name, sort);
-    let unsupported = unsupported(&request);
-    let invalid = fill(&mut goal, request).err();
+/// Old SDKs register this type as if it were made, and newer ones read it.
+const STACK_REFERENCE: &str = "pulumi:pulumi:StackReference";
+
+/// Translates a declaration. `monitor` is where a remote component's plugin can reach us.
+///
+/// Whatever is wrong becomes the goal's refusal, so that it is reported at its resource; only a
+/// request with no valid type, and so no URN, is an error.
+pub(crate) fn goal(
+    mut declared: Declaration,
+    packages: &Packages,
+    monitor: Option<String>,
+) -> Result<Goal, Problem> {
+    let sort = match (declared.read_id.take(), monitor) {
+        (Some(id), _) => Sort::Read { id: given(id).filter(|id| id != value::UNKNOWN) },
+        (None, Some(monitor)) => Sort::Remote { monitor },
+        (None, None) if declared.custom => Sort::Custom,
+        (None, None) => Sort::Component,
+    };
+    let mut goal = Goal::new(declared.token.parse()?, take(&mut declared.name), sort);
+    let unsupported = unsupported(&declared);
+    let invalid = fill(&mut goal, declared, packages).err();
     goal.refusal = unsupported.or(invalid);
+    if goal.sort == Sort::Custom && goal.token.as_str() == STACK_REFERENCE {
+        let id = goal.inputs.get("name").and_then(|name| name.as_str()).map(str::to_owned);
+        goal.sort = Sort::Read { id };
+    }
     Ok(goal)
 }
 
 /// Fills in what names the resource first, so that a refused goal still has its right URN.
-fn fill(goal: &mut Goal, request: Request) -> Result<(), Problem> {
-    goal.parent = parse_given(&request.parent)?;
-    let whole_urns = request.alias_ur_ns.iter().map(|urn| urn.parse().map(Alias::Urn));
-    let aliases = request.aliases.into_iter().filter_map(|it| it.alias).map(alias);
-    goal.options.aliases = whole_urns.chain(aliases).collect::<Result<_, _>>()?;
+fn fill(goal: &mut Goal, declared: Declaration, packages: &Packages) -> Result<(), Problem> {
+    goal.parent = parse_given(&declared.parent)?;
+    let mut sent = declared.options;
+    let (depends_on, providers) = (take(&mut sent.depends_on), take(&mut sent.providers));
+    let chosen = provider(&sent.provider);
+    let (version, download_url) = (take(&mut sent.version), take(&mut sent.plugin_download_url));
+    let spelled_out = package::plain(version, download_url, &sent.plugin_checksums);
+    options::fill(&mut goal.options, sent)?;
 
-    let of_inputs = request.property_dependencies.values().flat_map(|property| &property.urns);
-    let dependencies: BTreeSet<_> = request.dependencies.iter().chain(of_inputs).collect();
-    goal.dependencies = dependencies
-        .into_iter()
-        .filter_map(|urn| parse_given(urn).transpose())
-        .collect::<Result<_, _>>()?;
-
-    goal.provider = provider(&request.provider)?;
-    for (package, reference) in request.providers {
+    goal.provider = chosen?;
+    for (package, reference) in providers {
         goal.providers.extend(provider(&reference)?.map(|urn| (package, urn)));
     }
-    goal.package.version = given(request.version);
-    goal.options.secret_outputs = request.additional_secret_outputs;
-    goal.options.timeouts = timeouts(&request.custom_timeouts.unwrap_or_default())?;
-    goal.inputs = value::decode(request.object)?;
+    goal.package = packages.resolve(&declared.package_ref, spelled_out?)?;
+
+    (goal.inputs, goal.sources) = value::decode_with_sources(declared.properties)?;
+    for (key, listed) in declared.sources {
+        add_sources(&mut goal.sources, key, &listed)?;
+    }
+    let of_inputs = goal.sources.values().flatten().cloned();
+    let dependencies: BTreeSet<_> = urns(&depends_on)?.into_iter().chain(of_inputs).collect();
+    goal.dependencies = dependencies.into_iter().collect();
     Ok(())
 }
 
-/// Names what the request asks for and a [`Goal`] cannot carry. SDKs send many options in an empty
-/// form that asks for nothing.
-fn unsupported(request: &Request) -> Option<Problem> {
-    if request.remote {
-        return Some(Problem::unsupported(format_args!("the component `{}`", request.r#type)));
-    }
-    if !request.package_ref.is_empty() {
-        return Some(Problem::unsupported("a resource of a parameterized package"));
-    }
-    let options = [
-        ("customTimeouts.read", request.custom_timeouts.iter().any(|it| !it.read.is_empty())),
-        // An explicit `false` asks for something too: it overrides the provider's choice.
-        (
-            "deleteBeforeReplace",
-            request.delete_before_replace || request.delete_before_replace_defined,
-        ),
-        ("deletedWith", !request.deleted_with.is_empty()),
-        ("envVarMappings", !request.env_var_mappings.is_empty()),
-        ("hideDiffs", !request.hide_diffs.is_empty()),
-        ("hooks", request.hooks.iter().any(|hooks| *hooks != Default::default())),
-        ("ignoreChanges", !request.ignore_changes.is_empty()),
-        ("import", !request.import_id.is_empty()),
-        ("protect", request.protect()),
-        ("replaceOnChanges", !request.replace_on_changes.is_empty()),
-        ("replaceWith", !request.replace_with.is_empty()),
-        (
-            "replacementTrigger",
-            request
-                .replacement_trigger
-                .iter()
-                .any(|it| value::decode_one("", it) != Ok(plumb_core::Value::Null)),
-        ),
-        ("retainOnDelete", request.retain_on_delete()),
-        ("stateMigrations", !request.state_migrations.is_empty()),
-        ("transforms", !request.transforms.is_empty()),
-    ];
-    let mut set = options.into_iter().filter(|(_, set)| *set).map(|(name, _)| name);
+/// Names what the request asks for and a [`Goal`] cannot carry.
+fn unsupported(declared: &Declaration) -> Option<Problem> {
+    let timeouts = declared.options.custom_timeouts.iter();
+    let read = timeouts.filter(|it| !it.read.is_empty()).map(|_| "customTimeouts.read");
+    let mut set = read.chain(declared.unsupported.iter().copied());
     let problem = Problem::unsupported(format_args!("the resource option `{}`", set.next()?));
     Some(set.fold(problem, |problem, name| problem.detail(format!("Nor is `{name}`."))))
 }
 
-/// Translates a call of a provider's function.
-pub(crate) fn invocation(request: proto::ResourceInvokeRequest) -> Result<Invocation, Problem> {
-    if !request.package_ref.is_empty() {
-        return Err(Problem::unsupported("a function of a parameterized package"));
-    }
-    Ok(Invocation {
-        token: request.tok.parse()?,
-        args: value::decode(request.args)?,
-        provider: provider(&request.provider)?,
-        package: Package { version: given(request.version), ..Package::default() },
-        method: None,
-    })
-}
-
-fn alias(alias: proto::alias::Alias) -> Result<Alias, Problem> {
-    let spec = match alias {
-        proto::alias::Alias::Urn(urn) => return urn.parse().map(Alias::Urn),
-        proto::alias::Alias::Spec(spec) => spec,
-    };
-    let parent = match spec.parent {
-        Some(Parent::NoParent(true)) => AliasParent::None,
-        Some(Parent::ParentUrn(urn)) if !urn.is_empty() => AliasParent::Other(urn.parse()?),
-        _ => AliasParent::Same,
-    };
-    Ok(Alias::Spec(AliasSpec {
-        name: given(spec.name),
-        token: parse_given(&spec.r#type)?,
-        stack: given(spec.stack),
-        project: given(spec.project),
-        parent,
-    }))
-}
-
-/// The URN in a provider reference, which reads `<urn>::<id>`.
-fn provider(reference: &str) -> Result<Option<Urn>, Problem> {
-    parse_given(reference.rsplit_once("::").map_or(reference, |(urn, _id)| urn))
-}
-
-fn timeouts(timeouts: &CustomTimeouts) -> Result<Timeouts, Problem> {
-    let read = |step: &str, text: &str| match duration::parse(text) {
-        // As in Pulumi, zero leaves the limit to the provider.
-        Some(limit) => Ok(Some(limit).filter(|limit| *limit != Duration::ZERO)),
-        None if text.is_empty() => Ok(None),
-        None => Err(Problem::new(format!("`customTimeouts.{step}` is not a duration: `{text}`"))
-            .hint("write it like `90s`, `5m` or `1h30m`")),
-    };
-    Ok(Timeouts {
-        create: read("create", &timeouts.create)?,
-        update: read("update", &timeouts.update)?,
-        delete: read("delete", &timeouts.delete)?,
-    })
-}
-
-/// The protocol says "not given" with an empty string.
-fn given(text: String) -> Option<String> {
-    (!text.is_empty()).then_some(text)
-}
-
-fn parse_given<T: FromStr>(text: &str) -> Result<Option<T>, T::Err> {
-    (!text.is_empty()).then(|| text.parse()).transpose()
-}
-
 #[cfg(test)]
 mod tests {
+    use plumb_core::{Map, Urn, Value, hook::Bindings, monitor::Options};
     use prost::Message;
+    use serde_json::json;
 
     use super::*;
-    use crate::wire::proto::register_resource_request::{
-        PropertyDependencies, ResourceHooksBinding,
+    use crate::wire::{
+        proto::{
+            self, RegisterResourceRequest as Request, TransformResourceOptions, TransformResponse,
+            register_resource_request::{
+                CustomTimeouts, PropertyDependencies, ResourceHooksBinding,
+            },
+        },
+        value::{Accepts, Struct},
     };
 
     fn urn(name: &str) -> String {
         format!("urn:pulumi:dev::shop::a:b:C::{name}")
     }
 
-    fn translated(edit: impl FnOnce(&mut Request)) -> Goal {
+    fn declared(edit: impl FnOnce(&mut Request)) -> Declaration {
         let mut request = Request { r#type: "a:b:C".into(), ..Request::default() };
         edit(&mut request);
-        goal(request).unwrap()
+        request.into()
+    }
+
+    fn translate(declared: Declaration) -> Goal {
+        goal(declared, &Packages::default(), None).unwrap()
+    }
+
+    fn translated(edit: impl FnOnce(&mut Request)) -> Goal {
+        translate(declared(edit))
+    }
+
+    fn one(key: &str, value: impl Into<Value>) -> Option<Struct> {
+        Some(value::encode(&Map::from([(key.into(), value.into())]), Accepts::ALL))
     }
 
     #[test]
@@ -197,87 +139,108 @@ mod tests {
     }
 
     #[test]
-    fn an_alias_keeps_its_parent_unless_it_names_another_or_none() {
-        let cases = [
-            (None, AliasParent::Same),
-            (Some(Parent::ParentUrn(String::new())), AliasParent::Same),
-            (Some(Parent::NoParent(false)), AliasParent::Same),
-            (Some(Parent::NoParent(true)), AliasParent::None),
-            (Some(Parent::ParentUrn(urn("p"))), AliasParent::Other(urn("p").parse().unwrap())),
-        ];
-        for (sent, parent) in cases {
-            let spec = proto::alias::Spec { parent: sent, ..Default::default() };
-            let meant = Alias::Spec(AliasSpec { parent, ..AliasSpec::default() });
-            assert_eq!(alias(proto::alias::Alias::Spec(spec)), Ok(meant));
-        }
-    }
-
-    #[test]
-    fn options_in_their_empty_form_are_not_refused() {
+    fn options_in_their_empty_form_ask_for_nothing() {
         let goal = translated(|request| {
-            request.protect = Some(false);
-            request.retain_on_delete = Some(false);
             request.hooks = Some(ResourceHooksBinding::default());
             request.custom_timeouts = Some(CustomTimeouts::default());
             request.replacement_trigger = Some(value::Node::default());
         });
-        assert_eq!(goal.refusal, None);
+        assert_eq!((goal.refusal, goal.options), (None, Options::default()));
+    }
+
+    #[test]
+    fn each_option_reaches_its_own_field() {
+        let goal = translated(|request| {
+            request.delete_before_replace_defined = true;
+            request.deleted_with = urn("owner");
+            request.hide_diffs = vec!["hidden".into()];
+            request.hooks.get_or_insert_default().after_delete = vec!["tidy".into()];
+            request.ignore_changes = vec!["ignored".into()];
+            request.import_id = "id".into();
+            request.protect = Some(true);
+            request.replace_on_changes = vec!["fixed".into()];
+            request.replace_with = vec![urn("twin")];
+            // The encoding of `true`.
+            request.replacement_trigger = Some(value::Node::decode(&[0x20, 1][..]).unwrap());
+            request.retain_on_delete = Some(false);
+        });
+        let meant = Options {
+            delete_before_replace: Some(false),
+            deleted_with: urn("owner").parse().ok(),
+            hide_diffs: vec!["hidden".parse().unwrap()],
+            hooks: Bindings { after_delete: vec!["tidy".into()], ..Bindings::default() },
+            ignore_changes: vec!["ignored".parse().unwrap()],
+            import: Some("id".into()),
+            protect: Some(true),
+            replace_on_changes: vec!["fixed".parse().unwrap()],
+            replace_with: vec![urn("twin").parse().unwrap()],
+            replacement_trigger: Value::Bool(true),
+            retain_on_delete: Some(false),
+            ..Options::default()
+        };
+        assert_eq!(goal.options, meant);
     }
 
     #[test]
     fn each_option_that_is_not_honoured_is_refused_by_name() {
         let goal = translated(|request| {
-            let some = || vec!["x".to_owned()];
             request.parent = urn("parent");
             request.custom_timeouts.get_or_insert_default().read = "1m".into();
-            request.delete_before_replace_defined = true;
-            request.deleted_with = urn("x");
             request.env_var_mappings.insert("A".into(), "B".into());
-            request.hide_diffs = some();
-            request.hooks.get_or_insert_default().after_delete = some();
-            request.ignore_changes = some();
-            request.import_id = "x".into();
-            request.protect = Some(true);
-            request.replace_on_changes = some();
-            request.replace_with = some();
-            // The encoding of `true`.
-            request.replacement_trigger = Some(value::Node::decode(&[0x20, 1][..]).unwrap());
-            request.retain_on_delete = Some(true);
-            request.state_migrations = vec![proto::Callback {}];
-            request.transforms = vec![proto::Callback {}];
+            request.state_migrations = vec![proto::Callback::default()];
         });
         let text = goal.refusal.unwrap().to_string();
         let named: Vec<_> = text.split('`').skip(1).step_by(2).collect();
-        assert_eq!(
-            named.join(" "),
-            "customTimeouts.read deleteBeforeReplace deletedWith envVarMappings hideDiffs hooks \
-             ignoreChanges import protect replaceOnChanges replaceWith replacementTrigger \
-             retainOnDelete stateMigrations transforms"
-        );
+        assert_eq!(named, ["customTimeouts.read", "envVarMappings", "stateMigrations"]);
         assert_eq!(goal.parent.unwrap().name(), "parent");
     }
 
     #[test]
-    fn remote_components_and_parameterized_packages_are_refused() {
-        let remote = translated(|request| request.remote = true).refusal.unwrap();
-        assert_eq!(remote.message, "the component `a:b:C` is not supported");
-        let packaged = translated(|request| request.package_ref = "1".into()).refusal.unwrap();
-        assert!(packaged.message.contains("parameterized package"));
+    fn a_read_has_an_id_unless_that_is_unknown() {
+        for (sent, id) in [("a", Some("a".to_owned())), (value::UNKNOWN, None), ("", None)] {
+            let (r#type, id_sent) = ("a:b:C".into(), sent.into());
+            let read = proto::ReadResourceRequest { r#type, id: id_sent, ..Default::default() };
+            assert_eq!(translate(read.into()).sort, Sort::Read { id });
+        }
     }
 
     #[test]
-    fn timeouts_are_read_or_refused_by_name() {
-        let with = |create: &str, delete: &str| {
-            let (create, delete) = (create.to_owned(), delete.to_owned());
-            let timeouts = CustomTimeouts { create, delete, ..Default::default() };
-            translated(|request| request.custom_timeouts = Some(timeouts))
-        };
-        let create = Some(Duration::from_secs(90));
-        assert_eq!(
-            with("1m30s", "0s").options.timeouts,
-            Timeouts { create, ..Timeouts::default() }
-        );
-        let refusal = with("", "soon").refusal.unwrap();
-        assert_eq!(refusal.message, "`customTimeouts.delete` is not a duration: `soon`");
+    fn a_registered_stack_reference_is_a_read() {
+        let goal = translated(|request| {
+            (request.r#type, request.custom) = (STACK_REFERENCE.into(), true);
+            request.object = one("name", "prod");
+        });
+        assert_eq!(goal.sort, Sort::Read { id: Some("prod".into()) });
+    }
+
+    #[test]
+    fn a_dependency_follows_the_value_that_a_transform_moves() {
+        let mut declared = declared(|request| {
+            request.object = one("from", "x");
+            let urns = vec![urn("a")];
+            request.property_dependencies.insert("from".into(), PropertyDependencies { urns });
+        });
+        declared.embed_sources().unwrap();
+        let seen = declared.to_transform().unwrap().properties.unwrap();
+        let mut seen = prost_types::Struct::decode(&seen.encode_to_vec()[..]).unwrap();
+        let moved = seen.fields.remove("from").unwrap();
+        seen.fields.insert("to".into(), moved);
+        let properties = Struct::decode(&seen.encode_to_vec()[..]).ok();
+        declared.apply(TransformResponse { properties, options: None });
+
+        let goal = translate(declared);
+        assert_eq!(Value::Object(goal.inputs), json!({"to": "x"}).into());
+        assert_eq!(goal.sources, [("to".into(), vec![urn("a").parse().unwrap()])].into());
+    }
+
+    #[test]
+    fn a_transform_that_echoes_false_leaves_the_order_of_replacement_to_the_provider() {
+        for (before, after) in [(false, None), (true, Some(false))] {
+            let mut declared = declared(|request| request.delete_before_replace = before);
+            let delete_before_replace = Some(false);
+            let options = TransformResourceOptions { delete_before_replace, ..Default::default() };
+            declared.apply(TransformResponse { properties: None, options: Some(options) });
+            assert_eq!(translate(declared).options.delete_before_replace, after);
+        }
     }
 }

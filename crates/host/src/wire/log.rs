@@ -37,7 +37,8 @@ pub(crate) fn diagnostic(request: &LogRequest) -> Option<Diagnostic> {
     Some(Diagnostic { severity, urn: request.urn.parse().ok(), message })
 }
 
-fn tidy_error(text: &str) -> String {
+/// Leaves out what tells a program's author nothing.
+pub(crate) fn tidy_error(text: &str) -> String {
     let mut tidy = String::new();
     for line in text.lines() {
         let is_frame = line.starts_with(' ') && line.trim_start().starts_with("at ");

@@ -1,8 +1,13 @@
 //! Pulumi's messages, and their translation to and from plumb's vocabulary. Nothing here does I/O.
 
+pub(crate) mod declaration;
 mod duration;
 pub(crate) mod goal;
+pub(crate) mod invocation;
 pub(crate) mod log;
+mod options;
+pub(crate) mod package;
+mod text;
 pub(crate) mod value;
 
 #[allow(unreachable_pub, clippy::all)]

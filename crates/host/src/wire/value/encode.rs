@@ -1,13 +1,12 @@
 //! From values to the wire.
 
 use plumb_core::{
-    Map, Problem, Urn, Value,
-    monitor::Sources,
+    Map, Value,
     special::{SECRET, SIGNATURE},
 };
 use prost::bytes::Bytes;
 
-use super::{Field, Kind, List, Node, OUTPUT, Struct, UNKNOWN, decode::decode_property, seal};
+use super::{Field, Kind, List, Node, Struct, UNKNOWN, seal};
 
 /// Which special values a receiver understands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,40 +27,7 @@ pub(crate) fn encode(properties: &Map, accepts: Accepts) -> Struct {
     Struct { fields: properties.iter().map(field).collect() }
 }
 
-impl Struct {
-    /// Turns each property that does not yet tell of all its sources into an output value that does.
-    pub(crate) fn with_sources(mut self, sources: &Sources) -> Result<Self, Problem> {
-        for field in &mut self.fields {
-            let Some(urns) = sources.get(&field.key).filter(|urns| !urns.is_empty()) else {
-                continue;
-            };
-            let (value, mut told) = decode_property(&field.key, field.node.clone())?;
-            let refers_to = |urn: &Urn| {
-                value.any(&|part| matches!(part, Value::Reference(it) if it.urn == *urn))
-            };
-            if !urns.iter().all(|urn| told.contains(urn) || refers_to(urn)) {
-                told.extend(urns.iter().cloned());
-                field.node = output(&value, told);
-            }
-        }
-        Ok(self)
-    }
-}
-
-fn output(value: &Value, sources: impl IntoIterator<Item = Urn>) -> Bytes {
-    let urns = sources.into_iter().map(|urn| urn.as_str().into()).collect();
-    let mut fields = Map::from([
-        (SIGNATURE.to_owned(), OUTPUT.into()),
-        ("dependencies".to_owned(), Value::Array(urns)),
-        ("secret".to_owned(), Value::Bool(matches!(value, Value::Secret(_)))),
-    ]);
-    if *value.exposed() != Value::Unknown {
-        fields.insert("value".to_owned(), value.exposed().clone());
-    }
-    node(&Value::Object(fields), Accepts::ALL)
-}
-
-fn node(value: &Value, accepts: Accepts) -> Bytes {
+pub(super) fn node(value: &Value, accepts: Accepts) -> Bytes {
     let kind = match value {
         Value::Null => Kind::Null(0),
         Value::Bool(flag) => Kind::Bool(*flag),

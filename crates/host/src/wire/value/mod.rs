@@ -5,6 +5,7 @@
 
 mod decode;
 mod encode;
+mod output;
 
 use prost::{Message, Oneof, bytes::Bytes};
 
@@ -13,7 +14,7 @@ pub(crate) use self::{
     encode::{Accepts, encode},
 };
 
-const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
+pub(crate) const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 
 /// The signature of an output value: a value together with the resources that it came from.
 const OUTPUT: &str = "d0e6a833031e9bbcd3f4e8bde6ca49a4";
@@ -199,6 +200,14 @@ mod tests {
         assert_eq!(decode_with_sources(Some(encode(&sent, Accepts::ALL))).unwrap(), read);
         let again = encode(&read.0, Accepts::ALL).with_sources(&read.1).unwrap();
         assert_eq!(decode_with_sources(Some(again)).unwrap(), read);
+    }
+
+    #[test]
+    fn secrets_and_unknowns_become_output_values_in_place() {
+        let sent = spec(Value::Array(vec![Value::from("x").into_secret(), Value::Unknown]));
+        let meant = json!([{SIGNATURE: OUTPUT, "secret": true, "value": "x"}, {SIGNATURE: OUTPUT}]);
+        let upgraded = encode(&sent, Accepts::ALL).with_outputs().unwrap();
+        assert_eq!(upgraded, encode(&spec(meant), Accepts::ALL));
     }
 
     #[test]

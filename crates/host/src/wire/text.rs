@@ -1,0 +1,41 @@
+//! What the protocol sends as plain strings.
+
+use std::{collections::BTreeSet, str::FromStr};
+
+use plumb_core::{Problem, Urn, monitor::Sources};
+
+/// The protocol says "not given" with an empty string.
+pub(super) fn given(text: String) -> Option<String> {
+    (!text.is_empty()).then_some(text)
+}
+
+pub(super) fn parse_given<T: FromStr>(text: &str) -> Result<Option<T>, T::Err> {
+    (!text.is_empty()).then(|| text.parse()).transpose()
+}
+
+/// The URNs that are given, in order and once each.
+pub(super) fn urns(texts: &[String]) -> Result<Vec<Urn>, Problem> {
+    let texts: BTreeSet<_> = texts.iter().collect();
+    texts.into_iter().filter_map(|urn| parse_given(urn).transpose()).collect()
+}
+
+/// The URN in a provider reference, which reads `<urn>::<id>`.
+pub(super) fn provider(reference: &str) -> Result<Option<Urn>, Problem> {
+    parse_given(reference.rsplit_once("::").map_or(reference, |(urn, _id)| urn))
+}
+
+/// Adds the dependencies that a request lists for a property to those that its value told of.
+pub(super) fn add_sources(
+    sources: &mut Sources,
+    key: String,
+    listed: &[String],
+) -> Result<(), Problem> {
+    let listed = urns(listed)?;
+    if !listed.is_empty() {
+        let all = sources.entry(key).or_default();
+        all.extend(listed);
+        all.sort();
+        all.dedup();
+    }
+    Ok(())
+}
