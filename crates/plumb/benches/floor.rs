@@ -16,7 +16,7 @@ use async_trait::async_trait;
 use plumb_core::{
     Config, Events, Map, Monitor, Problem, Urn,
     event::Diagnostic,
-    monitor::{Goal, Invocation, Registration, ResourceState},
+    monitor::{Goal, Invocation, Registration, ResourceState, Returned, Sort},
 };
 use plumb_host::{Launch, Prepared, Program, Runtime};
 use tokio_util::sync::CancellationToken;
@@ -33,14 +33,14 @@ struct Echo;
 impl Monitor for Echo {
     async fn register(&self, goal: Goal) -> Registration {
         let urn = Urn::new("dev", "floor", goal.parent.as_ref(), &goal.token, &goal.name);
-        let id = goal.custom.then_some(goal.name);
-        Registration { urn, state: Some(ResourceState { id, outputs: goal.inputs }) }
+        let id = (goal.sort == Sort::Custom).then_some(goal.name);
+        Registration { urn, state: Some(ResourceState::new(id, goal.inputs)) }
     }
 
     async fn register_outputs(&self, _: Urn, _: Map) {}
 
-    async fn invoke(&self, _: Invocation) -> Result<Map, Problem> {
-        Ok(Map::new())
+    async fn invoke(&self, _: Invocation) -> Result<Returned, Problem> {
+        Ok(Map::new().into())
     }
 
     fn log(&self, _: Diagnostic) {}

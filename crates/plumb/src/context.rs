@@ -1,11 +1,12 @@
 //! What every command starts from.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use plumb_core::Problem;
 
 use crate::{commands::Globals, display::Ui, project::Project, prompt::Prompt, signals::Signals};
 
+#[derive(Clone)]
 pub(crate) struct Context {
     pub(crate) ui: Ui,
     pub(crate) signals: Signals,
@@ -20,7 +21,14 @@ impl Context {
         let start = std::fs::canonicalize(start.join(".")).map_err(|error| {
             Problem::caused(format!("cannot enter the folder {}", start.display()), &error)
         })?;
-        Project::find(&start)
+        let mut project = Project::find(&start)?;
+        project.config_file = self.globals.config_file.as_ref().map(|file| start.join(file));
+        Ok(project)
+    }
+
+    /// A path from the command line, which starts at the folder that `--cwd` names.
+    pub(crate) fn path(&self, path: &Path) -> PathBuf {
+        self.globals.cwd.as_ref().map_or(path.to_owned(), |folder| folder.join(path))
     }
 
     /// `None` if there is nobody to ask.

@@ -16,6 +16,12 @@ pub(crate) const PASSPHRASE_FILE: &str = "PULUMI_CONFIG_PASSPHRASE_FILE";
 pub(crate) const HOME: &str = "PLUMB_HOME";
 /// The folder of downloaded programs.
 pub(crate) const CACHE: &str = "PLUMB_CACHE";
+/// `true` stands for `--sandbox`.
+pub(crate) const SANDBOX: &str = "PLUMB_SANDBOX";
+/// The user's name. The first that is set counts.
+pub(crate) const USER: [&str; 2] = ["USER", "LOGNAME"];
+/// Set by the Automation API for the commands that it runs.
+const AUTOMATION_API: &str = "PULUMI_AUTOMATION_API";
 /// Turns colour off, unless `--color always` is given.
 const NO_COLOR: &str = "NO_COLOR";
 /// The kind of terminal. A `dumb` one is treated as a pipe.
@@ -30,6 +36,10 @@ pub(crate) fn path(name: &str) -> Option<PathBuf> {
 pub(crate) fn text(name: &str) -> Result<Option<String>, Problem> {
     let text = env::var_os(name).map(|value| value.into_string()).transpose();
     text.map_err(|_| Problem::new(format!("{name} is not UTF-8 text")))
+}
+
+pub(crate) fn automation_api() -> bool {
+    env::var_os(AUTOMATION_API).is_some_and(|value| value == "true")
 }
 
 pub(crate) fn no_color() -> bool {

@@ -9,7 +9,7 @@ use plumb_core::Problem;
 
 use crate::{Stack, disk, store::LOCK};
 
-pub(crate) const CANCEL: &str = "cancel";
+const CANCEL: &str = "cancel";
 
 impl Stack {
     /// Whether some process holds the lock.

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Cipher, Lease, Stack, disk};
 
-pub(crate) const HISTORY: &str = "history.jsonl";
+const HISTORY: &str = "history.jsonl";
 const FORMAT: u64 = 1;
 
 /// One run that was allowed to write.

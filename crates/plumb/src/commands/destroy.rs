@@ -1,25 +1,50 @@
 use plumb_core::Problem;
+use plumb_engine::Selection;
 
 use crate::{
     context::Context,
-    deploy::{self, Consent, Options, Request, Verb},
+    deploy::{self, Consent, Options, Request, Scope, Switch as _, Verb},
 };
 
 /// Delete everything that the stack has made
 ///
-/// Works from the stack's state alone: the program is not run. The stack and its configuration stay.
+/// Works from the stack's state alone, unless --run-program is given. The stack and its
+/// configuration stay, unless --remove is given.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
     consent: Consent,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    scope: Scope,
+    /// Keep the protected resources and what they need, and delete the rest
+    #[arg(long, conflicts_with = "target")]
+    exclude_protected: bool,
+    /// Bring the state up to date with the real objects first
+    #[arg(short, switch = "refresh")]
+    refresh: Option<bool>,
+    /// Run the program first, for its hooks and its providers' present settings
+    #[arg(switch = "run-program")]
+    run_program: Option<bool>,
+    /// After a failure, go on with whatever that does not hold up
+    #[arg(long)]
+    continue_on_error: bool,
+    /// Then remove the stack and its configuration file
+    #[arg(long, conflicts_with = "preview_only")]
+    remove: bool,
 }
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
-        let Self { consent, options } = self;
-        let request = Request { verb: Verb::Destroy, consent, options, expect_no_changes: false };
-        deploy::run(cx, &request).await
+        let request = Request {
+            selection: Selection { exclude_protected: self.exclude_protected, ..self.scope.into() },
+            refresh: self.refresh,
+            run_program: self.run_program == Some(true),
+            continue_on_error: self.continue_on_error,
+            ..Request::new(Verb::Destroy, self.consent, self.options)
+        };
+        deploy::run(cx, &request).await?;
+        if self.remove { super::stack::rm::Args::confirmed().run(cx).await } else { Ok(()) }
     }
 }

@@ -1,20 +1,27 @@
 //! The command line. Each subcommand is one file, whose argument struct's comment is its help.
 
+mod cancel;
 mod config;
 mod destroy;
+mod import;
 mod install;
+mod link;
+mod plugin;
 mod preview;
+mod refresh;
 pub(crate) mod sandbox;
 mod stack;
+mod state;
 mod up;
 mod version;
+mod whoami;
 
 use std::{ffi::OsString, path::PathBuf};
 
-use clap::{CommandFactory as _, Parser};
+use clap::{CommandFactory as _, Parser, builder::BoolishValueParser};
 use plumb_core::Problem;
 
-use crate::{context::Context, display::Color};
+use crate::{context::Context, display::Color, env};
 
 /// Runs Pulumi programs against Kubernetes
 #[derive(Debug, Parser)]
@@ -26,7 +33,7 @@ pub(crate) struct Cli {
     pub(crate) globals: Globals,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub(crate) struct Globals {
     /// Look for the project in this folder, and above it
@@ -35,8 +42,11 @@ pub(crate) struct Globals {
     /// The stack to use [default: $PULUMI_STACK, else the selected one]
     #[arg(short, long, global = true, value_name = "NAME")]
     pub(crate) stack: Option<String>,
+    /// Use this file in place of Pulumi.<stack>.yaml
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) config_file: Option<PathBuf>,
     /// Rehearse against a local Kubernetes control plane, with separate state
-    #[arg(long, global = true)]
+    #[arg(long, global = true, env = env::SANDBOX, value_parser = BoolishValueParser::new())]
     pub(crate) sandbox: bool,
     /// Never ask a question
     #[arg(long, global = true)]
@@ -44,6 +54,24 @@ pub(crate) struct Globals {
     /// When to use colour
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub(crate) color: Color,
+    /// The level of Pulumi's own log. Only `whoami` says more for it.
+    #[arg(short, long, global = true, hide = true, num_args = 0..=1, default_missing_value = "1")]
+    verbose: Option<u32>,
+    #[command(flatten)]
+    _logging: Logging,
+}
+
+// Switches for Pulumi's own log, which the Automation API sends. plumb keeps no such log.
+#[derive(Clone, Debug, clap::Args)]
+struct Logging {
+    #[arg(long = "debug", global = true, hide = true)]
+    _debug: bool,
+    #[arg(long = "logflow", global = true, hide = true)]
+    _logflow: bool,
+    #[arg(long = "logtostderr", global = true, hide = true)]
+    _logtostderr: bool,
+    #[arg(long = "tracing", global = true, hide = true)]
+    _tracing: Option<String>,
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -51,13 +79,21 @@ pub(crate) enum Command {
     Up(up::Args),
     Preview(preview::Args),
     Destroy(destroy::Args),
+    Refresh(refresh::Args),
+    Import(import::Args),
+    Cancel(cancel::Args),
     Install(install::Args),
     #[command(subcommand)]
     Stack(stack::Command),
+    Config(config::Args),
     #[command(subcommand)]
-    Config(config::Command),
+    State(state::Command),
+    #[command(subcommand)]
+    Plugin(plugin::Command),
     #[command(subcommand)]
     Sandbox(sandbox::Command),
+    Link(link::Args),
+    Whoami(whoami::Args),
     Version(version::Args),
 }
 
@@ -74,10 +110,17 @@ impl Command {
             Self::Up(args) => args.run(cx).await,
             Self::Preview(args) => args.run(cx).await,
             Self::Destroy(args) => args.run(cx).await,
+            Self::Refresh(args) => args.run(cx).await,
+            Self::Import(args) => args.run(cx).await,
+            Self::Cancel(args) => args.run(cx).await,
             Self::Install(args) => args.run(cx).await,
             Self::Stack(command) => command.run(cx).await,
-            Self::Config(command) => command.run(cx).await,
+            Self::Config(args) => args.run(cx).await,
+            Self::State(command) => command.run(cx).await,
+            Self::Plugin(command) => command.run(cx).await,
             Self::Sandbox(command) => command.run(cx).await,
+            Self::Link(args) => args.run(cx),
+            Self::Whoami(args) => args.run(cx),
             Self::Version(args) => args.run(cx),
         }
     }
@@ -109,11 +152,17 @@ fn subcommands_first(mut args: impl Iterator<Item = OsString>) -> Vec<OsString> 
     names.into_iter().chain(flags).chain(args).collect()
 }
 
-/// Whether the argument after `flag` is its value.
+/// Whether the argument after `flag` is its value, whichever subcommand it turns out to be for.
 fn awaits_value(root: &clap::Command, flag: &str) -> bool {
-    fn takes_value(command: &clap::Command, is_it: &dyn Fn(&clap::Arg) -> bool) -> bool {
-        command.get_arguments().any(|arg| is_it(arg) && arg.get_action().takes_values())
-            || command.get_subcommands().any(|subcommand| takes_value(subcommand, is_it))
+    fn takes_value(root: &clap::Command, is_it: &dyn Fn(&clap::Arg) -> bool) -> bool {
+        let (mut commands, mut uses) = (vec![root], Vec::new());
+        while let Some(command) = commands.pop() {
+            uses.extend(command.get_arguments().filter(|arg| is_it(arg)));
+            commands.extend(command.get_subcommands());
+        }
+        let awaits =
+            |arg: &&clap::Arg| arg.get_action().takes_values() && !arg.is_require_equals_set();
+        !uses.is_empty() && uses.iter().all(awaits)
     }
     if let Some(long) = flag.strip_prefix("--") {
         return takes_value(root, &|arg| arg.get_long() == Some(long));
@@ -144,6 +193,7 @@ mod tests {
             ("-y --diff -p 3 --stack=up up", "up -y --diff -p 3 -s up"),
             ("-ys stack up", "up -y -s stack"),
             ("-sup up", "up -s up"),
+            ("--refresh --logflow -v=3 up", "up --refresh=true --verbose 3 --logflow"),
             (
                 "--json stack -C ls --show-secrets output ls",
                 "stack output ls -j --show-secrets -C ls",
@@ -156,8 +206,14 @@ mod tests {
 
     #[test]
     fn what_cannot_be_honoured_is_a_usage_error() {
-        for line in ["up -p 0", "up --refresh", "preview -y", "config set --secret --plaintext k v"]
-        {
+        for line in [
+            "up -p 0",
+            "up --refresh=often",
+            "refresh -f --preview-only",
+            "import a b",
+            "preview -y",
+            "config set --secret --plaintext k v",
+        ] {
             assert!(parse(line).is_err(), "`{line}` was accepted");
         }
     }

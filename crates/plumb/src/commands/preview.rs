@@ -2,22 +2,19 @@ use plumb_core::Problem;
 
 use crate::{
     context::Context,
-    deploy::{self, Consent, Options, Request, Verb},
+    deploy::{self, Consent, Update},
 };
 
 /// Show what `up` would change, and change nothing
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
-    options: Options,
-    /// Fail if anything is to change
-    #[arg(long)]
-    expect_no_changes: bool,
+    update: Update,
 }
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
-        let (Self { options, expect_no_changes }, consent) = (self, Consent::default());
-        deploy::run(cx, &Request { verb: Verb::Preview, consent, options, expect_no_changes }).await
+        let consent = Consent { preview_only: true, ..Consent::default() };
+        deploy::run(cx, &self.update.request(consent)).await
     }
 }

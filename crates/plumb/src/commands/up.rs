@@ -2,7 +2,7 @@ use plumb_core::Problem;
 
 use crate::{
     context::Context,
-    deploy::{self, Consent, Options, Request, Verb},
+    deploy::{self, Consent, Update},
 };
 
 /// Make the cluster match the program
@@ -14,15 +14,11 @@ pub(crate) struct Args {
     #[command(flatten)]
     consent: Consent,
     #[command(flatten)]
-    options: Options,
-    /// Fail if anything is to change: before any write, or afterwards with --skip-preview
-    #[arg(long)]
-    expect_no_changes: bool,
+    update: Update,
 }
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
-        let Self { consent, options, expect_no_changes } = self;
-        deploy::run(cx, &Request { verb: Verb::Up, consent, options, expect_no_changes }).await
+        deploy::run(cx, &self.update.request(self.consent)).await
     }
 }

@@ -1,70 +1,34 @@
-//! `preview`, `up` and `destroy`: plan, ask, carry out.
+//! `preview`, `up`, `destroy`, `refresh` and `import`: plan, ask, carry out.
 
+mod event_log;
+pub(crate) mod import;
 mod providers;
+mod request;
 mod target;
+mod writer;
 
-use std::num::NonZeroUsize;
-
+use jiff::Timestamp;
 use plumb_core::{Map, Problem};
 use plumb_engine::{Mode, Summary};
 
-use self::target::Target;
+pub(crate) use self::request::{
+    Consent, Options, Request, Scope, Switch, Update, Verb, at_least_one, refuse,
+};
+use self::{
+    event_log::EventLog,
+    import::{Destination, Imports},
+    target::{Source, Target},
+};
 use crate::{
     context::Context,
     display::{
         self, Detail, Model, Stream, json,
         text::{Line, Tone, counted},
     },
+    env, project,
     prompt::Prompt,
     stacks::Stacks,
 };
-
-#[derive(Debug, clap::Args)]
-pub(crate) struct Options {
-    /// Show old and new values, and not only the paths that change
-    #[arg(long)]
-    diff: bool,
-    /// Print the result as one JSON document
-    #[arg(short, long)]
-    json: bool,
-    /// How many calls to the cluster may be under way at once
-    #[arg(short, long, value_name = "N", default_value = "32", value_parser = at_least_one)]
-    parallel: NonZeroUsize,
-}
-
-fn at_least_one(text: &str) -> Result<NonZeroUsize, &'static str> {
-    text.parse().map_err(|_| "it must be a whole number, at least 1")
-}
-
-#[derive(Debug, Default, clap::Args)]
-pub(crate) struct Consent {
-    /// Go ahead without asking
-    #[arg(short, long)]
-    yes: bool,
-    /// Go ahead without a plan, and so without asking
-    #[arg(short = 'f', long)]
-    skip_preview: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verb {
-    Preview,
-    Up,
-    Destroy,
-}
-
-pub(crate) struct Request {
-    pub(crate) verb: Verb,
-    pub(crate) consent: Consent,
-    pub(crate) options: Options,
-    pub(crate) expect_no_changes: bool,
-}
-
-impl Request {
-    fn noun(&self) -> &'static str {
-        if self.verb == Verb::Destroy { "destroy" } else { "update" }
-    }
-}
 
 /// One run of the engine, once it has ended.
 #[derive(Default)]
@@ -76,36 +40,62 @@ struct Pass {
 }
 
 pub(crate) async fn run(cx: &Context, request: &Request) -> Result<(), Problem> {
-    let mut deployment = Deployment { cx, request, last: Pass::default() };
+    let log = match &request.options.event_log {
+        Some(target) => Some(cx.signals.unless_stopped(EventLog::open(target, cx)).await?),
+        None => None,
+    };
+    // The Automation API follows a run on standard output, and tells failures apart by its text.
+    let scripted = env::automation_api() && !request.options.json;
+    cx.ui.divert(scripted);
+    let mut deployment = Deployment { cx, request, log: log.as_ref(), last: Pass::default() };
     let mut result = deployment.carry_out().await;
-    if request.options.json {
-        if let Err(problem) = &mut result {
-            cx.ui.events().mask(problem);
+    let Pass { model, summary, program } = deployment.last;
+    if let Err(problem) = &mut result {
+        cx.ui.events().mask(problem);
+        if scripted {
+            let unhandled = program.is_some() && summary.failed == 0;
+            let lead = match unhandled && !cx.signals.stop.is_cancelled() {
+                true => "an unhandled error occurred: ",
+                false => "",
+            };
+            let message = format!("{lead}{}", problem.message);
+            cx.ui.problem(&Problem { message, ..problem.clone() });
         }
-        let (Pass { model, summary, .. }, failure) = (&deployment.last, result.as_ref().err());
-        cx.ui.json(&match request.verb {
-            Verb::Preview => json::plan(model, failure),
-            Verb::Up | Verb::Destroy => json::result(model, &summary.outputs, failure),
+    }
+    cx.ui.divert(false);
+    let failure = result.as_ref().err();
+    if request.options.json {
+        cx.ui.json(&match request.consent.preview_only {
+            true => json::plan(&model, failure),
+            false => json::result(&model, &summary.outputs, failure),
         });
     }
-    result
+    let logged = match log {
+        Some(log) => log.close(failure).await,
+        None => Ok(()),
+    };
+    result.and(logged)
 }
 
 struct Deployment<'a> {
     cx: &'a Context,
     request: &'a Request,
+    log: Option<&'a EventLog>,
     last: Pass,
 }
 
 impl<'a> Deployment<'a> {
     async fn carry_out(&mut self) -> Result<(), Problem> {
-        let stacks = Stacks::open(self.cx)?;
+        let (cx, request) = (self.cx, self.request);
+        request.options.refuse_unsupported()?;
+        let stacks = Stacks::open(cx)?;
         let prompt = self.prompt()?;
-        let target = Target::open(self.cx, &stacks, self.request).await?;
+        let target = Target::open(cx, &stacks, request).await?;
+        let words = request.verb.words();
 
         let mut approval = None;
-        if !self.request.consent.skip_preview {
-            let title = format!("Previewing {} of", self.request.noun());
+        if !request.consent.skip_preview {
+            let title = format!("Previewing {} of", words.noun);
             self.pass(&stacks, &target, &title, Mode::Preview).await;
             self.show_plan(prompt.is_some());
             self.verdict()?;
@@ -114,20 +104,21 @@ impl<'a> Deployment<'a> {
             }
             approval = Some(std::mem::take(&mut self.last.summary.approval));
         }
-        let Some(writer) = &target.writer else { return Ok(()) };
-
-        let title = if self.request.verb == Verb::Destroy { "Destroying" } else { "Updating" };
-        let mode = Mode::Update { journal: writer.journal()?, approval };
-        self.pass(&stacks, &target, title, mode).await;
-        writer.compact(self.cx.ui.events());
-        self.show_result();
-        self.verdict()
+        if let Some(writer) = &target.writer {
+            let started = Timestamp::now();
+            let mode = Mode::Update { journal: writer.journal()?, approval };
+            self.pass(&stacks, &target, words.doing, mode).await;
+            writer.conclude(cx, request, &target.config, started, &self.last.summary);
+            self.show_result();
+            self.verdict()?;
+        }
+        self.show_declarations(&target)
     }
 
     /// Whom to ask, if the request needs asking.
     fn prompt(&self) -> Result<Option<Prompt<'a>>, Problem> {
-        let Request { verb, consent, .. } = self.request;
-        if *verb == Verb::Preview || consent.yes || consent.skip_preview {
+        let consent = &self.request.consent;
+        if consent.preview_only || consent.yes || consent.skip_preview {
             return Ok(None);
         }
         self.cx.prompt().map(Some).ok_or_else(|| {
@@ -145,13 +136,20 @@ impl<'a> Deployment<'a> {
             .push(Tone::Plain, stacks.suffix());
         ui.paragraph(Stream::Err, &[title]);
         let model = Model::new(matches!(mode, Mode::Preview), self.request.options.json);
-        let (mut model, (summary, program)) = ui.follow(model, target.run(self.cx, mode)).await;
+        if let Some(log) = self.log {
+            log.send(|it| it.begin(model.preview, &target.config));
+        }
+        let run = target.run(self.cx, self.request, mode);
+        let (mut model, (summary, program)) = ui.follow(model, run).await;
         model.skipped = summary.skipped;
+        if let Some(log) = self.log {
+            log.send(|it| it.end(&model, &summary.outputs));
+        }
         self.last = Pass { model, summary, program };
     }
 
     fn show_plan(&self, asking: bool) {
-        let Request { verb, options, .. } = self.request;
+        let Request { consent, options, .. } = self.request;
         let (ui, Pass { model, summary, .. }) = (&self.cx.ui, &self.last);
         // Whoever is asked must see the plan, wherever the results go.
         let stream = match (asking, options.json) {
@@ -160,7 +158,7 @@ impl<'a> Deployment<'a> {
             _ => Stream::Out,
         };
         ui.changes(stream, model, if options.diff { Detail::Values } else { Detail::Paths });
-        if *verb == Verb::Preview || !summary.succeeded {
+        if consent.preview_only || !summary.succeeded {
             self.conclude(stream);
         } else {
             ui.plan_counts(stream, model);
@@ -182,16 +180,40 @@ impl<'a> Deployment<'a> {
         let Pass { model, summary, .. } = &self.last;
         self.cx.ui.errors(model);
         // After a failure the outputs are an earlier run's.
-        let none = Map::new();
-        self.cx.ui.conclusion(
-            stream,
-            model,
-            if summary.succeeded { &summary.outputs } else { &none },
-        );
+        let (shown, none) =
+            (summary.succeeded && !self.request.options.suppress_outputs, Map::new());
+        self.cx.ui.conclusion(stream, model, if shown { &summary.outputs } else { &none });
+    }
+
+    /// After an import, says what the program must declare.
+    fn show_declarations(&self, target: &Target) -> Result<(), Problem> {
+        let (Verb::Import(Imports { declarations, .. }), Source::Import(goals)) =
+            (&self.request.verb, &target.source)
+        else {
+            return Ok(());
+        };
+        let (ui, json) = (&self.cx.ui, goals.declarations(&self.last.model));
+        let advise = |place: &str| {
+            let advice = "plumb generates no code. Before the next `up`, make the program declare";
+            ui.paragraph(Stream::Err, &[Line::plain(format!("{advice} {place}"))]);
+        };
+        match declarations {
+            Destination::File(path) => {
+                project::save(path, &format!("{json:#}\n"))?;
+                advise(&format!("what {} lists.", path.display()));
+            }
+            // The one JSON document has the inputs in its steps.
+            Destination::Screen if !self.request.options.json => {
+                advise("this:");
+                ui.json(&json);
+            }
+            Destination::Screen | Destination::Nowhere => {}
+        }
+        Ok(())
     }
 
     async fn confirm(&self, prompt: Prompt<'_>) -> Result<(), Problem> {
-        let noun = self.request.noun();
+        let noun = self.request.verb.words().noun;
         let question = format!("Do you want to perform this {noun}?");
         loop {
             match prompt.choose(&question, &["yes", "no", "details"]).await {
@@ -213,7 +235,7 @@ impl<'a> Deployment<'a> {
     /// Whether the last pass did what was asked of it.
     fn verdict(&self) -> Result<(), Problem> {
         let Pass { model, summary, program } = &self.last;
-        let noun = if model.preview { "preview" } else { self.request.noun() };
+        let noun = if model.preview { "preview" } else { self.request.verb.words().noun };
         let interrupted = self.cx.signals.stop.is_cancelled();
         let mut problem = if interrupted || !summary.succeeded {
             // A program that was stopped, or whose resource failed, has nothing to add.

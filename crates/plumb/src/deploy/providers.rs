@@ -1,20 +1,119 @@
-//! The packages that plumb serves.
+//! Who serves each package: plumb itself, or a plugin.
 
 use std::sync::Arc;
 
-use plumb_core::{Map, Problem, Provider, provider::ProviderSource};
+use plumb_core::{
+    Events, Map, Problem, Provider, StackName,
+    package::Package,
+    provider::{ProviderRef, ProviderSource},
+};
+use plumb_host::{
+    Launch,
+    plugin::{Plugins, Workspace},
+};
 use plumb_kube::Kubernetes;
 
-pub(super) struct BuiltIn {
-    pub(super) kubernetes: Kubernetes,
+use crate::{home, project::SANDBOX_PLUGINS, stacks::Stacks};
+
+/// The plugins that reach nothing outside this machine.
+const LOCAL: [&str; 2] = ["random", "tls"];
+
+/// The providers of one stack.
+pub(super) struct Providers {
+    kubernetes: Kubernetes,
+    workspace: Workspace,
+    /// Under `--sandbox`: the packages whose plugins may run all the same.
+    allowed: Option<Result<Vec<String>, Problem>>,
 }
 
-impl ProviderSource for BuiltIn {
-    fn configure(&self, package: &str, settings: &Map) -> Result<Arc<dyn Provider>, Problem> {
-        match package {
-            plumb_kube::PACKAGE => self.kubernetes.configure(settings),
-            _ => Err(Problem::unsupported(format!("the provider package `{package}`"))
-                .detail(format!("plumb serves `{}`, and runs no plugins.", plumb_kube::PACKAGE))),
+struct OfRun {
+    stack: Arc<Providers>,
+    plugins: Plugins,
+}
+
+impl Providers {
+    pub(super) fn new(
+        stacks: &Stacks,
+        stack: &StackName,
+        kubernetes: Kubernetes,
+    ) -> Result<Arc<Self>, Problem> {
+        let project = &stacks.project;
+        let workspace = Workspace {
+            root: project.root.clone(),
+            folders: project.plugin_folders()?,
+            program: project.program(),
+            cache: home::cache()?,
+        };
+        let allowed = stacks.in_sandbox().then(|| project.sandbox_plugins(stack));
+        Ok(Arc::new(Self { kubernetes, workspace, allowed }))
+    }
+
+    /// The source for one run. Its plugins end with it.
+    pub(super) fn for_run(
+        self: &Arc<Self>,
+        launch: Launch,
+        events: Events,
+    ) -> Arc<dyn ProviderSource> {
+        let plugins = Plugins::new(self.workspace.clone(), launch, events);
+        Arc::new(OfRun { stack: self.clone(), plugins })
+    }
+}
+
+impl ProviderSource for OfRun {
+    fn configure(
+        &self,
+        resource: &ProviderRef,
+        settings: &Map,
+    ) -> Result<Arc<dyn Provider>, Problem> {
+        let token = resource.urn.type_token();
+        let package = token.provided_package().unwrap_or_default();
+        if package == plumb_kube::PACKAGE {
+            return self.stack.kubernetes.configure(settings);
         }
+        if let Some(allowed) = &self.stack.allowed {
+            check_rehearsable(package, settings, allowed.as_ref().map_err(Problem::clone))?;
+        }
+        self.plugins.configure(resource, settings)
+    }
+}
+
+fn check_rehearsable(
+    package: &str,
+    settings: &Map,
+    allowed: Result<&Vec<String>, Problem>,
+) -> Result<(), Problem> {
+    // A parameterized package can have any name, whichever plugin is behind it.
+    if LOCAL.contains(&package) && Package::recorded_in(settings).base.is_none() {
+        return Ok(());
+    }
+    let allowed = allowed?;
+    if allowed.iter().any(|name| name == package) {
+        return Ok(());
+    }
+    Err(Problem::new(format!("the `{package}` provider cannot be rehearsed in the sandbox"))
+        .detail("plumb cannot point it at a local stand-in, so it might reach a real account.")
+        .hint(format!(
+            "if it is safe to run for real, allow it with \
+             `plumb config set --path '{SANDBOX_PLUGINS}[{}]' {package}`",
+            allowed.len()
+        )))
+}
+
+#[cfg(test)]
+mod tests {
+    use plumb_core::package::Base;
+
+    use super::*;
+
+    #[test]
+    fn a_rehearsal_runs_only_local_and_allowed_plugins() {
+        let allowed = vec!["command".to_owned()];
+        let runs = |package, settings| check_rehearsable(package, settings, Ok(&allowed)).is_ok();
+        let (plain, mut bridged) = (Map::new(), Map::new());
+        let base = Base { name: "bridge".into(), version: "1.0.0".into(), parameter: Vec::new() };
+        Package { base: Some(base), ..Package::default() }.record_in(&mut bridged);
+
+        assert!(runs("random", &plain) && runs("command", &plain));
+        assert!(!runs("aws", &plain) && !runs("pulumi-python", &plain) && !runs("tls", &bridged));
     }
 }

@@ -2,47 +2,48 @@
 
 use std::{
     hash::{BuildHasher as _, RandomState},
-    num::NonZeroUsize,
     path::PathBuf,
     sync::Arc,
 };
 
-use plumb_core::{Config, Events, Problem, ProjectName, StackName, event::Severity};
+use plumb_core::{Config, Problem, ProjectName, StackName, event::Severity};
 use plumb_engine::{Ending, Mode, Run, Settings, Summary};
 use plumb_host::{Launch, Prepared};
 use plumb_kube::Kubernetes;
-use plumb_state::{Cipher, Encryption, Header, Journal, Lease, Snapshot};
+use plumb_state::{Encryption, Header, Snapshot};
 
-use super::{Request, Verb, providers::BuiltIn};
+use super::{Request, Verb, import::Goals, providers::Providers, writer::Writer};
 use crate::{
     commands::sandbox,
     context::Context,
     home,
     project::{StackFile, settings},
-    stacks::{Keys, Stacks},
+    stacks::{Keys, References, Stacks},
 };
 
 pub(super) struct Target {
     project: ProjectName,
     pub(super) stack: StackName,
-    config: Config,
-    /// `None` for a destroy.
-    program: Option<Prepared>,
+    pub(super) config: Config,
+    pub(super) source: Source,
     prior: Snapshot,
     /// `None` for a preview.
     pub(super) writer: Option<Writer>,
-    providers: Arc<BuiltIn>,
+    providers: Arc<Providers>,
+    references: Arc<References>,
     /// The sandbox's, under `--sandbox`.
     kubeconfig: Option<PathBuf>,
-    parallel: NonZeroUsize,
+    refresh_first: bool,
     /// Shared by a preview and its update, so that they draw the same names.
     seed: u64,
 }
 
-/// The stack's lock, held from before the preview, and its key.
-pub(super) struct Writer {
-    lease: Lease,
-    cipher: Cipher,
+/// Where a run's goals come from.
+pub(super) enum Source {
+    /// A destroy or a refresh needs none.
+    Nothing,
+    Program(Box<Prepared>),
+    Import(Goals),
 }
 
 impl Target {
@@ -53,14 +54,24 @@ impl Target {
         request: &Request,
     ) -> Result<Self, Problem> {
         let (project, stack) = (&stacks.project, stacks.current(None)?);
-        let (state, destroy) = (stacks.state(&stack), request.verb == Verb::Destroy);
-        if !state.exists() && (destroy || !stacks.is_usable(&stack)?) {
+        let (state, adds) = (stacks.state(&stack), request.verb.adds());
+        if !(state.exists() || adds && stacks.is_usable(&stack)?) {
             // State that is there but damaged says so.
             stacks.read(&stack)?;
         }
+        let refresh_first = request.refreshes_first(project.always_refreshes)?;
         let mut keys = Keys::new(cx, &stacks.home);
-        let program = (!destroy).then(|| project.program()).transpose()?;
-        let mut file = (!destroy).then(|| project.stack_file(&stack)).transpose()?;
+        let (mut source, program) = match (&request.verb, &request.options.client) {
+            (Verb::Import(it), _) => (Source::Import(it.goals(&project.name, &stack)?), None),
+            _ if !request.needs_program() => (Source::Nothing, None),
+            (_, Some(address)) => {
+                let inline = Prepared::inline_in(address, project.root.clone())?;
+                (Source::Program(inline.into()), None)
+            }
+            (_, None) => (Source::Nothing, Some(project.program()?)),
+        };
+        let configured = adds || request.needs_program();
+        let mut file = configured.then(|| project.stack_file(&stack)).transpose()?;
         let config = match &file {
             Some(file) => configuration(cx, stacks, file, &mut keys).await?,
             None => Config::default(),
@@ -69,8 +80,8 @@ impl Target {
             cx.signals.unless_stopped(sandbox::start::ensure(cx, &stacks.home)).await?;
         }
 
-        let lease = (request.verb != Verb::Preview).then(|| state.lock()).transpose()?;
-        let stored = match (state.read()?, &lease, &mut file) {
+        let lease = (!request.consent.preview_only).then(|| state.lock()).transpose()?;
+        let stored = match (state.read()?, &lease, file.as_mut().filter(|_| adds)) {
             (None, Some(lease), Some(file)) => {
                 Some(stacks.create(cx, lease, file, &mut keys).await?)
             }
@@ -88,7 +99,7 @@ impl Target {
             (
                 stored.open(&cipher)?,
                 stored.header.owner,
-                lease.map(|lease| Writer { lease, cipher }),
+                lease.map(|lease| Writer::new(cx, state, lease, cipher)),
             )
         } else {
             // A preview of a stack that is yet to be made stores nothing, so it needs no key.
@@ -96,22 +107,22 @@ impl Target {
             (Snapshot::default(), Header::new(&project.name, &stack, unused)?.owner, None)
         };
 
-        let program = match program {
-            Some(it) => {
-                Some(cx.signals.unless_stopped(it.prepare(&home::cache()?, cx.ui.events())).await?)
-            }
-            None => None,
-        };
+        if let Some(program) = program {
+            let cache = home::cache()?;
+            let prepared = cx.signals.unless_stopped(program.prepare(&cache, cx.ui.events()));
+            source = Source::Program(prepared.await?.into());
+        }
         let kubeconfig = stacks.in_sandbox().then(|| stacks.home.sandbox().kubeconfig_path());
         let kubernetes = Kubernetes::new(&owner, kubeconfig.clone(), cx.ui.events().clone());
         Ok(Self {
             project: project.name.clone(),
-            providers: Arc::new(BuiltIn { kubernetes }),
-            parallel: request.options.parallel,
+            providers: Providers::new(stacks, &stack, kubernetes)?,
+            references: Arc::new(stacks.references(cx, &keys)),
             seed: RandomState::new().hash_one(()),
             stack,
             config,
-            program,
+            source,
+            refresh_first,
             prior,
             writer,
             kubeconfig,
@@ -119,42 +130,51 @@ impl Target {
     }
 
     /// Runs the engine once. Returns its summary, and the program's failure if there was one.
-    pub(super) async fn run(&self, cx: &Context, mode: Mode) -> (Summary, Option<Problem>) {
+    pub(super) async fn run(
+        &self,
+        cx: &Context,
+        request: &Request,
+        mode: Mode,
+    ) -> (Summary, Option<Problem>) {
         let (events, stop) = (cx.ui.events(), &cx.signals.stop);
         let launch = Launch {
             project: self.project.clone(),
             stack: self.stack.clone(),
             config: self.config.clone(),
             dry_run: matches!(mode, Mode::Preview),
-            parallel: self.parallel.get(),
+            parallel: request.options.parallel.get(),
             env: self.kubeconfig.iter().map(|path| ("KUBECONFIG".into(), path.into())).collect(),
         };
         let Launch { project, stack, config, .. } = launch.clone();
-        let settings =
-            Settings { project, stack, config, parallel: self.parallel, seed: self.seed, mode };
-        let providers = self.providers.clone();
+        let settings = Settings {
+            project,
+            stack,
+            config,
+            parallel: request.options.parallel,
+            seed: self.seed,
+            mode,
+            purpose: request.verb.purpose(),
+            selection: request.selection.clone(),
+            continue_on_error: request.continue_on_error,
+            stacks: self.references.clone(),
+        };
+        let providers = self.providers.for_run(launch.clone(), events.clone());
         let run = Run::new(settings, self.prior.clone(), providers, events.clone(), stop);
-        let failure = match &self.program {
-            Some(program) => {
+        if self.refresh_first {
+            run.refresh_first().await;
+        }
+        let failure = match &self.source {
+            Source::Nothing => None,
+            Source::Program(program) => {
                 program.run(launch, Arc::new(run.clone()), events, stop.clone()).await.err()
             }
-            None => None,
+            Source::Import(goals) => {
+                goals.register(&run).await;
+                None
+            }
         };
         let ending = if failure.is_some() { Ending::Incomplete } else { Ending::Complete };
         (run.finish(ending).await, failure)
-    }
-}
-
-impl Writer {
-    pub(super) fn journal(&self) -> Result<Arc<dyn Journal>, Problem> {
-        Ok(Arc::new(self.lease.journal(self.cipher.clone())?))
-    }
-
-    /// A failure loses nothing: the journal stays, and is read with the snapshot.
-    pub(super) fn compact(&self, events: &Events) {
-        if let Err(problem) = self.lease.compact() {
-            events.say(Severity::Warning, problem.to_string());
-        }
     }
 }
 

@@ -30,7 +30,9 @@ pub(super) fn summary(step: &Step) -> Vec<Line> {
 /// The reasons for a step, and its old and new values.
 pub(super) fn full(step: &Step) -> Vec<Line> {
     let mut lines = reasons(step);
-    if let (Op::Create, Some(inputs)) = (step.op, &step.new_inputs) {
+    if let (Op::Create | Op::Import, Some(inputs), []) =
+        (step.op, &step.new_inputs, &step.changes[..])
+    {
         lines.extend(
             properties(inputs, Tone::Added).into_iter().map(|it| signed(ChangeTag::Insert, it)),
         );

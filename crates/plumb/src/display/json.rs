@@ -39,13 +39,16 @@ pub(crate) fn plan(model: &Model, failure: Option<&Problem>) -> Json {
     let failed =
         failed.map(|(urn, problem)| diagnostic(Severity::Error, urn, &problem.to_string()));
 
-    let counts = model.counts().done.into_iter().map(|(op, count)| (op.name(), count));
     json!({
         "steps": steps.collect::<Json>(),
         "diagnostics": logged.chain(failed).collect::<Json>(),
         "duration": u64::try_from(model.elapsed.as_nanos()).unwrap_or(u64::MAX),
-        "changeSummary": counts.collect::<Json>(),
+        "changeSummary": change_summary(model),
     })
+}
+
+pub(super) fn change_summary(model: &Model) -> Json {
+    model.counts().done.into_iter().map(|(op, count)| (op.name(), count)).collect()
 }
 
 /// Indented, and with no character that a terminal would act on.
@@ -61,7 +64,7 @@ pub(super) fn render(json: &Json) -> String {
     rendered
 }
 
-fn masked(map: &Map) -> Json {
+pub(super) fn masked(map: &Map) -> Json {
     map.iter().map(|(key, value)| (key.clone(), Value::to_masked_json(value))).collect()
 }
 
@@ -74,25 +77,11 @@ fn step(row: &Row, preview: bool) -> Option<Json> {
         }
     }
     if !step.changes.is_empty() {
-        let replace = step.op == Op::Replace;
-        let tops = step.changes.iter().filter_map(|change| match change.path.0.first()? {
-            Segment::Key(key) => Some(key),
-            Segment::Index(_) => None,
-        });
-        json["diffReasons"] = json!(tops.collect::<BTreeSet<_>>());
-        if replace {
-            json["replaceReasons"] = json["diffReasons"].clone();
+        json["diffReasons"] = changed_keys(step);
+        if step.op == Op::Replace {
+            json["replaceReasons"] = changed_keys(step);
         }
-        let changes = step.changes.iter().map(|change| {
-            let kind = match (&change.old, &change.new) {
-                (None, _) => "add",
-                (_, None) => "delete",
-                _ => "update",
-            };
-            let kind = format!("{kind}{}", if replace { "-replace" } else { "" });
-            (change.path.to_string(), json!({"kind": kind, "inputDiff": false}))
-        });
-        json["detailedDiff"] = changes.collect();
+        json["detailedDiff"] = detailed_diff(step, "kind");
     }
     if !step.reasons.is_empty() {
         json["reasons"] = json!(step.reasons);
@@ -108,7 +97,30 @@ fn step(row: &Row, preview: bool) -> Option<Json> {
     Some(json)
 }
 
-fn state(Step { subject, .. }: &Step, inputs: &Map) -> Json {
+/// The top-level properties that change.
+pub(super) fn changed_keys(step: &Step) -> Json {
+    let tops = step.changes.iter().filter_map(|change| match change.path.0.first()? {
+        Segment::Key(key) => Some(key),
+        Segment::Index(_) => None,
+    });
+    json!(tops.collect::<BTreeSet<_>>())
+}
+
+/// Each path that changes. Pulumi's plans and its events have different names for the `kind_key`.
+pub(super) fn detailed_diff(step: &Step, kind_key: &str) -> Json {
+    let suffix = if step.op == Op::Replace { "-replace" } else { "" };
+    let changes = step.changes.iter().map(|change| {
+        let kind = match (&change.old, &change.new) {
+            (None, _) => "add",
+            (_, None) => "delete",
+            _ => "update",
+        };
+        (change.path.to_string(), json!({kind_key: format!("{kind}{suffix}"), "inputDiff": false}))
+    });
+    changes.collect()
+}
+
+pub(super) fn state(Step { subject, .. }: &Step, inputs: &Map) -> Json {
     let mut state = json!({
         "urn": subject.urn,
         "type": subject.urn.type_token().as_str(),
@@ -121,7 +133,7 @@ fn state(Step { subject, .. }: &Step, inputs: &Map) -> Json {
     state
 }
 
-fn diagnostic(severity: Severity, urn: Option<&Urn>, message: &str) -> Json {
+pub(super) fn diagnostic(severity: Severity, urn: Option<&Urn>, message: &str) -> Json {
     let severity = match severity {
         Severity::Info => "info",
         Severity::Warning => "warning",

@@ -4,6 +4,7 @@
 //! adds events to a [`Model`]; turning a model into lines is pure.
 
 mod diff;
+pub(crate) mod engine_events;
 pub(crate) mod json;
 mod live;
 mod log;
@@ -18,11 +19,14 @@ mod words;
 
 use std::{
     io::{self, IsTerminal as _},
-    sync::mpsc::{self, Sender},
+    sync::{
+        Arc, OnceLock,
+        mpsc::{self, Sender},
+    },
     time::Instant,
 };
 
-use plumb_core::{Events, Map, Problem};
+use plumb_core::{Event, Events, Map, Problem};
 use tokio::sync::oneshot;
 
 pub(crate) use self::{
@@ -40,6 +44,8 @@ use crate::{env, terminal};
 pub(crate) enum Color {
     Auto,
     Always,
+    // Pulumi's `raw` leaves colour tags in the text for a script to interpret. plumb has none.
+    #[value(alias = "raw")]
     Never,
 }
 
@@ -68,11 +74,14 @@ impl Stream {
     }
 }
 
+type Tap = Box<dyn Fn(&Event) + Send + Sync>;
+
 /// The way to the user. No method waits for the terminal, except those that are `async`.
 #[derive(Clone)]
 pub(crate) struct Ui {
     queue: Sender<Message>,
     events: Events,
+    tap: Arc<OnceLock<Tap>>,
     color: Color,
 }
 
@@ -83,10 +92,25 @@ impl Ui {
             .name("display".into())
             .stack_size(crate::STACK_BYTES)
             .spawn(move || Screen::new(Stream::Err.has_color(color)).serve(&messages))?;
-        let sink = queue.clone();
-        let events =
-            Events::new(move |event| drop(sink.send(Message::Event(event, Instant::now()))));
-        Ok(Self { queue, events, color })
+        let tap = Arc::<OnceLock<Tap>>::default();
+        let (sink, tapped) = (queue.clone(), tap.clone());
+        let events = Events::new(move |event| {
+            if let Some(tap) = tapped.get() {
+                tap(&event);
+            }
+            drop(sink.send(Message::Event(event, Instant::now())));
+        });
+        Ok(Self { queue, events, tap, color })
+    }
+
+    /// Shows every later event to `tap` too. A command has at most one.
+    pub(crate) fn tap(&self, tap: impl Fn(&Event) + Send + Sync + 'static) {
+        self.tap.get_or_init(|| Box::new(tap));
+    }
+
+    /// While this is on, what is meant for standard error goes to standard output.
+    pub(crate) fn divert(&self, on: bool) {
+        self.send(Message::Divert(on));
     }
 
     pub(crate) fn events(&self) -> &Events {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use plumb_core::{
-    Event, Problem, Urn,
+    Event, Map, Problem, Urn,
     event::{Diagnostic, Op, Outcome, Role, Severity, Step, Subject},
 };
 
@@ -69,7 +69,7 @@ impl Row {
 
     /// Whether it earns a line of its own. The others are only counted.
     pub(super) fn is_notable(&self) -> bool {
-        let changes = self.op().is_some_and(|op| op != Op::Same);
+        let changes = self.op().is_some_and(|op| !matches!(op, Op::Same | Op::Read));
         !self.is_default_provider()
             && match &self.outcome {
                 None => changes || self.waiting.is_some(),
@@ -108,7 +108,7 @@ impl Model {
                 self.rows[at].waiting = None;
                 return Some(at);
             }
-            Event::Ended { subject, outcome } => {
+            Event::Ended { subject, outcome, .. } => {
                 let at = self.row(subject);
                 self.rows[at].outcome = Some(outcome.clone());
                 self.rows[at].ended = now;
@@ -173,6 +173,12 @@ impl Model {
         self.rows.iter().enumerate().filter(|(_, row)| row.is_notable())
     }
 
+    /// The inputs that the steps record, by resource.
+    pub(crate) fn new_inputs(&self) -> HashMap<&Urn, &Map> {
+        let steps = self.rows.iter().filter_map(|row| row.step.as_deref());
+        steps.filter_map(|step| Some((&step.subject.urn, step.new_inputs.as_deref()?))).collect()
+    }
+
     pub(crate) fn counts(&self) -> Counts {
         let mut counts = Counts::default();
         for row in
@@ -188,8 +194,7 @@ impl Model {
                 (Some(Outcome::Unfinished), _) => counts.unfinished += 1,
             }
         }
-        // An old object is counted with its replacement.
-        counts.done.remove(&Op::DeleteReplaced);
+        counts.done.retain(|op, _| op.is_counted());
         counts.skipped = counts.skipped.max(self.skipped);
         counts
     }

@@ -34,6 +34,7 @@ pub(super) enum Message {
     Gap(Stream),
     Begin(Box<Model>, Instant),
     End(oneshot::Sender<Model>, Instant),
+    Divert(bool),
     Abandon,
     Flush(oneshot::Sender<Result<(), Problem>>),
 }
@@ -42,6 +43,8 @@ pub(super) struct Screen {
     color: bool,
     /// Whether standard error can be redrawn.
     live: bool,
+    /// Whether text for standard error goes to standard output.
+    diverted: bool,
     started: Instant,
     run: Option<(Model, Instant)>,
     activities: Vec<Activity>,
@@ -63,6 +66,7 @@ impl Screen {
         Self {
             color,
             live: Stream::Err.is_screen(),
+            diverted: false,
             started: Instant::now(),
             run: None,
             activities: Vec::new(),
@@ -95,6 +99,7 @@ impl Screen {
             Message::Event(event, time) => self.event(&event, time),
             Message::Text(stream, text) => self.print(stream, &text),
             Message::Gap(stream) => {
+                let stream = self.route(stream);
                 if self.used.contains(&stream) || (!self.used.is_empty() && streams_are_one()) {
                     self.print(stream, "\n");
                 }
@@ -106,8 +111,9 @@ impl Screen {
                     let _ = reply.send(model);
                 }
             }
+            Message::Divert(on) => self.diverted = on,
             Message::Abandon => {
-                (self.run, self.live) = (None, false);
+                (self.run, self.live, self.diverted) = (None, false, false);
                 self.activities.clear();
             }
             Message::Flush(reply) => {
@@ -153,7 +159,12 @@ impl Screen {
         Vec::new()
     }
 
+    fn route(&self, stream: Stream) -> Stream {
+        if self.diverted { Stream::Out } else { stream }
+    }
+
     fn print(&mut self, stream: Stream, text: &str) {
+        let stream = self.route(stream);
         if text.is_empty() {
             return;
         }

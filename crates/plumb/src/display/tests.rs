@@ -54,7 +54,7 @@ impl Run {
     }
 
     fn end(&mut self, subject: &Arc<Subject>, outcome: Outcome) {
-        self.emit(Event::Ended { subject: subject.clone(), outcome });
+        self.emit(Event::Ended { subject: subject.clone(), outcome, state: None });
     }
 
     fn done(&mut self, subject: &Arc<Subject>, op: Op) {
@@ -75,6 +75,7 @@ fn step(subject: &Arc<Subject>, op: Op, old: Option<Map>, new: Option<Map>) -> S
         op,
         changes: changes.unwrap_or_default(),
         reasons: Vec::new(),
+        old_state: None,
         old_inputs: old.map(Arc::new),
         new_inputs: new.map(Arc::new),
     }

@@ -25,6 +25,9 @@ fn verb(op: Op) -> Verb {
         Op::Replace => ("+-", Tone::Replaced, "replace", "replacing", "replaced"),
         Op::Delete => ("-", Tone::Removed, "delete", "deleting", "deleted"),
         Op::DeleteReplaced => ("-", Tone::Removed, "delete old", "deleting old", "deleted old"),
+        Op::Import => ("=", Tone::Added, "import", "importing", "imported"),
+        Op::Read => (">", Tone::Faint, "read", "reading", "read"),
+        Op::Discard => ("<", Tone::Faint, "discard", "discarding", "discarded"),
         Op::Same => ("", Tone::Faint, "", "waiting", ""),
     };
     Verb { sign, tone, planned, doing, done }

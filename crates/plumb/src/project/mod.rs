@@ -1,12 +1,17 @@
 //! `Pulumi.yaml` and the stack files beside it.
 
+mod address;
 mod declaration;
 mod edit;
 mod key;
 mod node;
+mod plugins;
+mod render;
 pub(crate) mod settings;
 mod source;
 mod stack_file;
+mod tree;
+mod written;
 
 use std::path::{Path, PathBuf};
 
@@ -14,13 +19,14 @@ use plumb_core::{Problem, ProjectName, StackName};
 use plumb_host::{Program, Runtime};
 use serde_json::Value as Json;
 
-use self::{declaration::Declaration, node::Node, source::Source};
 pub(crate) use self::{
-    edit::Written,
-    key::Key,
+    address::Address,
+    plugins::SANDBOX_PLUGINS,
     source::{remove, save},
     stack_file::StackFile,
+    written::{Type, Written},
 };
+use self::{declaration::Declaration, node::Node, source::Source};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
@@ -34,7 +40,11 @@ pub(crate) struct Project {
     main: Option<String>,
     /// `backend.url`, and where it stands.
     pub(crate) backend: Option<(String, String)>,
+    /// Whether `options.refresh` is `always`.
+    pub(crate) always_refreshes: bool,
     stack_folder: PathBuf,
+    /// From `--config-file`. It stands in for the file of whichever stack is meant.
+    pub(crate) config_file: Option<PathBuf>,
     declarations: Vec<Declaration>,
     source: Source,
 }
@@ -78,19 +88,22 @@ impl Project {
             None => None,
         };
         let root = source.path.parent().unwrap_or(Path::new("")).to_owned();
-        let declare = |entry| Declaration::read(&source, entry);
+        // An old form of `stackConfigDir` is a `config` that holds text.
+        let old_folder = top.get("config").and_then(Node::text);
+        let (folder, entries) = match (source.text(top, "stackConfigDir")?, old_folder) {
+            (None, Some(folder)) => (Some(folder), Vec::new()),
+            (folder, _) => (folder, key::entries(&source, &name)?),
+        };
+        let declare = |entry| Declaration::read(&source, &name, entry);
         Ok(Self {
             runtime: runtime.to_owned(),
             runtime_options,
             main: source.text(top, "main")?.map(str::to_owned),
             backend,
-            stack_folder: source
-                .text(top, "stackConfigDir")?
-                .map_or(root.clone(), |it| root.join(it)),
-            declarations: key::entries(&source, &name)?
-                .into_iter()
-                .map(declare)
-                .collect::<Result<_, _>>()?,
+            always_refreshes: always_refreshes(&source)?,
+            stack_folder: folder.map_or(root.clone(), |it| root.join(it)),
+            config_file: None,
+            declarations: entries.into_iter().map(declare).collect::<Result<_, _>>()?,
             name,
             root,
             source,
@@ -119,7 +132,20 @@ impl Project {
 
     /// The stack's file, which is empty if it has none yet.
     pub(crate) fn stack_file(&self, stack: &StackName) -> Result<StackFile, Problem> {
-        StackFile::new(Source::read(self.stack_path(stack)?)?, self.name.clone(), stack.clone())
+        match &self.config_file {
+            // A mistyped name must not pass for a stack with no configuration.
+            Some(path) if !path.exists() => {
+                Err(Problem::new(format!("{} does not exist", path.display()))
+                    .hint("check `--config-file`, which is relative to the working folder"))
+            }
+            _ => self.stack_file_to_write(stack),
+        }
+    }
+
+    /// As [`Self::stack_file`], but the file that `--config-file` names need not exist yet.
+    pub(crate) fn stack_file_to_write(&self, stack: &StackName) -> Result<StackFile, Problem> {
+        let path = self.config_file.clone().map_or_else(|| self.stack_path(stack), Ok)?;
+        StackFile::new(Source::read(path)?, self.name.clone(), stack.clone())
     }
 
     /// Waits until no other plumb edits a stack file, and keeps it so while the result lives.
@@ -129,13 +155,9 @@ impl Project {
         tokio::task::spawn_blocking(|| folder.lock().ok().map(|()| folder)).await.ok()?
     }
 
-    /// Whether the project demands that `key` be encrypted.
-    pub(crate) fn declares_secret(&self, key: &Key) -> bool {
-        self.declaration(key).is_some_and(|declaration| declaration.secret)
-    }
-
-    fn declaration(&self, key: &Key) -> Option<&Declaration> {
-        self.declarations.iter().find(|declaration| declaration.key == *key)
+    /// Whether the project demands that the value at `address` be encrypted.
+    pub(crate) fn declares_secret(&self, address: &Address) -> bool {
+        self.declarations.iter().any(|it| it.secret && it.address == *address)
     }
 }
 
@@ -153,17 +175,17 @@ fn existing(folder: &Path, stem: &str) -> Result<Option<PathBuf>, Problem> {
 }
 
 fn refuse_unsupported(source: &Source) -> Result<(), Problem> {
-    let top = &source.root;
-    for key in ["plugins", "packages"] {
-        if let Some(node) = top.get(key).filter(|node| !node.is_empty()) {
-            return Err(source.unsupported(node, format!("`{key}`")));
-        }
-    }
-    match source.map(top, "options")?.and_then(|options| options.get("refresh")) {
+    let packages = source.root.get("packages").filter(|node| !node.is_empty());
+    packages.map_or(Ok(()), |node| Err(source.unsupported(node, "`packages`")))
+}
+
+fn always_refreshes(source: &Source) -> Result<bool, Problem> {
+    match source.map(&source.root, "options")?.and_then(|options| options.get("refresh")) {
+        Some(node) if node.text() == Some("always") => Ok(true),
         Some(node) if !matches!(node.text(), Some("" | "never")) => {
-            Err(source.unsupported(node, "`options.refresh`"))
+            Err(source.problem(node, "`options.refresh` must be `always` or `never`".to_owned()))
         }
-        _ => Ok(()),
+        _ => Ok(false),
     }
 }
 
@@ -202,8 +224,8 @@ mod tests {
             "name: a",
             "name: a\nruntime:\n  options: {}",
             "name: a\nruntime: go\nmain: [x]",
-            "name: a\nruntime: go\nconfig: dir",
-            "name: a\nruntime: go\noptions:\n  refresh: always",
+            "name: a\nruntime: go\nconfig: [dir]",
+            "name: a\nruntime: go\noptions:\n  refresh: often",
             "name: a\nruntime: go\npackages: {x: y}",
         ];
         insta::assert_snapshot!(cases.map(|text| project(text).unwrap_err().to_string()).join("\n\n"), @r"

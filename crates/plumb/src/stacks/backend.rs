@@ -7,10 +7,13 @@ use plumb_core::Problem;
 use crate::{env, home::Home, project::Project};
 
 /// The folder that a `file://` backend names, or else the one in plumb's home.
-pub(super) fn folder(project: &Project, home: &Home) -> Result<PathBuf, Problem> {
+pub(super) fn folder(project: Option<&Project>, home: &Home) -> Result<PathBuf, Problem> {
     let from_env = env::text(env::BACKEND_URL)?.filter(|url| !url.is_empty());
-    match from_env.map(|url| (url, env::BACKEND_URL.to_owned())).or(project.backend.clone()) {
-        Some((url, origin)) => resolve(&url, &origin, &project.root, etcetera::home_dir().ok()),
+    let configured = project.and_then(|it| it.backend.clone());
+    let root =
+        project.map_or_else(|| std::env::current_dir().unwrap_or_default(), |it| it.root.clone());
+    match from_env.map(|url| (url, env::BACKEND_URL.to_owned())).or(configured) {
+        Some((url, origin)) => resolve(&url, &origin, &root, etcetera::home_dir().ok()),
         None => Ok(home.state()),
     }
 }

@@ -1,14 +1,20 @@
 //! A project's stacks: which there are, which one is meant, and the keys to their secrets.
 
 mod backend;
+mod references;
 mod secrets;
 mod selection;
+
+use std::path::PathBuf;
 
 use plumb_core::{Problem, ProjectName, StackName};
 use plumb_state::{Header, Lease, Stack, Store, Stored};
 
-pub(crate) use self::secrets::Keys;
 use self::selection::Selection;
+pub(crate) use self::{
+    references::References,
+    secrets::{Keys, require_passphrase},
+};
 use crate::{
     context::Context,
     env,
@@ -36,7 +42,7 @@ impl Stacks {
     pub(crate) fn open(cx: &Context) -> Result<Self, Problem> {
         let (project, home) = (cx.project()?, Home::locate()?);
         Ok(Self {
-            real: Store::new(backend::folder(&project, &home)?),
+            real: Store::new(backend::folder(Some(&project), &home)?),
             rehearsals: cx.globals.sandbox.then(|| Store::new(home.sandbox().state_dir())),
             flag: cx.globals.stack.clone(),
             project,
@@ -70,6 +76,17 @@ impl Stacks {
         self.store().stacks(&self.project.name)
     }
 
+    /// The stacks of the backend's other projects, by their qualified names.
+    pub(crate) fn foreign(&self) -> Result<Vec<(String, Stack)>, Problem> {
+        let (store, mut found) = (self.store(), Vec::new());
+        for project in store.projects()?.iter().filter(|it| **it != self.project.name) {
+            found.extend(store.stacks(project)?.iter().map(|name| {
+                (format!("{ORGANIZATION}/{project}/{name}"), store.stack(project, name))
+            }));
+        }
+        Ok(found)
+    }
+
     /// A stack's state, which need not exist.
     pub(crate) fn state(&self, name: &StackName) -> Stack {
         self.store().stack(&self.project.name, name)
@@ -80,9 +97,23 @@ impl Stacks {
         self.state(name).read()?.ok_or_else(|| self.not_found(name))
     }
 
+    /// The right to write a stack that must exist, and its state from then on.
+    pub(crate) fn lock(&self, name: &StackName) -> Result<(Lease, Stored), Problem> {
+        if !self.state(name).exists() {
+            // This says why, and makes no folder for a mistyped name.
+            self.read(name)?;
+        }
+        Ok((self.state(name).lock()?, self.read(name)?))
+    }
+
+    /// Reads a stack's name, which may be qualified.
+    pub(crate) fn parse(&self, text: &str) -> Result<StackName, Problem> {
+        parse(text, &self.project.name)
+    }
+
     /// The stack that the user names by an argument, by `--stack` or in the environment.
     pub(crate) fn named(&self, argument: Option<&str>) -> Result<Option<StackName>, Problem> {
-        let parse = |text: &str| parse(text, &self.project.name);
+        let parse = |text: &str| self.parse(text);
         match (argument.map(parse).transpose()?, self.flag.as_deref().map(parse).transpose()?) {
             (Some(one), Some(other)) if one != other => {
                 Err(Problem::new(format!("both '{one}' and '{other}' are named as the stack"))
@@ -121,11 +152,11 @@ impl Stacks {
         Ok(first || self.in_sandbox() || self.state(name).exists())
     }
 
-    /// The file of a stack that is usable, rehearsed, or known by its file alone.
-    pub(crate) fn config_file(&self, name: &StackName) -> Result<StackFile, Problem> {
-        let file = self.project.stack_file(name)?;
-        let known = file.path().exists() || self.is_rehearsed(name) || self.is_usable(name)?;
-        if known { Ok(file) } else { Err(self.not_found(name)) }
+    /// Fails unless the stack is usable, rehearsed, or known by its file alone.
+    pub(crate) fn require_known(&self, name: &StackName) -> Result<(), Problem> {
+        let has_file = self.project.stack_path(name)?.exists();
+        let known = has_file || self.is_rehearsed(name) || self.is_usable(name)?;
+        if known { Ok(()) } else { Err(self.not_found(name)) }
     }
 
     pub(crate) fn not_found(&self, name: &StackName) -> Problem {
@@ -173,8 +204,28 @@ impl Stacks {
         Ok(())
     }
 
+    /// Makes the selection follow a stack that has been renamed.
+    pub(crate) fn reselect(&self, old: &StackName, new: &StackName) -> Result<(), Problem> {
+        let selection = self.selection(self.in_sandbox());
+        match selection.get() {
+            Ok(Some(selected)) if selected == *old => selection.set(new),
+            // The real selection is the sandbox's too, until that has its own.
+            Ok(None) if self.in_sandbox() => selection.set(new),
+            _ => Ok(()),
+        }
+    }
+
     fn selection(&self, sandbox: bool) -> Selection {
         Selection::new(&self.home, &self.project, sandbox)
+    }
+}
+
+/// The folder that state is kept in, also outside a project.
+pub(crate) fn location(cx: &Context) -> Result<PathBuf, Problem> {
+    let home = Home::locate()?;
+    match cx.globals.sandbox {
+        true => Ok(home.sandbox().state_dir()),
+        false => backend::folder(cx.project().ok().as_ref(), &home),
     }
 }
 

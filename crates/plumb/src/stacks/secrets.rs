@@ -14,7 +14,7 @@ use crate::{context::Context, env, home::Home, project::StackFile};
 pub(crate) struct Keys<'a> {
     cx: &'a Context,
     key_file: PathBuf,
-    passphrase: Option<Secret<String>>,
+    pub(super) passphrase: Option<Secret<String>>,
     derived: Vec<(String, Cipher)>,
 }
 
@@ -154,6 +154,16 @@ impl<'a> Keys<'a> {
     }
 }
 
+/// Fails unless the environment has a passphrase.
+pub(crate) fn require_passphrase() -> Result<(), Problem> {
+    if passphrase_is_set() { Ok(()) } else { Err(no_passphrase()) }
+}
+
+fn no_passphrase() -> Problem {
+    let hint = format!("set {} or {}", env::PASSPHRASE, env::PASSPHRASE_FILE);
+    Problem::new("the stack's secrets need a passphrase").hint(hint)
+}
+
 fn passphrase_is_set() -> bool {
     env::text(env::PASSPHRASE) != Ok(None) || env::path(env::PASSPHRASE_FILE).is_some()
 }
@@ -169,11 +179,7 @@ async fn passphrase(cx: &Context) -> Result<Secret<String>, Problem> {
             }
         },
         (.., Some(prompt)) => prompt.hidden("Passphrase of the stack's secrets:").await,
-        (.., None) => Err(Problem::new("the stack's secrets need a passphrase").hint(format!(
-            "set {} or {}",
-            env::PASSPHRASE,
-            env::PASSPHRASE_FILE
-        ))),
+        (.., None) => Err(no_passphrase()),
     }
 }
 

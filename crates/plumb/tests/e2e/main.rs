@@ -2,15 +2,22 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
 
+mod automation;
 mod commands;
 mod examples;
 mod failures;
+mod hooks;
+mod hosts;
 mod interruption;
 mod kubernetes;
 mod languages;
 mod manifests;
+mod operations;
 mod protocol;
+mod references;
 mod sandbox;
 mod secrets;
 mod support;
 mod terminal;
+mod transforms;
+mod values;

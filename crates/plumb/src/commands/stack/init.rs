@@ -2,7 +2,7 @@ use plumb_core::{Problem, StackName};
 
 use crate::{
     context::Context,
-    stacks::{Keys, Stacks},
+    stacks::{self, Keys, Stacks},
 };
 
 /// Create an empty stack, and select it
@@ -16,10 +16,22 @@ pub(crate) struct Args {
     /// Leave the selection as it is
     #[arg(long)]
     no_select: bool,
+    /// `passphrase` insists on a passphrase, and `default` changes nothing
+    #[arg(long, value_name = "KIND")]
+    secrets_provider: Option<String>,
 }
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
+        match self.secrets_provider.as_deref() {
+            None | Some("default") => {}
+            Some("passphrase") => stacks::require_passphrase()?,
+            Some(other) => {
+                // The rest of an address may hold credentials.
+                let kind = other.split(':').next().unwrap_or_default();
+                return Err(Problem::unsupported(format!("the secrets provider `{kind}`")));
+            }
+        }
         let stacks = Stacks::open(cx)?;
         let name = match (stacks.named(self.name.as_deref())?, cx.prompt()) {
             (Some(name), _) => name,
@@ -41,6 +53,6 @@ pub(super) async fn create(cx: &Context, stacks: &Stacks, name: &StackName) -> R
         return Err(Problem::new(format!("stack '{name}' already exists"))
             .hint(format!("to use it, run `plumb stack select {name}`")));
     }
-    let mut file = stacks.project.stack_file(name)?;
+    let mut file = stacks.project.stack_file_to_write(name)?;
     stacks.create(cx, &state.lock()?, &mut file, &mut Keys::new(cx, &stacks.home)).await.map(drop)
 }

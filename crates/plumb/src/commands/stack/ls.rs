@@ -14,6 +14,9 @@ pub(crate) struct Args {
     /// Print JSON
     #[arg(short, long)]
     json: bool,
+    /// Also list the stacks of the backend's other projects
+    #[arg(short, long)]
+    all: bool,
 }
 
 #[derive(Serialize)]
@@ -21,6 +24,7 @@ pub(crate) struct Args {
 struct Listed {
     name: String,
     current: bool,
+    update_in_progress: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     last_update: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,17 +35,23 @@ impl Args {
     pub(super) fn run(self, cx: &Context) -> Result<(), Problem> {
         let stacks = Stacks::open(cx)?;
         let current = stacks.current(None).ok();
+        let mut found: Vec<_> =
+            stacks.names()?.iter().map(|name| (name.to_string(), stacks.state(name))).collect();
+        if self.all {
+            found.extend(stacks.foreign()?);
+        }
         let mut list = Vec::new();
-        for name in stacks.names()? {
-            let read =
-                stacks.read(&name).and_then(|it| Ok((super::resource_count(&it)?, it.header)));
+        for (name, state) in found {
+            let Some(read) = state.read().transpose() else { continue };
+            let read = read.and_then(|it| Ok((super::resource_count(&it)?, it.header)));
             // One damaged stack must not hide the others.
             let read =
                 read.map_err(|it| cx.ui.events().say(Severity::Warning, it.to_string())).ok();
             let updated = read.as_ref().and_then(|(_, header)| header.updated);
             list.push(Listed {
-                name: name.to_string(),
-                current: current.as_ref() == Some(&name),
+                current: current.as_ref().is_some_and(|it| it.as_str() == name),
+                name,
+                update_in_progress: state.is_locked().unwrap_or(false),
                 last_update: updated.map(|time| self.time(time)),
                 resource_count: read.map(|(count, _)| count),
             });

@@ -1,8 +1,11 @@
+mod history;
 mod init;
 mod ls;
 mod output;
-mod rm;
+mod rename;
+pub(super) mod rm;
 mod select;
+mod tag;
 
 use plumb_core::{Problem, event::Role};
 use plumb_state::Stored;
@@ -16,17 +19,45 @@ pub(crate) enum Command {
     Select(select::Args),
     Ls(ls::Args),
     Rm(rm::Args),
+    Rename(rename::Args),
+    #[command(subcommand)]
+    Tag(tag::Command),
     Output(output::Args),
+    History(history::Args),
+    #[command(hide = true)]
+    Export(Anything),
+    #[command(hide = true)]
+    Import(Anything),
+    #[command(hide = true)]
+    ChangeSecretsProvider(Anything),
+}
+
+/// Not supported
+#[derive(Debug, clap::Args)]
+pub(crate) struct Anything {
+    #[arg(allow_hyphen_values = true, hide = true)]
+    _arguments: Vec<String>,
 }
 
 impl Command {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
+        if cx.globals.config_file.is_some() && matches!(self, Self::Rm(_) | Self::Rename(_)) {
+            return Err(Problem::unsupported("`--config-file` with `stack rm` or `stack rename`"));
+        }
         match self {
             Self::Init(args) => args.run(cx).await,
             Self::Select(args) => args.run(cx).await,
             Self::Ls(args) => args.run(cx),
             Self::Rm(args) => args.run(cx).await,
+            Self::Rename(args) => args.run(cx).await,
+            Self::Tag(command) => command.run(cx),
             Self::Output(args) => args.run(cx).await,
+            Self::History(args) => args.run(cx).await,
+            Self::Export(_) => Err(Problem::unsupported("`stack export`")),
+            Self::Import(_) => Err(Problem::unsupported("`stack import`")),
+            Self::ChangeSecretsProvider(_) => {
+                Err(Problem::unsupported("`stack change-secrets-provider`"))
+            }
         }
     }
 }

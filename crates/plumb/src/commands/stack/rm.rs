@@ -22,7 +22,12 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
+    /// The removal of the current stack, which the user has already agreed to.
+    pub(crate) fn confirmed() -> Self {
+        Self { name: None, force: false, yes: true, preserve_config: false }
+    }
+
+    pub(crate) async fn run(self, cx: &Context) -> Result<(), Problem> {
         let stacks = Stacks::open(cx)?;
         let name = stacks.current(self.name.as_deref())?;
         let state = stacks.state(&name);

@@ -43,7 +43,7 @@ impl Home {
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_plumb"));
         for (name, _) in std::env::vars_os() {
-            if ["PULUMI_", "KUBE"].iter().any(|it| name.to_string_lossy().starts_with(it)) {
+            if ["PULUMI_", "KUBE", "PLUMB_SANDBOX"].iter().any(|it| name.to_string_lossy().starts_with(it)) {
                 command.env_remove(name);
             }
         }
@@ -53,6 +53,9 @@ impl Home {
             .env("PLUMB_HOME", &self.path)
             .env("PLUMB_CACHE", cache("plumb"))
             .env("KUBECONFIG", self.path.join("no-kubeconfig"))
+            .env("PULUMI_HOME", self.path.join("pulumi"))
+            .env("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true")
+            .env("PULUMI_IGNORE_AMBIENT_PLUGINS", "true")
             .env("NO_UPDATE_NOTIFIER", "1")
             .env("PIP_DISABLE_PIP_VERSION_CHECK", "1")
             .env_remove("PYTHONDONTWRITEBYTECODE");
