@@ -21,6 +21,13 @@ pub(crate) fn create(path: &Path, contents: &[u8]) -> io::Result<()> {
     sync_folder_of(path)
 }
 
+/// Moves a file in one step, also into another folder.
+pub(crate) fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    fs_err::rename(from, to)?;
+    sync_folder_of(to)?;
+    sync_folder_of(from)
+}
+
 /// The file's contents, or `None` if there is no such file.
 pub(crate) fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
     unless_missing(fs_err::read(path))

@@ -22,6 +22,9 @@ pub struct Header {
     pub encryption: Encryption,
     /// When a record last changed.
     pub updated: Option<Timestamp>,
+    /// The user's labels.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tags: BTreeMap<String, String>,
 }
 
 impl Header {
@@ -33,7 +36,7 @@ impl Header {
     ) -> Result<Self, Problem> {
         // Short enough for a Kubernetes field manager, with room for a suffix.
         let owner = format!("{project:.40}-{stack:.40}-{}", hex::encode(random::<4>()?));
-        Ok(Self { owner, encryption, updated: None })
+        Ok(Self { owner, encryption, updated: None, tags: BTreeMap::new() })
     }
 }
 
@@ -117,6 +120,15 @@ impl Stored {
         serde_json::to_vec_pretty(self)
     }
 
+    /// Makes one change, with no journal.
+    pub(crate) fn apply(&mut self, entry: &Entry, cipher: &Cipher) -> Result<(), Problem> {
+        match entry {
+            Entry::Put(id, record) => self.records.insert(*id, codec::seal(record, cipher)?),
+            Entry::Remove(id) => self.records.remove(id),
+        };
+        Ok(())
+    }
+
     /// Starts the next snapshot, which makes the present journal obsolete.
     pub(crate) fn advance(&mut self, now: Timestamp) {
         self.serial += 1;
@@ -188,7 +200,8 @@ mod tests {
 
     fn empty() -> Stored {
         let encryption = Encryption::KeyFile { check: String::new() };
-        Stored::empty(Header { owner: "shop-dev-0".into(), encryption, updated: None })
+        let (project, stack) = ("shop".parse().unwrap(), "dev".parse().unwrap());
+        Stored::empty(Header::new(&project, &stack, encryption).unwrap())
     }
 
     fn entries() -> Vec<Entry> {

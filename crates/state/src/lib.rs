@@ -7,6 +7,7 @@ mod cancel;
 mod cipher;
 mod codec;
 mod disk;
+pub mod edit;
 mod format;
 mod history;
 mod journal;

@@ -1,21 +1,26 @@
 //! Stacks in a local folder: `<root>/<project>/<stack>/`.
 
+mod rename;
+
 use std::{
+    collections::BTreeMap,
     fs::TryLockError,
     io::{self, Write as _},
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use jiff::Timestamp;
 use plumb_core::{Problem, ProjectName, StackName};
 
-use crate::{
-    Cipher, FileJournal, Header, Stored, cancel::CANCEL, disk, format::Unreadable, history::HISTORY,
-};
+use crate::{Cipher, FileJournal, Header, Stored, disk, format::Unreadable};
 
 const SNAPSHOT: &str = "snapshot.json";
 const JOURNAL: &str = "journal.log";
 pub(crate) const LOCK: &str = "lock";
+
+/// How many milliseconds a writer waits for those who only look at the lock.
+const GLANCE_MILLIS: u32 = 2000;
 
 /// A folder of stacks.
 #[derive(Clone, Debug)]
@@ -29,30 +34,15 @@ impl Store {
         Self { root }
     }
 
-    /// The projects that have, or have had, a stack. They are sorted.
+    /// The projects that have a folder here, sorted.
     pub fn projects(&self) -> Result<Vec<ProjectName>, Problem> {
-        let failed = |error| Problem::caused("cannot list the projects", &error);
-        let folder = disk::unless_missing(fs_err::read_dir(&self.root)).map_err(failed)?;
-        let mut names = Vec::new();
-        for entry in folder.into_iter().flatten() {
-            let entry = entry.map_err(failed)?;
-            let name = entry.file_name().to_string_lossy().parse().ok();
-            names.extend(name.filter(|_| entry.path().is_dir()));
-        }
-        names.sort();
-        Ok(names)
+        names_in(&self.root)
     }
 
     /// The stacks of `project`, sorted.
     pub fn stacks(&self, project: &ProjectName) -> Result<Vec<StackName>, Problem> {
-        let failed = |error| Problem::caused("cannot list the stacks", &error);
-        let folder = disk::unless_missing(fs_err::read_dir(self.root.join(project.as_str())));
-        let mut names = Vec::new();
-        for entry in folder.map_err(failed)?.into_iter().flatten() {
-            let name = entry.map_err(failed)?.file_name().to_string_lossy().parse().ok();
-            names.extend(name.filter(|name| self.stack(project, name).exists()));
-        }
-        names.sort();
+        let mut names = names_in(&self.root.join(project.as_str()))?;
+        names.retain(|name| self.stack(project, name).exists());
         Ok(names)
     }
 
@@ -77,11 +67,12 @@ impl Stack {
 
     /// The stack as it stands, or `None` if there is none. Needs no lock, even during an update.
     pub fn read(&self) -> Result<Option<Stored>, Problem> {
-        let read = |path| disk::read(path).map_err(|error| self.failed("read", &error));
+        let read = |path: &Path| disk::read(path).map_err(|error| self.failed("read", &error));
         let (snapshot_path, journal_path) = (self.folder.join(SNAPSHOT), self.folder.join(JOURNAL));
         // In this order: if a compaction comes between the two, the snapshot holds the journal.
         let journal = read(&journal_path)?;
-        let Some(snapshot) = read(&snapshot_path)? else {
+        let renamed = read(&self.folder.join(rename::STAGED))?;
+        let Some(snapshot) = read(&snapshot_path)?.map(|found| renamed.unwrap_or(found)) else {
             let lost = Unreadable::Damaged("it is missing, although there is a journal".into());
             return journal.map_or(Ok(None), |_| Err(unreadable(&snapshot_path, &lost)));
         };
@@ -97,7 +88,7 @@ impl Stack {
         disk::make_folder(&self.folder).map_err(failed)?;
         let mut lock =
             fs_err::OpenOptions::new().create(true).append(true).open(&path).map_err(failed)?;
-        match lock.file().try_lock() {
+        match lock_alone(lock.file()) {
             Ok(()) => {}
             Err(TryLockError::Error(error)) => return Err(failed(error)),
             Err(TryLockError::WouldBlock) => {
@@ -111,12 +102,42 @@ impl Stack {
         lock.set_len(0).map_err(failed)?;
         write!(lock, "process {} since {:.0}", std::process::id(), Timestamp::now())
             .map_err(failed)?;
-        Ok(Lease { stack: self.clone(), _lock: lock })
+        let lease = Lease { stack: self.clone(), _lock: lock };
+        lease.finish_rename().map(|()| lease)
     }
 
     fn failed(&self, verb: &str, error: &io::Error) -> Problem {
         Problem::caused(format!("cannot {verb} the state of stack `{}`", self.name), error)
     }
+}
+
+/// The entries of `folder` whose names are valid, sorted.
+fn names_in<T: std::str::FromStr + Ord>(folder: &Path) -> Result<Vec<T>, Problem> {
+    let failed = |error| Problem::caused("cannot list the stacks", &error);
+    let mut names = Vec::new();
+    for entry in
+        disk::unless_missing(fs_err::read_dir(folder)).map_err(failed)?.into_iter().flatten()
+    {
+        let entry = entry.map_err(failed)?;
+        names.extend(
+            entry.file_name().to_string_lossy().parse().ok().filter(|_| entry.path().is_dir()),
+        );
+    }
+    names.sort();
+    Ok(names)
+}
+
+/// Fails at once if a writer has the lock, and waits out [`Stack::is_locked`], which shares it.
+fn lock_alone(lock: &std::fs::File) -> Result<(), TryLockError> {
+    for _ in 0..GLANCE_MILLIS {
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => lock.try_lock_shared()?,
+            taken => return taken,
+        }
+        lock.unlock().map_err(TryLockError::Error)?;
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    lock.try_lock()
 }
 
 fn unreadable(path: &Path, why: &Unreadable) -> Problem {
@@ -137,17 +158,22 @@ pub struct Lease {
 impl Lease {
     /// Creates the stack, with no records.
     pub fn create(&self, header: Header) -> Result<Stored, Problem> {
-        if self.stack.read()?.is_some() {
-            return Err(Problem::new(format!("stack '{}' already exists", self.stack.name))
-                .hint(format!("to use it, run `plumb stack select {}`", self.stack.name)));
-        }
+        self.make_vacant()?;
         let stored = Stored::empty(header);
         self.write_snapshot(&stored).map(|()| stored)
     }
 
-    /// Forgets the stack and all its records. The lock file stays, as others may have it open.
+    /// Forgets the stack and all its files. The lock file stays, as others may have it open.
     pub fn remove(self) -> Result<(), Problem> {
-        [HISTORY, CANCEL, JOURNAL, SNAPSHOT].into_iter().try_for_each(|file| self.remove_file(file))
+        [JOURNAL, SNAPSHOT].into_iter().try_for_each(|file| self.remove_file(file))?;
+        self.sweep()
+    }
+
+    /// Replaces the stack's tags.
+    pub fn set_tags(&self, tags: BTreeMap<String, String>) -> Result<(), Problem> {
+        let mut stored = self.compacted()?;
+        stored.header.tags = tags;
+        self.write_snapshot(&stored)
     }
 
     /// Starts a journal. Call [`Self::compact`] when its last `sync` has returned.
@@ -171,6 +197,33 @@ impl Lease {
             self.remove_file(JOURNAL)?;
         }
         Ok(stored)
+    }
+
+    /// Fails if there is a stack, and clears away what an interrupted removal or rename has left.
+    fn make_vacant(&self) -> Result<(), Problem> {
+        if self.stack.read()?.is_some() {
+            return Err(Problem::new(format!("stack '{}' already exists", self.stack.name))
+                .hint(format!("to use it, run `plumb stack select {}`", self.stack.name)));
+        }
+        self.sweep()
+    }
+
+    fn sweep(&self) -> Result<(), Problem> {
+        self.files()?.iter().try_for_each(|file| self.remove_file(file))
+    }
+
+    /// The names of all files of the stack but the lock.
+    fn files(&self) -> Result<Vec<String>, Problem> {
+        let list = || {
+            let mut names = Vec::new();
+            for entry in fs_err::read_dir(&self.stack.folder)? {
+                let entry = entry?;
+                let name = entry.file_name().into_string().ok();
+                names.extend(name.filter(|name| name != LOCK && entry.path().is_file()));
+            }
+            Ok(names)
+        };
+        list().map_err(|error| self.stack.failed("read", &error))
     }
 
     fn has_journal(&self) -> bool {
@@ -202,7 +255,7 @@ mod tests {
         codec::tests::{cipher, stack_with},
     };
 
-    fn new_stack() -> (TempDir, Stack, Lease) {
+    pub(super) fn new_stack() -> (TempDir, Stack, Lease) {
         let root = tempfile::tempdir().unwrap();
         let (project, name) = ("shop".parse().unwrap(), "dev".parse().unwrap());
         let stack = Store::new(root.path().into()).stack(&project, &name);
@@ -212,13 +265,13 @@ mod tests {
         (root, stack, lease)
     }
 
-    async fn record(lease: &Lease, id: u64) {
+    pub(super) async fn record(lease: &Lease, id: u64) {
         let journal = lease.journal(cipher()).unwrap();
         journal.append(Entry::Put(RecordId(id), Arc::new(stack_with(Value::Null))));
         journal.sync().await.unwrap();
     }
 
-    fn ids(stack: &Stack) -> Vec<u64> {
+    pub(super) fn ids(stack: &Stack) -> Vec<u64> {
         let snapshot = stack.read().unwrap().unwrap().open(&cipher()).unwrap();
         snapshot.records.keys().map(|id| id.0).collect()
     }
@@ -278,11 +331,37 @@ mod tests {
     }
 
     #[test]
-    fn a_removed_stack_is_not_listed() {
-        let (root, _stack, lease) = new_stack();
+    fn looking_at_the_lock_never_turns_a_writer_away() {
+        let (_root, stack, lease) = new_stack();
+        assert!(stack.is_locked().unwrap());
+        drop(lease);
+        assert!(!stack.is_locked().unwrap());
+        std::thread::scope(|scope| {
+            let writer = scope.spawn(|| (0..200).all(|_| stack.lock().is_ok()));
+            while !writer.is_finished() {
+                stack.is_locked().unwrap();
+            }
+            assert!(writer.join().unwrap());
+        });
+    }
+
+    #[tokio::test]
+    async fn setting_tags_keeps_what_a_killed_run_recorded() {
+        let (_root, stack, lease) = new_stack();
+        record(&lease, 1).await;
+        lease.set_tags([("team".into(), "web".into())].into()).unwrap();
+        assert_eq!(stack.read().unwrap().unwrap().header.tags["team"], "web");
+        assert_eq!(ids(&stack), [1]);
+    }
+
+    #[test]
+    fn a_removed_stack_is_not_listed_and_leaves_only_its_lock() {
+        let (root, stack, lease) = new_stack();
+        fs_err::write(stack.folder.join("other"), "").unwrap();
         let list = || Store::new(root.path().into()).stacks(&"shop".parse().unwrap()).unwrap();
         assert_eq!(list(), ["dev".parse().unwrap()]);
         lease.remove().unwrap();
         assert_eq!(list(), []);
+        assert_eq!(stack.folder.read_dir().unwrap().count(), 1);
     }
 }
