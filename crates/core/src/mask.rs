@@ -34,7 +34,8 @@ impl Mask {
         let lines = text.lines().map(str::trim).filter(telling).map(str::to_owned);
         let quoted = serde_json::Value::from(text).to_string();
         let escaped = quoted[1..quoted.len() - 1].to_owned();
-        for form in lines.chain([text.to_owned(), escaped, STANDARD.encode(text)]) {
+        let by_go = escaped.replace('&', r"\u0026").replace('<', r"\u003c").replace('>', r"\u003e");
+        for form in lines.chain([text.to_owned(), escaped, by_go, STANDARD.encode(text)]) {
             self.0.insert((Reverse(form.len()), form));
         }
     }
@@ -68,6 +69,11 @@ mod tests {
             masked(&["hun\"ter2"], r#"hun"ter2 "hun\"ter2" aHVuInRlcjI="#),
             r#"[secret] "[secret]" [secret]"#
         );
+    }
+
+    #[test]
+    fn a_secret_is_masked_as_go_writes_it_in_json() {
+        assert_eq!(masked(&["a=1&b=<2>"], r"a=1\u0026b=\u003c2\u003e"), "[secret]");
     }
 
     #[test]

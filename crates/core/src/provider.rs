@@ -98,6 +98,11 @@ pub trait Provider: Send + Sync {
         Ok(false)
     }
 
+    /// Those of `others` that deleting `outer` would destroy too.
+    fn contents<'a>(&self, _outer: &Object, _others: &[&'a Object]) -> Vec<&'a Object> {
+        Vec::new()
+    }
+
     /// Calls a function or a method.
     async fn invoke(&self, invocation: &Invocation) -> Result<Returned, Problem>;
 

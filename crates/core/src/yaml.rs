@@ -32,11 +32,18 @@ pub fn spelled_document<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     serde_saphyr::from_str_with_options(text, options).map_err(invalid)
 }
 
-/// Reads every document that is not empty. Of a key that stands twice, the last value counts.
-pub fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, Error> {
+/// Reads every document that is not empty. Of a key that stands twice the last value counts, and
+/// the first such key is reported beside the documents.
+pub fn documents<T: DeserializeOwned>(text: &str) -> Result<(Vec<T>, Option<Error>), Error> {
+    let read =
+        |options| serde_saphyr::from_str_multiple_with_options(text, options).map_err(invalid);
+    let strict = match read(options(text)?) {
+        Ok(documents) => return Ok((documents, None)),
+        Err(error) => error,
+    };
     let mut options = options(text)?;
     options.duplicate_keys = DuplicateKeyPolicy::LastWins;
-    serde_saphyr::from_str_multiple_with_options(text, options).map_err(invalid)
+    Ok((read(options)?, Some(strict)))
 }
 
 fn invalid(error: serde_saphyr::Error) -> Error {
@@ -92,7 +99,14 @@ mod tests {
     #[test]
     fn empty_documents_a_byte_order_mark_and_crlf_are_passed_over() {
         let text = "\u{feff}---\r\n# note\r\n---\r\na: &x {k: 1}\r\nb: {<<: *x}\r\n---\r\n";
-        assert_eq!(documents::<Json>(text).unwrap(), [json!({"a": {"k": 1}, "b": {"k": 1}})]);
+        assert_eq!(documents::<Json>(text).unwrap().0, [json!({"a": {"k": 1}, "b": {"k": 1}})]);
+    }
+
+    #[test]
+    fn a_repeated_key_is_reported_and_its_last_value_counts() {
+        let (read, repeated) = documents::<Json>("a: 1\na: 2\n").unwrap();
+        assert_eq!(read, [json!({"a": 2})]);
+        assert!(repeated.unwrap().to_string().contains("line 2"));
     }
 
     #[test]

@@ -14,6 +14,7 @@ pub(crate) fn former_urns(
     former_parent: Option<&Urn>,
 ) -> Vec<Urn> {
     let mut urns: Vec<Urn> = goal
+        .options
         .aliases
         .iter()
         .map(|alias| match alias {
@@ -49,7 +50,7 @@ pub(crate) fn former_urns(
 
 #[cfg(test)]
 mod tests {
-    use plumb_core::monitor::AliasSpec;
+    use plumb_core::monitor::{AliasSpec, Sort};
 
     use super::*;
 
@@ -58,9 +59,9 @@ mod tests {
     }
 
     fn child(aliases: impl IntoIterator<Item = AliasSpec>) -> Goal {
-        let mut goal = Goal::new("k:v1:Map".parse().unwrap(), "new-config", true);
+        let mut goal = Goal::new("k:v1:Map".parse().unwrap(), "new-config", Sort::Custom);
         goal.parent = Some(urn("my:index:New::new"));
-        goal.aliases = aliases.into_iter().map(Alias::Spec).collect();
+        goal.options.aliases = aliases.into_iter().map(Alias::Spec).collect();
         goal
     }
 

@@ -1,170 +1,142 @@
-//! What every goal goes through, and the steps of those that have no object.
-
-use std::{collections::BTreeMap, sync::Arc};
+//! What every goal goes through, whatever it stands for.
 
 use plumb_core::{
-    Problem, Urn, diff,
+    Problem, Urn,
     event::{Op, Role},
-    monitor::{Goal, ResourceState},
+    monitor::{Goal, Registration, ResourceState, Sort},
 };
-use plumb_state::{Body, Entry, Record, RecordId};
+use plumb_state::{Record, RecordId};
 
 use crate::{
-    alias,
-    ledger::{Declared, Found, Ledger},
+    component, external,
+    ledger::{Declared, Found, Inheritance},
     managed,
-    run::Shared,
+    place::Placement,
+    providers,
+    shared::Shared,
     task::{Details, Stop, Task},
 };
 
-/// A goal's place in the stack, with its references resolved.
-pub(crate) struct Placement {
-    /// Its URN, and then those that it may have had before.
-    pub(crate) urns: Vec<Urn>,
-    /// The providers that it was given or has inherited, by package.
-    pub(crate) providers: BTreeMap<String, Urn>,
-    pub(crate) parent: Option<RecordId>,
-    pub(crate) dependencies: Vec<RecordId>,
-}
-
-impl Placement {
-    pub(crate) fn record(&self, urn: &Urn, body: Body) -> Record {
-        let dependencies = self.dependencies.clone();
-        Record { urn: urn.clone(), parent: self.parent, dependencies, body }
-    }
-}
-
-/// A goal that has been reached.
+/// A goal that has been dealt with.
+#[derive(Default)]
 pub(crate) struct Reached {
-    pub(crate) id: RecordId,
+    /// `None` if the resource does not exist, and this run is not to create it.
+    pub(crate) id: Option<RecordId>,
     /// The URN of the record that its step started from.
     pub(crate) prior_urn: Option<Urn>,
     pub(crate) state: ResourceState,
 }
 
-/// Brings one resource to its goal. `None` if it failed or was skipped.
-pub(crate) async fn register(run: &Shared, urn: Urn, goal: Goal) -> Option<ResourceState> {
-    let role = match goal.token.provided_package() {
-        _ if !goal.custom => Role::Component,
-        Some(_) => Role::Provider,
-        None => Role::Managed,
-    };
-    let task = Task::new(run, urn, goal.parent.clone(), role);
-    let result = async {
-        let place = place(&task, &goal)?;
-        let reached = match role {
-            Role::Component => component(&task, &place)?,
-            Role::Provider | Role::DefaultProvider => provider(&task, &goal, &place)?,
-            Role::Managed => managed::converge(&task, &goal, &place).await?,
-        };
-        Ok(complete(&task, place, reached))
+impl Reached {
+    pub(crate) fn new(id: RecordId, prior: Option<&Found>, state: ResourceState) -> Self {
+        Self { id: Some(id), prior_urn: prior.map(|prior| prior.record.urn.clone()), state }
     }
-    .await;
-    task.end(result)
 }
 
-/// Registers a default provider. A failure belongs to the resource that asked for it.
-pub(crate) fn default_provider(run: &Shared, goal: &Goal) -> Result<RecordId, Problem> {
-    let task = Task::new(run, run.urn_of(goal), None, Role::DefaultProvider);
-    run.ledger().declare(task.urn())?;
-    let place = Placement {
-        urns: vec![task.urn().clone()],
-        providers: BTreeMap::new(),
-        parent: None,
-        dependencies: Vec::new(),
+/// Brings one resource to its goal.
+pub(crate) async fn register(run: &Shared, goal: Goal) -> Registration {
+    let role = match (&goal.sort, goal.token.provided_package()) {
+        (Sort::Component | Sort::Remote { .. }, _) => Role::Component,
+        (Sort::Read { .. }, _) => Role::External,
+        (Sort::Custom, Some(_)) => Role::Provider,
+        (Sort::Custom, None) => Role::Managed,
     };
-    let reached = provider(&task, goal, &place)?;
-    let id = reached.id;
-    complete(&task, place, reached);
-    task.end(Ok(()));
-    Ok(id)
+    let urn = run.urn_of(&goal);
+    let mut task = Task::new(run, urn.clone(), goal.parent.clone(), role);
+    task.cx.ignored.clone_from(&goal.options.ignore_changes);
+    task.cx.timeouts = goal.options.timeouts;
+    task.quiet = !run.follows_goals();
+
+    if let Sort::Remote { .. } = goal.sort {
+        match construct(&task, &goal).await.transpose() {
+            Some(Ok(built)) => return built,
+            Some(Err(stop)) => return Registration { urn, state: task.end(Err(stop)) },
+            None => {}
+        }
+    }
+    let result = converge(&task, &goal).await;
+    Registration { urn, state: task.end(result) }
+}
+
+async fn converge(task: &Task<'_>, goal: &Goal) -> Result<ResourceState, Stop> {
+    let run = task.run;
+    run.ledger().declare(task.urn())?;
+    let place = place(task, goal)?;
+    let selected = run.settings.selection.admits(place.standing);
+    let reached = match task.cx.subject().role {
+        Role::Provider | Role::DefaultProvider => {
+            providers::declare(task, goal, &place, selected).await?
+        }
+        _ if !run.follows_goals() => hold(task, &place),
+        Role::Component => component::declare(task, &place).await?,
+        Role::External => external::read(task, goal, &place).await?,
+        Role::Managed if selected => managed::converge(task, goal, &place).await?,
+        Role::Managed => hold(task, &place),
+    };
+    Ok(complete(task, place, reached))
 }
 
 fn place(task: &Task<'_>, goal: &Goal) -> Result<Placement, Stop> {
-    let mut ledger = task.run.ledger();
-    ledger.declare(task.urn())?;
     if let Some(refusal) = &goal.refusal {
         return Err(refusal.clone().into());
     }
     if task.run.halt.is_cancelled() {
         return Err(Stop::Skipped);
     }
+    Placement::new(&task.run.settings, &task.run.ledger(), task.urn(), goal)
+}
 
-    let parent = goal.parent.as_ref().map(|urn| succeeded(&ledger, urn)).transpose()?;
-    if let Some(provider) = &goal.provider {
-        succeeded(&ledger, provider)?;
+/// Has a remote component built. The provider registers it, so this request leaves no record.
+async fn construct(task: &Task<'_>, goal: &Goal) -> Result<Option<Registration>, Stop> {
+    let (run, place) = (task.run, place(task, goal)?);
+    let provider = run.providers.get(run, run.providers.for_goal(run, goal, &place).await?)?;
+    let own = goal.provider.iter().map(|urn| (goal.token.package().to_owned(), urn.clone()));
+    let providers = place.providers.into_iter().chain(own);
+    let references = providers
+        .filter_map(|(package, urn)| Some((package, providers::reference(run, &urn)?)))
+        .collect();
+    let build = provider.construct(&task.cx, goal, &references);
+    Ok(task.unless_halted(build, Stop::Skipped).await??)
+}
+
+/// Answers from the record, and leaves the object alone.
+fn hold(task: &Task<'_>, place: &Placement) -> Reached {
+    let found = task.run.ledger().named(&place.urns, task.cx.subject().role);
+    let Some(found) = found else { return Reached::default() };
+    task.start(Op::Same, Details::of(&found.record));
+    if task.run.follows_goals() && task.run.ledger().hold(found.id, task.urn()) {
+        // What it depends on may be replaced, and it must then be removed before the successor.
+        let mut record = Record::clone(&found.record);
+        record.dependencies.extend(&place.dependencies);
+        record.dependencies.sort();
+        record.dependencies.dedup();
+        task.run.put(found.id, record);
     }
-    let dependencies = goal.dependencies.iter().map(|urn| Ok(succeeded(&ledger, urn)?.0));
-    let mut dependencies = dependencies.collect::<Result<Vec<_>, Stop>>()?;
-    dependencies.sort();
-    dependencies.dedup();
-
-    let mut providers = parent.map(|(_, parent)| parent.providers.clone()).unwrap_or_default();
-    providers.extend(goal.providers.clone());
-
-    let (stack, project) = (task.run.settings.stack.as_str(), task.run.settings.project.as_str());
-    let former_parent = parent.and_then(|(_, parent)| parent.former_urn.as_ref());
-    let mut urns = vec![task.urn().clone()];
-    urns.extend(alias::former_urns(stack, project, goal, former_parent));
-    Ok(Placement { urns, providers, parent: parent.map(|(id, _)| id), dependencies })
+    let state = found.record.state();
+    state.map(|state| Reached::new(found.id, Some(&found), state)).unwrap_or_default()
 }
 
-/// A resource that another refers to. SDKs go on to register the dependents of one that failed.
-fn succeeded<'a>(ledger: &'a Ledger, urn: &Urn) -> Result<(RecordId, &'a Declared), Stop> {
-    let declared = ledger.declared(urn).ok_or_else(|| {
-        Problem::new(format!("it refers to `{urn}`, which the program has not declared"))
-    })?;
-    Ok((declared.id.ok_or(Stop::Skipped)?, declared))
-}
-
-fn complete(task: &Task<'_>, place: Placement, reached: Reached) -> ResourceState {
-    let former_urn = reached.prior_urn.filter(|prior| prior != task.urn());
-    let declared = Declared { id: Some(reached.id), former_urn, providers: place.providers };
+pub(crate) fn complete(task: &Task<'_>, place: Placement, reached: Reached) -> ResourceState {
+    let declared = Declared {
+        id: reached.id,
+        state: reached.state.clone(),
+        former_urn: reached.prior_urn.filter(|prior| prior != task.urn()),
+        handed_down: Inheritance::of(&place.terms),
+        providers: place.providers,
+        standing: place.standing,
+        replaced: task.op() == Some(Op::Replace),
+    };
     task.run.ledger().complete(task.urn(), declared);
     reached.state
 }
 
 /// The record that a resource with no object continues, and the id that it has from now on.
-fn claim(task: &Task<'_>, place: &Placement) -> Result<(RecordId, Option<Found>), Problem> {
+pub(crate) fn claim(
+    task: &Task<'_>,
+    place: &Placement,
+) -> Result<(RecordId, Option<Found>), Problem> {
     let mut ledger = task.run.ledger();
     let named = ledger.named(&place.urns, task.cx.subject().role);
-    let prior = ledger.claim(task.urn(), None, named)?;
+    let prior = ledger.claim(task.urn(), None, named.map(|named| named.id))?;
     Ok((prior.as_ref().map_or_else(|| ledger.allocate(task.urn()), |prior| prior.id), prior))
-}
-
-fn component(task: &Task<'_>, place: &Placement) -> Result<Reached, Problem> {
-    let (id, prior) = claim(task, place)?;
-    let (op, body) = match &prior {
-        Some(prior) => (Op::Same, prior.record.body.clone()),
-        None => (Op::Create, Body::Component { outputs: Arc::default() }),
-    };
-    task.start(op, Details::default());
-    task.run.commit(Entry::Put(id, Arc::new(place.record(task.urn(), body))));
-    let prior_urn = prior.map(|prior| prior.record.urn.clone());
-    Ok(Reached { id, prior_urn, state: ResourceState::default() })
-}
-
-/// New settings never replace a provider: its objects' identities tell whether they have moved.
-fn provider(task: &Task<'_>, goal: &Goal, place: &Placement) -> Result<Reached, Problem> {
-    let provider = task.run.providers.configure(&goal.token, &goal.inputs)?;
-    let (id, prior) = claim(task, place)?;
-    task.run.providers.insert(id, provider);
-
-    let inputs = Arc::new(goal.inputs.clone());
-    let mut details = Details { new_inputs: Some(inputs.clone()), ..Details::default() };
-    let (op, public_id) = match prior.as_ref().map(|prior| &prior.record.body) {
-        Some(Body::Provider { id, inputs: old, .. }) => {
-            details.changes = diff::between(old, &inputs);
-            details.old_inputs = Some(old.clone());
-            (if details.changes.is_empty() { Op::Same } else { Op::Update }, id.clone())
-        }
-        _ => (Op::Create, format!("{:016x}", task.cx.seed())),
-    };
-    task.start(op, details);
-
-    let default = task.cx.subject().role == Role::DefaultProvider;
-    let body = Body::Provider { id: public_id.clone(), inputs, default };
-    task.run.commit(Entry::Put(id, Arc::new(place.record(task.urn(), body))));
-    let state = ResourceState { id: Some(public_id), outputs: goal.inputs.clone() };
-    Ok(Reached { id, prior_urn: prior.map(|prior| prior.record.urn.clone()), state })
 }

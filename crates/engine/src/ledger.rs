@@ -5,8 +5,10 @@ use std::{
     sync::Arc,
 };
 
-use plumb_core::{Problem, Urn, event::Role, provider::Identity};
-use plumb_state::{Entry, Life, Record, RecordId, Snapshot};
+use plumb_core::{Problem, Urn, event::Role, monitor::ResourceState, provider::Identity};
+use plumb_state::{Body, Entry, Life, Record, RecordId, Snapshot, Terms};
+
+use crate::selection::Standing;
 
 /// A record with its id.
 #[derive(Clone, Debug)]
@@ -18,12 +20,31 @@ pub(crate) struct Found {
 /// What the descendants and dependents of a declared resource need to know of it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Declared {
-    /// Its record, once its step has succeeded.
+    /// Its record; `None` if it does not exist, and this run is not to create it.
     pub(crate) id: Option<RecordId>,
+    pub(crate) state: ResourceState,
     /// The URN that it was recorded under, if that was another.
     pub(crate) former_urn: Option<Urn>,
     /// The providers that it hands down, by package.
     pub(crate) providers: BTreeMap<String, Urn>,
+    pub(crate) handed_down: Inheritance,
+    pub(crate) standing: Standing,
+    /// Whether this run replaces it.
+    pub(crate) replaced: bool,
+}
+
+/// The options that a child takes from its parent unless it has its own.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Inheritance {
+    pub(crate) protect: bool,
+    pub(crate) retain_on_delete: bool,
+    pub(crate) deleted_with: Option<RecordId>,
+}
+
+impl Inheritance {
+    pub(crate) fn of(&Terms { protect, retain_on_delete, deleted_with, .. }: &Terms) -> Self {
+        Self { protect, retain_on_delete, deleted_with }
+    }
 }
 
 /// What this run has decided about a record. One with no fate is no longer declared.
@@ -41,7 +62,8 @@ pub(crate) struct Ledger {
     /// The records that the run began with, oldest first.
     by_urn: HashMap<Urn, Vec<RecordId>>,
     by_identity: HashMap<Identity, RecordId>,
-    declared: HashMap<Urn, Declared>,
+    /// `None` until the resource's step has succeeded.
+    declared: HashMap<Urn, Option<Declared>>,
     claims: HashMap<Identity, Urn>,
     fates: HashMap<RecordId, Fate>,
 }
@@ -88,7 +110,7 @@ impl Ledger {
     pub(crate) fn declare(&mut self, urn: &Urn) -> Result<(), Problem> {
         match self.declared.entry(urn.clone()) {
             hash_map::Entry::Vacant(free) => {
-                free.insert(Declared::default());
+                free.insert(None);
                 Ok(())
             }
             hash_map::Entry::Occupied(_) => {
@@ -102,13 +124,46 @@ impl Ledger {
         }
     }
 
+    /// Takes every recorded resource but the stack itself as declared, for a run with no program.
+    pub(crate) fn declare_recorded(&mut self) {
+        for (id, record) in self.snapshot.records.iter().filter(|(_, it)| !it.urn.is_root()) {
+            let state = record.state().unwrap_or_default();
+            let declared = Declared { id: Some(*id), state, ..Declared::default() };
+            self.declared.insert(record.urn.clone(), Some(declared));
+        }
+    }
+
+    /// A resource whose step has succeeded.
     pub(crate) fn declared(&self, urn: &Urn) -> Option<&Declared> {
-        self.declared.get(urn)
+        self.declared.get(urn)?.as_ref()
+    }
+
+    pub(crate) fn is_declared(&self, urn: &Urn) -> bool {
+        self.declared.contains_key(urn)
+    }
+
+    /// Whether a resource of this name is declared, or was recorded.
+    pub(crate) fn knows(&self, urn: &Urn) -> bool {
+        self.is_declared(urn) || self.by_urn.contains_key(urn)
+    }
+
+    /// The latest that is known of a resource.
+    pub(crate) fn state_of(&self, urn: &Urn) -> Option<ResourceState> {
+        let Some(declared) = self.declared(urn) else {
+            return self.by_urn.get(urn)?.iter().rev().find_map(|id| self.get(*id)?.record.state());
+        };
+        // A component's outputs come after its answer.
+        match declared.id.and_then(|id| self.get(id)) {
+            Some(found) if matches!(found.record.body, Body::Component { .. }) => {
+                found.record.state()
+            }
+            _ => Some(declared.state.clone()),
+        }
     }
 
     /// Notes that the resource's step has succeeded.
     pub(crate) fn complete(&mut self, urn: &Urn, declared: Declared) {
-        self.declared.insert(urn.clone(), declared);
+        self.declared.insert(urn.clone(), Some(declared));
     }
 
     /// The newest record under the first of `urns` that has one of this sort.
@@ -120,7 +175,7 @@ impl Ledger {
 
     /// The record of an object, whatever it is called.
     pub(crate) fn holder(&self, identity: &Identity) -> Option<Found> {
-        self.get(*self.by_identity.get(identity)?)
+        self.get(*self.by_identity.get(identity)?).filter(|it| it.record.life().is_some())
     }
 
     /// Reserves an object for `urn`, and picks the record that its step starts from.
@@ -131,7 +186,7 @@ impl Ledger {
         &mut self,
         urn: &Urn,
         identity: Option<&Identity>,
-        named: Option<Found>,
+        named: Option<RecordId>,
     ) -> Result<Option<Found>, Problem> {
         if let Some(identity) = identity {
             let claimant = self.claims.entry(identity.clone()).or_insert_with(|| urn.clone());
@@ -144,7 +199,7 @@ impl Ledger {
                 return Ok(Some(holder));
             }
         }
-        let Some(named) = named else { return Ok(None) };
+        let Some(named) = named.and_then(|id| self.get(id)) else { return Ok(None) };
         let has_identity = named.record.life().and_then(Life::identity).is_some();
         match self.fates.get(&named.id) {
             // Its old object has gone to another resource, so this one starts afresh.
@@ -166,11 +221,22 @@ impl Ledger {
         self.fates.insert(id, Fate::Kept(urn.clone()));
     }
 
+    /// Keeps a record for `urn`, unless another resource has taken it.
+    pub(crate) fn hold(&mut self, id: RecordId, urn: &Urn) -> bool {
+        let is_free = !matches!(self.fate(id), Some(Fate::Kept(keeper)) if keeper != urn);
+        if is_free {
+            self.keep(id, urn);
+        }
+        is_free
+    }
+
     /// Gives up the record of a replaced object, unless another resource has taken it meanwhile.
-    pub(crate) fn replace(&mut self, id: RecordId, urn: &Urn) {
-        if !matches!(self.fates.get(&id), Some(Fate::Kept(keeper)) if keeper != urn) {
+    pub(crate) fn replace(&mut self, id: RecordId, urn: &Urn) -> bool {
+        let is_ours = self.hold(id, urn);
+        if is_ours {
             self.fates.insert(id, Fate::Replaced);
         }
+        is_ours
     }
 
     /// An id for a new record of `urn`.
@@ -185,11 +251,10 @@ impl Ledger {
         self.fates.get(&id)
     }
 
-    /// The records that no resource has kept.
-    pub(crate) fn doomed(&self) -> BTreeMap<RecordId, Arc<Record>> {
-        let records = self.snapshot.records.iter();
-        let doomed = records.filter(|(id, _)| !matches!(self.fate(**id), Some(Fate::Kept(_))));
-        doomed.map(|(id, record)| (*id, record.clone())).collect()
+    /// The records that no resource has come for yet.
+    pub(crate) fn undecided(&self) -> Vec<Found> {
+        let ids = self.snapshot.records.keys().filter(|id| self.fate(**id).is_none());
+        ids.filter_map(|id| self.get(*id)).collect()
     }
 }
 

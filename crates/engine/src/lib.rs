@@ -2,15 +2,24 @@
 //!
 //! A [`Run`] is the [`Monitor`](plumb_core::Monitor) of one preview or update. Each goal is worked
 //! on as it arrives, since the SDK sends a resource only when its dependencies have been answered.
-//! [`Run::finish`] then removes what was not declared. A destroy is a run with no goals.
+//! [`Run::finish`] then removes what was not declared.
 
 mod alias;
+mod builtin;
+mod component;
 mod declare;
+mod external;
+mod hooks;
+mod invoke;
 mod ledger;
 mod managed;
-mod order;
+mod place;
 mod providers;
+mod refresh;
 mod run;
+mod selection;
+mod settings;
+mod shared;
 mod summary;
 mod task;
 mod teardown;
@@ -19,5 +28,7 @@ mod write;
 #[cfg(test)]
 mod tests;
 
-pub use run::{Ending, Mode, Run, Settings};
+pub use run::{Ending, Run};
+pub use selection::{Selection, UrnPattern};
+pub use settings::{Mode, Purpose, Settings, Stacks};
 pub use summary::{Approval, Summary};

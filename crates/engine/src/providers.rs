@@ -6,39 +6,43 @@ use std::{
 };
 
 use plumb_core::{
-    Config, Map, Problem, Provider, TypeToken, Urn, monitor::Goal, provider::ProviderSource,
+    Config, Map, Problem, Provider, TypeToken, Urn, diff,
+    event::{Op, Role},
+    monitor::{Goal, ResourceState, Sort},
+    package::Package,
+    provider::{ProviderRef, ProviderSource},
 };
 use plumb_state::{Body, RecordId};
+use tokio::sync::OnceCell;
 
 use crate::{
-    declare,
-    run::{Shared, lock},
+    Purpose,
+    builtin::{self, BuiltIn},
+    declare::{self, Reached},
+    managed::replacement,
+    place::Placement,
+    shared::{Shared, lock},
+    task::{Details, Task},
 };
 
 const DISABLE_DEFAULTS: &str = "disable-default-providers";
+
+/// Answers that are worked out once, by whoever asks first.
+type Memo<K, V> = Mutex<HashMap<K, Arc<OnceCell<Result<V, Problem>>>>>;
 
 pub(crate) struct Providers {
     source: Arc<dyn ProviderSource>,
     configured: Mutex<HashMap<RecordId, Arc<dyn Provider>>>,
     /// By package and resource name.
-    defaults: Mutex<HashMap<(String, String), Result<RecordId, Problem>>>,
+    defaults: Memo<(String, String), RecordId>,
+    /// By old and new provider.
+    moves: Memo<(RecordId, RecordId), bool>,
 }
 
 impl Providers {
     pub(crate) fn new(source: Arc<dyn ProviderSource>) -> Self {
-        Self { source, configured: Mutex::default(), defaults: Mutex::default() }
-    }
-
-    pub(crate) fn configure(
-        &self,
-        token: &TypeToken,
-        settings: &Map,
-    ) -> Result<Arc<dyn Provider>, Problem> {
-        self.source.configure(token.provided_package().unwrap_or_default(), settings)
-    }
-
-    pub(crate) fn insert(&self, id: RecordId, provider: Arc<dyn Provider>) {
-        lock(&self.configured).insert(id, provider);
+        let (configured, defaults, moves) = Default::default();
+        Self { source, configured, defaults, moves }
     }
 
     /// The provider of record `id`: as this run declared it, or else as it was recorded.
@@ -47,56 +51,172 @@ impl Providers {
         if let Some(provider) = configured.get(&id) {
             return Ok(provider.clone());
         }
-        let record = run.ledger().get(id).map(|found| found.record);
-        let Some((urn, Body::Provider { inputs, .. })) = record.as_ref().map(|r| (&r.urn, &r.body))
-        else {
-            return Err(Problem::new(format!(
-                "its provider, record {}, is not in the state",
-                id.0
-            ))
-            .hint("restore the stack's state from a backup"));
-        };
-        inputs.values().for_each(|input| run.events.conceal(input));
-        let provider = self.configure(&urn.type_token(), inputs)?;
+        let (resource, settings) = recorded(run, id)?;
+        settings.values().for_each(|setting| run.events.conceal(setting));
+        let provider = self.configure(run, &resource, &settings)?;
         configured.insert(id, provider.clone());
         Ok(provider)
     }
 
+    pub(crate) async fn for_goal(
+        &self,
+        run: &Shared,
+        goal: &Goal,
+        place: &Placement,
+    ) -> Result<RecordId, Problem> {
+        let name = goal.token.package();
+        // A component's `provider` may be meant for its children, and so be another package's.
+        let is_remote = matches!(goal.sort, Sort::Remote { .. });
+        let own = goal.provider.as_ref().filter(|urn| !is_remote || serves(urn, name));
+        self.select(run, own.or(place.providers.get(name)), name, &goal.package).await
+    }
+
     /// The record of the provider that the program chose, or else of the package's default one.
-    pub(crate) fn select(
+    pub(crate) async fn select(
         &self,
         run: &Shared,
         chosen: Option<&Urn>,
-        package: &str,
-        version: Option<&str>,
+        name: &str,
+        package: &Package,
     ) -> Result<RecordId, Problem> {
-        let Some(urn) = chosen else { return self.default(run, package, version) };
+        let Some(urn) = chosen else {
+            let key = (name.to_owned(), package.default_provider_name());
+            let once = lock(&self.defaults).entry(key).or_default().clone();
+            return once.get_or_init(|| declare_default(run, name, package)).await.clone();
+        };
         let id = run.ledger().declared(urn).and_then(|declared| declared.id);
-        id.filter(|_| urn.type_token().provided_package() == Some(package)).ok_or_else(|| {
-            Problem::new(format!("`{}` is not a working provider for `{package}`", urn.name()))
+        id.filter(|_| serves(urn, name)).ok_or_else(|| {
+            Problem::new(format!("`{}` is not a working provider for `{name}`", urn.name()))
         })
     }
 
-    fn default(
+    /// Whether an object must be replaced to pass from provider `old` to `new`.
+    pub(crate) async fn supersedes(
         &self,
         run: &Shared,
-        package: &str,
-        version: Option<&str>,
-    ) -> Result<RecordId, Problem> {
-        let name = match version {
-            Some(version) => format!("default_{}", version.replace(['.', '-', '+'], "_")),
-            None => "default".to_owned(),
-        };
-        let mut defaults = lock(&self.defaults);
-        let entry = defaults.entry((package.to_owned(), name.clone())).or_insert_with(|| {
-            check_default_allowed(&run.settings.config, package)?;
-            let mut goal = Goal::new(TypeToken::provider_of(package)?, name, true);
-            goal.inputs = run.settings.config.namespace(package);
-            goal.inputs.extend(version.map(|version| ("version".to_owned(), version.into())));
-            declare::default_provider(run, &goal)
-        });
-        entry.clone()
+        old: RecordId,
+        new: RecordId,
+    ) -> Result<bool, Problem> {
+        if old == new {
+            return Ok(false);
+        }
+        let once = lock(&self.moves).entry((old, new)).or_default().clone();
+        let ask = || async { self.get(run, new)?.supersedes(&recorded(run, old)?.1).await };
+        once.get_or_init(ask).await.clone()
     }
+
+    fn configure(
+        &self,
+        run: &Shared,
+        resource: &ProviderRef,
+        settings: &Map,
+    ) -> Result<Arc<dyn Provider>, Problem> {
+        if serves(&resource.urn, builtin::PACKAGE) {
+            return Ok(Arc::new(BuiltIn(run.settings.stacks.clone())));
+        }
+        self.source.configure(resource, settings)
+    }
+}
+
+fn serves(provider: &Urn, package: &str) -> bool {
+    provider.type_token().provided_package() == Some(package)
+}
+
+fn recorded(run: &Shared, id: RecordId) -> Result<(ProviderRef, Arc<Map>), Problem> {
+    let record = run.ledger().get(id).map(|found| found.record);
+    match record.as_ref().map(|record| (&record.urn, &record.body)) {
+        Some((urn, Body::Provider { id, inputs, .. })) => {
+            Ok((ProviderRef { urn: urn.clone(), id: id.clone() }, inputs.clone()))
+        }
+        _ => Err(Problem::new(format!("its provider, record {}, is not in the state", id.0))
+            .hint("restore the stack's state from a backup")),
+    }
+}
+
+/// How plugins refer to a provider that this run has declared.
+pub(crate) fn reference(run: &Shared, urn: &Urn) -> Option<ProviderRef> {
+    let id = run.ledger().declared(urn)?.state.id.clone()?;
+    Some(ProviderRef { urn: urn.clone(), id })
+}
+
+/// Takes the step of a provider resource. One that is not `selected` keeps its recorded settings.
+pub(crate) async fn declare(
+    task: &Task<'_>,
+    goal: &Goal,
+    place: &Placement,
+    selected: bool,
+) -> Result<Reached, Problem> {
+    let (run, providers) = (task.run, &task.run.providers);
+    let (mut id, prior) = declare::claim(task, place)?;
+    let old = prior.as_ref().map(|prior| recorded(run, prior.id)).transpose()?;
+    let mut settings =
+        replacement::inputs_of(task, goal, old.as_ref().map(|(_, old)| &**old)).into_owned();
+    goal.package.record_in(&mut settings);
+    let settings =
+        old.as_ref().filter(|_| !selected).map_or(Arc::new(settings), |(_, old)| old.clone());
+
+    let fresh = ProviderRef { urn: task.urn().clone(), id: format!("{:016x}", task.cx.seed()) };
+    let mut resource = fresh.clone();
+    resource.id = old.as_ref().map_or(resource.id, |(old, _)| old.id.clone());
+    let mut provider = providers.configure(run, &resource, &settings)?;
+
+    let mut details = prior.as_ref().map(|prior| Details::of(&prior.record)).unwrap_or_default();
+    details.new_inputs = Some(settings.clone());
+    let mut op = Op::Create;
+    if let Some((prior, (_, old))) = prior.as_ref().zip(old) {
+        details.changes = diff::between(&old, &settings);
+        op = if details.changes.is_empty() { Op::Same } else { Op::Update };
+        if selected {
+            details.reason =
+                replacement::demanded(task, goal, place, &prior.record, &details.changes);
+        }
+        if details.reason.is_some() || (op == Op::Update && provider.supersedes(&old).await?) {
+            // The old record stays until the objects that only it can reach are gone.
+            replacement::check_allowed(goal, place, &prior.record)?;
+            (op, resource) = (Op::Replace, fresh);
+            provider = providers.configure(run, &resource, &settings)?;
+            replacement::retire(task, prior.id);
+            id = run.ledger().allocate(task.urn());
+        }
+    }
+    task.start(op, details);
+
+    lock(&providers.configured).insert(id, provider);
+    let default = task.cx.subject().role == Role::DefaultProvider;
+    let body = Body::Provider { id: resource.id.clone(), inputs: settings.clone(), default };
+    run.put(id, place.record(task.urn(), body));
+    Ok(Reached::new(id, prior.as_ref(), ResourceState::new(Some(resource.id), settings)))
+}
+
+/// Registers a default provider. A failure belongs to the resource that asked for it.
+async fn declare_default(run: &Shared, name: &str, package: &Package) -> Result<RecordId, Problem> {
+    let mut goal =
+        Goal::new(TypeToken::provider_of(name)?, package.default_provider_name(), Sort::Custom);
+    goal.package = package.clone();
+    if name != builtin::PACKAGE {
+        check_default_allowed(&run.settings.config, name)?;
+        goal.inputs = run.settings.config.for_provider(name);
+    }
+    if run.settings.purpose == Purpose::Import {
+        // No SDK says which version the program uses, but the stack's own default provider does.
+        let ledger = run.ledger();
+        let mut records = ledger.snapshot().records.iter().rev();
+        let own =
+            records.find(|(_, it)| it.role() == Role::DefaultProvider && serves(&it.urn, name));
+        if let Some((id, _)) = own {
+            return Ok(*id);
+        }
+    }
+
+    let mut task = Task::new(run, run.urn_of(&goal), None, Role::DefaultProvider);
+    task.quiet = !run.follows_goals();
+    run.ledger().declare(task.urn())?;
+    let place = Placement { urns: vec![task.urn().clone()], ..Placement::default() };
+    let reached = declare(&task, &goal, &place, true).await?;
+    let id = reached.id.ok_or_else(|| Problem::new("the default provider has no record"));
+    let state = declare::complete(&task, place, reached);
+    task.end(Ok(state));
+    id
 }
 
 fn check_default_allowed(config: &Config, package: &str) -> Result<(), Problem> {

@@ -16,7 +16,7 @@ pub struct Summary {
     pub succeeded: bool,
     /// A failure that belongs to no one resource, and was not sent as an event.
     pub problem: Option<Problem>,
-    /// The finished steps by kind, without default providers and [`Op::DeleteReplaced`].
+    /// The finished steps by kind, as far as they are counted, and without default providers.
     pub steps: BTreeMap<Op, usize>,
     /// How many resources failed.
     pub failed: usize,
@@ -42,8 +42,8 @@ impl Summary {
             _ if role == Role::DefaultProvider => {}
             (Outcome::Skipped, _) => self.skipped += 1,
             (Outcome::Unfinished, _) => self.unfinished += 1,
-            (Outcome::Done, None | Some(Op::DeleteReplaced)) => {}
-            (Outcome::Done, Some(op)) => *self.steps.entry(op).or_default() += 1,
+            (Outcome::Done, Some(op)) if op.is_counted() => *self.steps.entry(op).or_default() += 1,
+            (Outcome::Done, _) => {}
         }
     }
 }

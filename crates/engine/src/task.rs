@@ -10,11 +10,13 @@ use plumb_core::{
     Event, Map, Problem, Urn,
     diff::Change,
     event::{Op, Outcome, Role, Step, Subject},
-    provider::{Context, Failure},
+    monitor::ResourceState,
+    provider::{Context, Failure, Object},
 };
+use plumb_state::Record;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::run::Shared;
+use crate::shared::Shared;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
@@ -26,6 +28,8 @@ pub(crate) enum Stop {
     Failed(Problem),
     /// It failed, and a write may or may not have happened.
     Unsure(Problem),
+    /// It failed halfway, and left the object like this.
+    Partial(Box<Object>, Problem),
     /// Nothing was written, as the run is stopping or something that it needs has failed.
     Skipped,
     /// The run is stopping, between a write and its effect.
@@ -66,12 +70,22 @@ pub(crate) struct Details {
     pub(crate) changes: Vec<Change>,
     pub(crate) reason: Option<String>,
     pub(crate) old_inputs: Option<Arc<Map>>,
+    pub(crate) old_state: Option<ResourceState>,
     pub(crate) new_inputs: Option<Arc<Map>>,
+}
+
+impl Details {
+    /// The details of a step that starts from `record`.
+    pub(crate) fn of(record: &Record) -> Self {
+        Self { old_inputs: record.inputs().cloned(), old_state: record.state(), ..Self::default() }
+    }
 }
 
 pub(crate) struct Task<'run> {
     pub(crate) run: &'run Shared,
     pub(crate) cx: Context,
+    /// Whether only a failure is announced and counted.
+    pub(crate) quiet: bool,
     began: Instant,
     op: OnceLock<Op>,
 }
@@ -81,7 +95,21 @@ impl<'run> Task<'run> {
         let seed = BuildHasherDefault::<DefaultHasher>::new().hash_one((run.settings.seed, &urn));
         let subject = Arc::new(Subject { serial: run.next_serial(), urn, parent, role });
         let cx = Context::new(subject, run.events.clone(), seed, run.is_preview());
-        Self { run, cx, began: Instant::now(), op: OnceLock::new() }
+        Self { run, cx, quiet: false, began: Instant::now(), op: OnceLock::new() }
+    }
+
+    /// Work on a resource that only a record speaks for.
+    pub(crate) fn of_record(run: &'run Shared, record: &Record) -> Self {
+        let parent = record.parent.and_then(|id| run.ledger().get(id));
+        let parent = parent.map(|parent| parent.record.urn.clone());
+        let mut task = Self::new(run, record.urn.clone(), parent, record.role());
+        task.cx.timeouts = record.terms.timeouts;
+        task
+    }
+
+    /// The step that was announced.
+    pub(crate) fn op(&self) -> Option<Op> {
+        self.op.get().copied()
     }
 
     pub(crate) fn urn(&self) -> &Urn {
@@ -90,28 +118,50 @@ impl<'run> Task<'run> {
 
     /// Announces the step that was planned.
     pub(crate) fn start(&self, op: Op, details: Details) {
-        let Details { changes, reason, old_inputs, new_inputs } = details;
+        if self.quiet {
+            return;
+        }
+        let Details { changes, reason, old_inputs, old_state, new_inputs } = details;
         let (subject, reasons) = (self.cx.subject().clone(), reason.into_iter().collect());
         self.op.get_or_init(|| op);
-        let step = Step { subject, op, changes, reasons, old_inputs, new_inputs };
+        let step = Step { subject, op, changes, reasons, old_inputs, old_state, new_inputs };
         self.run.events.emit(Event::Started(Arc::new(step)));
     }
 
+    /// Ends the work on a resource that stays, and returns its state if all went well.
+    pub(crate) fn end(self, result: Result<ResourceState, Stop>) -> Option<ResourceState> {
+        self.end_with(result.map(Some))
+    }
+
+    /// Ends work that leaves no state to tell of.
+    pub(crate) fn close<T>(self, result: Result<T, Stop>) -> Option<T> {
+        let mut value = None;
+        self.end_with(result.map(|it| value = Some(it)).map(|()| None));
+        value
+    }
+
     /// Announces and counts the end of the work.
-    pub(crate) fn end<T>(self, result: Result<T, Stop>) -> Option<T> {
-        let (outcome, value) = match result {
-            Ok(value) => (Outcome::Done, Some(value)),
+    pub(crate) fn end_with(
+        self,
+        result: Result<Option<ResourceState>, Stop>,
+    ) -> Option<ResourceState> {
+        let (outcome, state) = match result {
+            // No step was taken, as for a resource that is left out and does not exist.
+            Ok(state) if self.op().is_none() => return state,
+            Ok(state) => (Outcome::Done, state),
             Err(Stop::Skipped) => (Outcome::Skipped, None),
             Err(Stop::Unfinished) => (Outcome::Unfinished, None),
-            Err(Stop::Failed(problem) | Stop::Unsure(problem)) => (Outcome::Failed(problem), None),
+            Err(Stop::Failed(problem) | Stop::Unsure(problem) | Stop::Partial(_, problem)) => {
+                (Outcome::Failed(problem), None)
+            }
         };
-        if value.is_none() {
+        if outcome != Outcome::Done {
             self.run.fail();
         }
         let subject = self.cx.subject().clone();
-        self.run.summary().count(subject.role, self.op.get().copied(), &outcome);
-        self.run.events.emit(Event::Ended { subject, outcome });
-        value
+        self.run.summary().count(subject.role, self.op(), &outcome);
+        self.run.events.emit(Event::Ended { subject, outcome, state: state.clone() });
+        state
     }
 
     /// As [`Self::write`], for a call that changes nothing and so can be dropped at any moment.
@@ -137,6 +187,9 @@ impl<'run> Task<'run> {
             match result {
                 Ok(value) => return Ok(value),
                 Err(Failure::Refused(problem)) => return Err(Stop::Failed(problem)),
+                Err(Failure::Partial(object, problem)) => {
+                    return Err(Stop::Partial(object, problem));
+                }
                 Err(Failure::Unsure(problem)) => return Err(Stop::Unsure(problem)),
                 Err(Failure::NotYet { reason, patience, problem }) => {
                     let limit = limit.within(patience);
@@ -173,7 +226,11 @@ impl<'run> Task<'run> {
         }
     }
 
-    async fn unless_halted<T>(&self, work: impl Future<Output = T>, stop: Stop) -> Result<T, Stop> {
+    pub(crate) async fn unless_halted<T>(
+        &self,
+        work: impl Future<Output = T>,
+        stop: Stop,
+    ) -> Result<T, Stop> {
         tokio::select! {
             biased;
             () = self.run.halt.cancelled() => Err(stop),

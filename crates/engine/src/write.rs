@@ -1,14 +1,17 @@
 //! The protocol that keeps the records true: a durable intent, the write, then its result.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use plumb_core::{
-    Problem, Provider,
+    Map, Problem, Segment, Value,
+    diff::Change,
+    event::Op,
     provider::{Failure, Object, Removal},
 };
-use plumb_state::{Body, Condition, Entry, Life, Record, RecordId};
+use plumb_state::{Body, Condition, Entry, Life, Record, RecordId, Terms};
 
 use crate::{
+    hooks,
     ledger::Found,
     task::{Limit, Stop, Task},
 };
@@ -16,6 +19,7 @@ use crate::{
 /// The record of an object that is known to have been created.
 pub(crate) struct Existing {
     pub(crate) found: Found,
+    pub(crate) provider: RecordId,
     pub(crate) object: Object,
     pub(crate) condition: Condition,
 }
@@ -23,7 +27,31 @@ pub(crate) struct Existing {
 impl Existing {
     pub(crate) fn of(found: Found) -> Option<Self> {
         let Life::Created(object, condition) = found.record.life()?.clone() else { return None };
-        Some(Self { found, object, condition })
+        Some(Self { provider: found.record.provider()?, found, object, condition })
+    }
+
+    /// The entry that puts this record in another condition.
+    pub(crate) fn now(&self, condition: Condition) -> Entry {
+        let record = with_life(&self.found.record, Life::Created(self.object.clone(), condition));
+        Entry::Put(self.found.id, Arc::new(record))
+    }
+}
+
+/// What becomes of an object whose record goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Disposal {
+    Delete,
+    Retain,
+    GoesWithAnother,
+}
+
+impl Disposal {
+    pub(crate) fn reason(self) -> Option<&'static str> {
+        match self {
+            Self::Delete => None,
+            Self::Retain => Some("the object is retained, and only its record goes"),
+            Self::GoesWithAnother => Some("it goes with the resource in its `deletedWith`"),
+        }
     }
 }
 
@@ -41,29 +69,38 @@ pub(crate) async fn intended<T, F>(
 where
     F: Future<Output = Result<T, Failure>>,
 {
-    let before = task.run.ledger().get(id);
-    task.run.commit(Entry::Put(id, Arc::new(intent)));
-    let result = match task.run.sync().await {
+    let (run, intent) = (task.run, Arc::new(intent));
+    let before = run.ledger().get(id);
+    run.commit(Entry::Put(id, intent.clone()));
+    let result = match run.sync().await {
         Ok(()) => task.write(limit, write).await,
         Err(problem) => Err(problem.into()),
     };
-    if let Err(Stop::Failed(_) | Stop::Skipped) = result {
-        task.run.commit(before.map_or(Entry::Remove(id), |before| Entry::Put(id, before.record)));
+    match result {
+        Err(Stop::Failed(_) | Stop::Skipped) => {
+            run.commit(before.map_or(Entry::Remove(id), |before| Entry::Put(id, before.record)));
+            result
+        }
+        Err(Stop::Partial(mut object, problem)) => {
+            hide_outputs(&mut object.outputs, &intent.terms);
+            run.put(id, with_life(&intent, Life::Created(*object, Condition::Interrupted)));
+            Err(problem.into())
+        }
+        _ => result,
     }
-    result
 }
 
 /// Closes an open intent to create, by looking at the world. `None` if nothing was created.
 pub(crate) async fn settle(task: &Task<'_>, found: Found) -> Result<Option<Existing>, Stop> {
-    let run = task.run;
-    let Body::Managed { provider, timeouts, life: Life::Creating(desired) } = &found.record.body
-    else {
+    let (run, terms) = (task.run, &found.record.terms);
+    let Body::Managed { provider, life: Life::Creating(desired) } = &found.record.body else {
         return Ok(Existing::of(found));
     };
     let provider = run.providers.get(run, *provider)?;
-    let limit = Limit::new(timeouts.create, provider.timeout(&desired.inputs));
+    let limit = Limit::new(terms.timeouts.create, provider.timeout(&desired.inputs));
     let entry = match task.read(limit, || provider.recover(&task.cx, desired)).await? {
-        Some(object) => {
+        Some(mut object) => {
+            hide_outputs(&mut object.outputs, terms);
             let record = with_life(&found.record, Life::Created(object, Condition::Unready));
             Entry::Put(found.id, Arc::new(record))
         }
@@ -77,28 +114,67 @@ pub(crate) async fn settle(task: &Task<'_>, found: Found) -> Result<Option<Exist
     Ok(ledger.get(found.id).and_then(Existing::of))
 }
 
-/// Deletes an object, waits until it is gone, and only then forgets it.
+/// Disposes of a record's object, if it has one, between its hooks. Once it is gone, commits `then`.
 pub(crate) async fn remove(
     task: &Task<'_>,
-    Existing { found, object, .. }: &Existing,
-    provider: &dyn Provider,
-    timeout: Option<Duration>,
+    found: Found,
+    disposal: Disposal,
+    then: Entry,
 ) -> Result<(), Stop> {
-    if !task.run.is_preview() {
-        let limit = Limit::new(timeout, provider.timeout(&object.inputs));
-        let intent =
-            with_life(&found.record, Life::Created(object.clone(), Condition::Interrupted));
-        let remove = || provider.remove(&task.cx, object);
-        if intended(task, found.id, intent, limit, remove).await? == Removal::Pending {
-            let expired = |limit| {
-                Problem::new(format!("{} was not gone within {limit:?}", describe(object)))
-                    .detail("Its deletion was asked for, and it stays recorded until it is gone.")
-            };
-            task.wait(limit, provider.wait_removed(&task.cx, object), expired).await?;
+    let record = found.record.clone();
+    let existing = settle(task, found).await?.filter(|it| it.condition != Condition::Deleted);
+    if existing.is_none() && record.life().is_some() {
+        task.run.commit(then);
+        return Ok(());
+    }
+
+    let (bound, call) = (&record.terms.hooks, hooks::call(task, Op::Delete, Some(&record)));
+    hooks::run(task, &bound.before_delete, &call).await?;
+    if let Some(existing) =
+        existing.filter(|_| disposal == Disposal::Delete && !task.run.is_preview())
+    {
+        hooks::retrying(task, &bound.on_error, call.clone(), |_| delete(task, &existing)).await?;
+    }
+    task.run.commit(then);
+    hooks::run(task, &bound.after_delete, &call).await.map(drop)
+}
+
+async fn delete(task: &Task<'_>, existing: &Existing) -> Result<(), Stop> {
+    let Existing { found, object, .. } = existing;
+    object.inputs.values().for_each(|input| task.run.events.conceal(input));
+    let provider = task.run.providers.get(task.run, existing.provider)?;
+    let limit = Limit::new(task.cx.timeouts.delete, provider.timeout(&object.inputs));
+    let intent = with_life(&found.record, Life::Created(object.clone(), Condition::Interrupted));
+    let remove = || provider.remove(&task.cx, object);
+    if intended(task, found.id, intent, limit, remove).await? == Removal::Gone {
+        return Ok(());
+    }
+    let expired = |limit| {
+        Problem::new(format!("{} was not gone within {limit:?}", describe(object)))
+            .detail("Its deletion was asked for, and it stays recorded until it is gone.")
+    };
+    task.wait(limit, provider.wait_removed(&task.cx, object), expired).await
+}
+
+/// Applies `additionalSecretOutputs`.
+pub(crate) fn hide_outputs(outputs: &mut Arc<Map>, terms: &Terms) {
+    for name in &terms.secret_outputs {
+        if let Some(output) =
+            outputs.get(name).filter(|it| !matches!(it, Value::Secret(_))).cloned()
+        {
+            Arc::make_mut(outputs).insert(name.clone(), output.into_secret());
         }
     }
-    task.run.commit(Entry::Remove(found.id));
-    Ok(())
+}
+
+/// As [`hide_outputs`], for what a plan shows.
+pub(crate) fn hide_changes(mut changes: Vec<Change>, terms: &Terms) -> Vec<Change> {
+    for Change { path, old, new } in &mut changes {
+        if matches!(path.0.first(), Some(Segment::Key(key)) if terms.secret_outputs.contains(key)) {
+            (*old, *new) = (old.take().map(Value::into_secret), new.take().map(Value::into_secret));
+        }
+    }
+    changes
 }
 
 /// What to call an object in a message.

@@ -8,11 +8,14 @@ pub(crate) const DECODE: &str = "kubernetes:yaml:decode";
 
 /// The objects of a YAML text, and a warning for each document that is not one.
 pub(crate) fn decode(text: &str) -> Result<(Vec<Value>, Vec<String>), Problem> {
-    let documents: Vec<Json> = yaml::documents(text).map_err(|error| {
+    let (documents, repeated_key) = yaml::documents::<Json>(text).map_err(|error| {
         Problem::caused("cannot read the YAML of a ConfigFile or ConfigGroup", &error)
             .hint("correct the manifest at that line")
     })?;
     let (mut objects, mut warnings) = (Vec::new(), Vec::new());
+    warnings.extend(
+        repeated_key.map(|it| format!("in a YAML manifest, the last value counts for a {it}")),
+    );
     for (number, mut document) in (1..).zip(documents) {
         let has = |key: &str| document[key].as_str().is_some_and(|text| !text.is_empty());
         if has("apiVersion") && has("kind") {

@@ -49,6 +49,25 @@ impl Discovery {
         Ok(listing.kinds.get(&kind.name).cloned())
     }
 
+    /// As [`Self::find`], falling back on the group's other versions.
+    pub(crate) async fn find_any_version(
+        &self,
+        kind: &Kind,
+    ) -> Result<Option<(Kind, Served)>, ApiError> {
+        let own = self.find(kind).await?;
+        if own.is_some() || kind.group.is_empty() {
+            return Ok(own.map(|served| (kind.clone(), served)));
+        }
+        let group = self.read(format!("/apis/{}", kind.group)).await?;
+        for version in group["versions"].as_array().into_iter().flatten() {
+            let other = Kind::new(version["groupVersion"].as_str().unwrap_or_default(), &kind.name);
+            if let Some(served) = self.find(&other).await? {
+                return Ok(Some((other, served)));
+            }
+        }
+        Ok(None)
+    }
+
     /// Where an object is served at its own version.
     pub(crate) async fn collection(&self, of: &Address) -> Result<Option<Collection>, ApiError> {
         let served = self.find(&of.kind).await?;
@@ -60,19 +79,8 @@ impl Discovery {
         &self,
         of: &Address,
     ) -> Result<Option<Collection>, ApiError> {
-        let own = self.collection(of).await?;
-        if own.is_some() || of.kind.group.is_empty() {
-            return Ok(own);
-        }
-        let group = self.read(format!("/apis/{}", of.kind.group)).await?;
-        for version in group["versions"].as_array().into_iter().flatten() {
-            let kind =
-                Kind::new(version["groupVersion"].as_str().unwrap_or_default(), &of.kind.name);
-            if let Some(other) = self.collection(&Address { kind, ..of.clone() }).await? {
-                return Ok(Some(other));
-            }
-        }
-        Ok(None)
+        let served = self.find_any_version(&of.kind).await?;
+        Ok(served.map(|(kind, it)| Collection::new(kind, &it.plural, of.namespace.clone())))
     }
 
     /// Drops what is known of a kind that has turned out not to be served.

@@ -77,6 +77,11 @@ impl ApiError {
         }
     }
 
+    /// The field managers that a request conflicts with.
+    pub(crate) fn rivals(&self) -> impl Iterator<Item = &str> {
+        self.causes().iter().map(|cause| cause.message.split('"').nth(1).unwrap_or_default())
+    }
+
     pub(crate) fn class(&self) -> Class {
         let Self::Answered(status) = self else { return Class::Uncertain };
         let says = |phrase: &str| status.message.contains(phrase);
@@ -113,14 +118,31 @@ impl fmt::Display for ApiError {
             Self::Answered(status) => status,
         };
         if matches!(status.code, 409 | 422) && !self.causes().is_empty() {
-            let lines = self.causes().iter().map(|it| format!("{}: {}", it.field, it.message));
+            let lines =
+                self.causes().iter().map(|it| format!("{}: {}", it.field, brief(&it.message)));
             return f.write_str(&lines.collect::<Vec<_>>().join("\n"));
         }
         match status.message.strip_prefix("failed to create typed patch object (") {
-            Some(rest) => f.write_str(rest.split_once("): ").map_or(rest, |(_, fault)| fault)),
+            Some(rest) => {
+                let fault = rest.split_once("): ").map_or(rest, |(_, fault)| fault);
+                let lines = fault.lines().map(|line| line.split(", got &").next().unwrap_or(line));
+                f.write_str(&lines.collect::<Vec<_>>().join("\n"))
+            }
             None if status.message.is_empty() => write!(f, "HTTP status {}", status.code),
             None => f.write_str(&status.message),
         }
+    }
+}
+
+/// A cause without the dump of a whole structure, or the diff of one. Either can hold secrets in
+/// forms that no mask knows, and neither helps.
+fn brief(cause: &str) -> &str {
+    let cause = cause.lines().next().unwrap_or_default();
+    match cause.strip_prefix("Invalid value: ").filter(|value| !value.starts_with('"')) {
+        Some(value) => {
+            value.rsplit_once("}: ").or(value.rsplit_once("]: ")).map_or(cause, |(_, why)| why)
+        }
+        None => cause,
     }
 }
 
@@ -163,6 +185,21 @@ mod tests {
             (504, "request did not complete", json!({}), Class::Uncertain),
         ] {
             assert_eq!(error(code, message, details).class(), expected, "{code} {message}");
+        }
+    }
+
+    #[test]
+    fn a_cause_keeps_a_plain_value_and_loses_a_structure() {
+        for (cause, expected) in [
+            (
+                r#"Invalid value: {"Env":[{"Value":"a}: b"}]}: field is immutable"#,
+                "field is immutable",
+            ),
+            (r#"Invalid value: core.Spec{Name:"a"}: field is immutable"#, "field is immutable"),
+            ("Forbidden: pod updates may not\n@@ -1 +1 @@\n-a", "Forbidden: pod updates may not"),
+            ("Invalid value: -1: must be positive", "Invalid value: -1: must be positive"),
+        ] {
+            assert_eq!(brief(cause), expected);
         }
     }
 

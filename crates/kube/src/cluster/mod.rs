@@ -74,8 +74,20 @@ pub(crate) struct Cluster {
     pub(crate) api: Api,
     pub(crate) discovery: Discovery,
     pub(crate) watches: Watches,
-    /// The Namespaces and kinds that the program declares, and that are thus worth waiting for.
-    promised: Mutex<HashSet<String>>,
+    facts: Mutex<HashSet<Fact>>,
+}
+
+/// What one resource's step has learnt in this command, and another's needs to know.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Fact {
+    /// The program declares this Namespace, so it is worth waiting for.
+    DeclaresNamespace(String),
+    /// The program declares the CRD of this kind.
+    DeclaresKind(String),
+    /// The program changes the CRD of this kind, so the server's schema may be out of date.
+    ChangesKind(String),
+    /// The object of this identity has just been created.
+    Created(String),
 }
 
 impl Cluster {
@@ -104,7 +116,7 @@ impl Cluster {
             }
         };
         let (discovery, watches) = (Discovery::new(api.clone()), Watches::new(client));
-        Ok(Self { id, label, namespace, api, discovery, watches, promised: Mutex::default() })
+        Ok(Self { id, label, namespace, api, discovery, watches, facts: Mutex::default() })
     }
 
     pub(crate) fn identity(&self, address: &Address) -> Identity {
@@ -125,12 +137,12 @@ impl Cluster {
             ))
     }
 
-    pub(crate) fn promise(&self, what: String) {
-        lock(&self.promised).insert(what);
+    pub(crate) fn remember(&self, fact: Fact) {
+        lock(&self.facts).insert(fact);
     }
 
-    pub(crate) fn is_promised(&self, what: &str) -> bool {
-        lock(&self.promised).contains(what)
+    pub(crate) fn knows(&self, fact: &Fact) -> bool {
+        lock(&self.facts).contains(fact)
     }
 }
 

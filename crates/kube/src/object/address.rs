@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use plumb_core::{Map, Problem};
+use plumb_core::{Map, Problem, TypeToken};
+use serde_json::json;
 
-use super::text_at;
+use super::{properties, text_at};
 
 /// A kind at one version of its API.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -29,7 +30,27 @@ impl Kind {
                     .hint(format!("set `{key}` to a text that is known before the run"))
             })
         };
-        let (api_version, name) = (field("apiVersion")?, field("kind")?);
+        Self::checked(field("apiVersion")?, field("kind")?)
+    }
+
+    /// The kind in a token such as `kubernetes:apps/v1:Deployment`.
+    pub(crate) fn of_token(token: &TypeToken) -> Result<Self, Problem> {
+        match token.as_str().split(':').collect::<Vec<_>>()[..] {
+            [_, api_version, name] if !api_version.starts_with("helm.sh/") => {
+                Self::checked(api_version, name)
+            }
+            _ => Err(Problem::unsupported(format!("reading a `{token}`"))),
+        }
+    }
+
+    /// The kind that a CRD defines, with no version.
+    pub(crate) fn defined_by(definition: &Map) -> Option<Self> {
+        let group = text_at(definition, &["spec", "group"])?.into();
+        let name = text_at(definition, &["spec", "names", "kind"])?.into();
+        Some(Self { group, version: String::new(), name })
+    }
+
+    fn checked(api_version: &str, name: &str) -> Result<Self, Problem> {
         let kind = Self::new(api_version, name);
         let plain =
             |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
@@ -91,6 +112,14 @@ impl Address {
         let text = |key| text_at(object, &["metadata", key]).map(str::to_owned);
         let name = text("name").ok_or_else(|| Problem::new("the object's name is not known"))?;
         Ok(Self { kind: Kind::of(object)?, namespace: text("namespace"), name })
+    }
+
+    /// The least inputs that have this address.
+    pub(crate) fn as_inputs(&self) -> Map {
+        let metadata = json!({"name": self.name, "namespace": self.namespace});
+        properties(
+            json!({"apiVersion": self.kind.api_version(), "kind": self.kind.name, "metadata": metadata}),
+        )
     }
 
     /// The id that programs see.

@@ -2,7 +2,7 @@
 
 use std::fmt::Write as _;
 
-use plumb_core::{Map, Problem, Value};
+use plumb_core::{Map, PathPattern, Problem, Value};
 use serde_json::Value as Json;
 
 use super::{annotations::OWNER, object_at};
@@ -33,6 +33,30 @@ pub(crate) fn build(
     };
     object_at(&mut object, &["metadata"]).map(|metadata| metadata.insert(key.into(), value.into()));
     Value::Object(object).to_exposed_json().ok_or_else(|| Problem::new("an input is not known"))
+}
+
+/// `inputs` with the `live` value wherever they declare one that is `ignored`.
+///
+/// Sending the recorded value would undo what somebody has made of it, or conflict with them.
+pub(crate) fn with_live_values(inputs: &Map, live: &Map, ignored: &[PathPattern]) -> Map {
+    /// Takes out what `declared` lacks, so that no field is claimed that was not ours.
+    fn trim(declared: &Map, object: &mut Map) {
+        object.retain(|key, value| {
+            let declared = declared.get(key);
+            if let (Some(declared), Some(object)) =
+                (declared.and_then(Value::as_object), value.as_object_mut())
+            {
+                trim(declared, object);
+            }
+            declared.is_some()
+        });
+    }
+    let mut object = inputs.clone();
+    for pattern in ignored {
+        pattern.restore(live, &mut object);
+    }
+    trim(inputs, &mut object);
+    object
 }
 
 /// JSON text that means the same as YAML, which is how the server reads it.
@@ -86,6 +110,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::object::tests::map;
 
     #[test]
     fn characters_that_yaml_would_change_are_escaped() {
@@ -93,6 +118,18 @@ mod tests {
         let encoded = encode(&json!(text));
         assert_eq!(str::from_utf8(&encoded), Ok("\"a\\u0085b \\u2028 😀/\""));
         assert_eq!(serde_json::from_slice::<String>(&encoded).unwrap(), text);
+    }
+
+    #[test]
+    fn an_ignored_field_takes_its_live_value_and_brings_no_others() {
+        let inputs = map(json!({"spec": {"replicas": 1, "image": "new", "labels": {"a": "1"}}}));
+        let live =
+            map(json!({"spec": {"replicas": 5, "image": "old", "labels": {"a": "2", "b": "2"}}}));
+        let ignored = ["spec.replicas", "spec.labels"].map(|it| it.parse().unwrap());
+        assert_eq!(
+            with_live_values(&inputs, &live, &ignored),
+            map(json!({"spec": {"replicas": 5, "image": "new", "labels": {"a": "2"}}}))
+        );
     }
 
     #[test]

@@ -2,11 +2,12 @@
 
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use plumb_core::{Map, Problem, TypeToken, Value};
+use serde_json::Value as Json;
 
 use super::{
     address::Kind,
     annotations::{self, AUTONAMED},
-    at, object_at, text_at,
+    at, object_at, properties, text_at,
 };
 
 /// What only the server may set. Manifests saved from a cluster carry these.
@@ -37,7 +38,19 @@ pub(crate) fn normalise(token: &TypeToken, inputs: &Map) -> Result<(Kind, Map), 
     }
     annotations::check(inputs)?;
 
+    if inputs.values().any(|input| input.any(&|part| matches!(part, Value::Asset(_)))) {
+        return Err(Problem::new("a Kubernetes object cannot hold an asset or an archive")
+            .hint("read the file in the program, and pass its text"));
+    }
+
     let mut object = inputs.clone();
+    for input in object.values_mut() {
+        input.walk_mut(&mut |part| {
+            if let Value::Reference(reference) = part {
+                *part = reference.to_plain();
+            }
+        });
+    }
     object.insert("apiVersion".into(), kind.api_version().into());
     let metadata_is_unknown = is_unknown(&object, &["metadata"]);
     match object_at(&mut object, &["metadata"]) {
@@ -58,6 +71,20 @@ pub(crate) fn normalise(token: &TypeToken, inputs: &Map) -> Result<(Kind, Map), 
         encode_string_data(&mut object)?;
     }
     Ok((kind, object))
+}
+
+/// The inputs that would declare a live object as it is.
+pub(crate) fn of_live(token: &TypeToken, mut live: Json) -> Result<Map, Problem> {
+    const BOOKKEEPING: &[&str] = &[
+        "deployment.kubernetes.io/revision",
+        "kubectl.kubernetes.io/last-applied-configuration",
+        annotations::OWNER,
+    ];
+    live.as_object_mut().map(|object| object.remove("status"));
+    if let Some(Json::Object(annotations)) = live.pointer_mut("/metadata/annotations") {
+        annotations.retain(|key, _| !BOOKKEEPING.contains(&key.as_str()));
+    }
+    normalise(token, &properties(live)).map(|(_, inputs)| inputs)
 }
 
 /// Names an object that the program has not named: as `prior` was named, or else from `seed`.
@@ -151,7 +178,7 @@ fn set_metadata(object: &mut Map, key: &str, value: Value) {
 }
 
 /// Names become parts of a URL. The server checks all else about them.
-fn check_names(object: &Map) -> Result<(), Problem> {
+pub(crate) fn check_names(object: &Map) -> Result<(), Problem> {
     for key in ["name", "namespace"] {
         match at(object, &["metadata", key]).map(Value::exposed) {
             None | Some(Value::Null | Value::Unknown) => {}

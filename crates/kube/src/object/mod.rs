@@ -3,9 +3,11 @@
 pub(crate) mod address;
 pub(crate) mod annotations;
 pub(crate) mod body;
+pub(crate) mod containment;
 pub(crate) mod inputs;
 pub(crate) mod outputs;
 pub(crate) mod replacement;
+pub(crate) mod takeover;
 
 use plumb_core::{Map, Value};
 

@@ -1,7 +1,7 @@
 //! From the server's object to what programs and plans see.
 
 use plumb_core::{
-    Map, Value,
+    Map, Segment, Value,
     diff::{self, Change},
 };
 use serde_json::Value as Json;
@@ -33,6 +33,23 @@ pub(crate) fn changes(kind: &Kind, live: Json, dry_run: Json, inputs: [&Map; 2])
         object
     });
     diff::between(&live, &dry_run)
+}
+
+/// How the fields that `inputs` declare have changed from the `old` outputs to the `new`.
+pub(crate) fn drift(inputs: &Map, old: &Map, new: &Map) -> Vec<Change> {
+    let is_declared = |change: &Change| {
+        let mut path = change.path.0.iter();
+        let Some(Segment::Key(first)) = path.next() else { return false };
+        let declared = inputs.get(first).and_then(|top| {
+            path.try_fold(top, |value, segment| match (value.exposed(), segment) {
+                (Value::Array(items), Segment::Index(index)) => items.get(*index),
+                (value, Segment::Key(key)) => value.get(key),
+                _ => None,
+            })
+        });
+        declared.is_some()
+    };
+    diff::between(old, new).into_iter().filter(is_declared).collect()
 }
 
 /// Marks as unknown what only the real write will decide. A missing key would read as null.
@@ -153,6 +170,17 @@ mod tests {
         let (live, dry_run) = (object(1, json!({"a": "x"})), object(2, json!({})));
         let changes = changes(&Kind::new("v1", "ConfigMap"), live, dry_run, [&old, &new]);
         assert!(matches!(&changes[..], [Change { old: Some(Value::Secret(_)), new: None, .. }]));
+    }
+
+    #[test]
+    fn only_declared_fields_drift() {
+        let inputs = map(json!({"spec": {"replicas": 1, "ports": [{"port": 1}]}}));
+        let live = |n| {
+            map(json!({"spec": {"replicas": n, "theirs": n, "ports": [{"port": n}]}, "status": n}))
+        };
+        let paths: Vec<_> =
+            drift(&inputs, &live(1), &live(2)).iter().map(|it| it.path.to_string()).collect();
+        assert_eq!(paths, ["spec.ports[0].port", "spec.replicas"]);
     }
 
     #[test]

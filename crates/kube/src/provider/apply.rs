@@ -7,14 +7,15 @@ use plumb_core::{
 };
 use serde_json::Value as Json;
 
-use super::{Session, failure, is_terminating, uid, wait};
+use super::{Session, check, failure, is_terminating, uid, wait};
 use crate::{
-    cluster::{Answer, ApiError, Apply, Class},
+    cluster::{Answer, ApiError, Apply, Class, Fact},
     object::{
         address::{Address, Kind},
         annotations::{self, OWNER, PATCH_FORCE},
         body::{self, Precondition},
-        outputs,
+        outputs, properties,
+        takeover::Takeover,
     },
 };
 
@@ -26,8 +27,11 @@ impl Session<'_> {
     ) -> Result<Applied, Failure> {
         let inputs = &desired.get().inputs;
         let address = Address::of(inputs)?;
-        match self.send(&address, inputs, precondition(target)?, false).await? {
+        match self.send(&address, inputs, target, false).await? {
             Ok(answer) => {
+                if !matches!(target, Target::Existing(_)) && address.kind.is("", "Service") {
+                    self.cluster.remember(Fact::Created(address.to_string()));
+                }
                 let object = self.object(&address, inputs, self.heed(answer));
                 Ok(Applied { object, ready: wait::rule(&address, inputs).is_none() })
             }
@@ -46,7 +50,10 @@ impl Session<'_> {
             return Ok(None);
         }
         let address = Address::of(inputs)?;
-        let error = match self.send(&address, inputs, precondition(target)?, true).await? {
+        if !self.is_served(&address).await? {
+            return Ok(None);
+        }
+        let error = match self.send(&address, inputs, target, true).await? {
             Ok(answer) => return Ok(Some(self.heed(answer))),
             Err(error) => error,
         };
@@ -77,7 +84,7 @@ impl Session<'_> {
         &self,
         address: &Address,
         inputs: &Map,
-        precondition: Precondition<'_>,
+        target: Target<'_>,
         dry_run: bool,
     ) -> Result<Result<Answer, ApiError>, Failure> {
         let collection = self.cluster.discovery.collection(address).await;
@@ -85,22 +92,46 @@ impl Session<'_> {
             .map_err(|error| failure::of_discovery(&address.kind, &error))?
             .ok_or_else(|| self.not_served(&address.kind))?;
         let manager = format!("plumb-{}", self.owner);
-        // A create is forced so that it fails for existing, and not for a conflict over a field.
-        let force = matches!(precondition, Precondition::Absent)
+        let (mut body, takeover) = match target {
+            Target::New | Target::Successor => {
+                // It then fails for existing, and not for a conflict over a field.
+                (body::build(inputs, self.owner, Precondition::Absent)?, Takeover::Anyone)
+            }
+            Target::Existing(object) => {
+                (self.update_body(inputs, object).await?, Takeover::noted(&object.private))
+            }
+        };
+        let force = takeover == Takeover::Anyone
             || self.settings.force
             || annotations::is_on(inputs, PATCH_FORCE);
-        let options = Apply { manager: &manager, force, dry_run };
-
-        let mut body = body::build(inputs, self.owner, precondition)?;
+        let mut options = Apply { manager: &manager, force, dry_run };
         loop {
             let result = self.cluster.api.apply(&collection, &address.name, &body, options).await;
-            let refused = result.as_ref().err().filter(|error| error.class() == Class::Invalid);
-            let causes = refused.into_iter().flat_map(ApiError::causes);
-            let fields: Vec<_> = causes.map(|cause| cause.field.as_str()).collect();
-            if fields.is_empty() || !body::drop_refused_nulls(&mut body, &fields) {
-                return Ok(result);
+            let Err(error) = &result else { return Ok(result) };
+            let fields: Vec<_> = error.causes().iter().map(|cause| cause.field.as_str()).collect();
+            match error.class() {
+                Class::Invalid if body::drop_refused_nulls(&mut body, &fields) => {}
+                Class::Contested
+                    if !options.force && error.rivals().all(|it| takeover.takes_from(it)) =>
+                {
+                    options.force = true;
+                }
+                _ => return Ok(result),
             }
         }
+    }
+
+    async fn update_body(&self, inputs: &Map, object: &Object) -> Result<Json, Failure> {
+        let (ignored, precondition) =
+            (check::ignored(self.cx).collect::<Vec<_>>(), Precondition::Uid(uid(object)?));
+        let live = if ignored.is_empty() { None } else { self.read_own(object).await? };
+        let current = live.map(|live| body::with_live_values(inputs, &properties(live), &ignored));
+        Ok(body::build(current.as_ref().unwrap_or(inputs), self.owner, precondition)?)
+    }
+
+    pub(super) async fn is_served(&self, address: &Address) -> Result<bool, Failure> {
+        let served = self.cluster.discovery.find(&address.kind).await;
+        Ok(served.map_err(|error| failure::of_discovery(&address.kind, &error))?.is_some())
     }
 
     /// Passes on the server's warnings.
@@ -126,13 +157,6 @@ impl Session<'_> {
     }
 }
 
-fn precondition(target: Target<'_>) -> Result<Precondition<'_>, Problem> {
-    match target {
-        Target::New | Target::Successor => Ok(Precondition::Absent),
-        Target::Existing(object) => uid(object).map(Precondition::Uid),
-    }
-}
-
 /// What a preview tells the program: the dry run, or else the inputs.
 pub(super) fn foresee(
     desired: &Desired,
@@ -146,5 +170,5 @@ pub(super) fn foresee(
     };
     let base = dry_run.map_or_else(|| inputs.clone(), |live| outputs::of_live(&kind, live, inputs));
     let outputs = outputs::foresee(&kind, base, inputs, prior.map(|prior| &*prior.outputs));
-    Ok(ResourceState { id: prior.map(|prior| prior.id.clone()), outputs })
+    Ok(ResourceState::new(prior.map(|prior| prior.id.clone()), outputs))
 }

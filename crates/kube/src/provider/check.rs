@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use plumb_core::{
-    Map, Problem, Value,
+    Map, PathPattern, Problem, Value,
     provider::{Context, Desired, Failure, Object},
 };
 
 use super::{Session, failure};
+use crate::cluster::Fact;
 use crate::object::{
     address::{Address, Kind},
     at, inputs, text_at,
@@ -20,8 +21,19 @@ pub(super) fn named(
     prior: Option<&Object>,
 ) -> Result<(Kind, Map), Problem> {
     let (kind, mut object) = inputs::normalise(&cx.urn().type_token(), given)?;
+    if let Some(prior) = prior.filter(|_| kind.is("", "Secret")) {
+        for pattern in ignored(cx).skip(cx.ignored.len()) {
+            pattern.restore(&prior.inputs, &mut object);
+        }
+    }
     inputs::autoname(&mut object, cx.urn().name(), cx.seed(), prior.map(|prior| &*prior.inputs))?;
     Ok((kind, object))
+}
+
+/// The resource's `ignoreChanges`, and then where those under `stringData` lie in its checked inputs.
+pub(super) fn ignored(cx: &Context) -> impl Iterator<Item = PathPattern> {
+    let moved = cx.ignored.iter().filter_map(|pattern| pattern.moved("stringData", "data"));
+    cx.ignored.iter().cloned().chain(moved)
 }
 
 /// For a preview that can't learn whether the kind is namespaced: the record's word, if any.
@@ -43,17 +55,20 @@ impl Session<'_> {
         prior: Option<&Object>,
     ) -> Result<Desired, Failure> {
         self.note_promise(kind, &object);
-        let served = self.cluster.discovery.find(kind).await;
+        // A preview can't wait for a CRD, or a version of one, that comes in the same run.
+        let may_come = self.cx.is_preview() && kind.may_be_custom();
+        let served = match may_come {
+            true => {
+                self.cluster.discovery.find_any_version(kind).await.map(|it| it.map(|(_, it)| it))
+            }
+            false => self.cluster.discovery.find(kind).await,
+        };
         let served = match served.map_err(|error| failure::of_discovery(kind, &error))? {
             Some(served) => served,
-            // Its CRD may come in the same run.
-            None if self.cx.is_preview() && kind.may_be_custom() => {
-                return Ok(unplaced(object, prior));
-            }
+            None if may_come => return Ok(unplaced(object, prior)),
             None => return Err(self.not_served(kind)),
         };
-        let default = self.settings.namespace.as_ref().unwrap_or(&self.cluster.namespace);
-        inputs::place(&mut object, served.namespaced, default.as_str().into());
+        inputs::place(&mut object, served.namespaced, self.default_namespace().into());
         let address = inputs::is_addressed(&object).then(|| Address::of(&object)).transpose()?;
         let identity = address.map(|address| self.cluster.identity(&address));
         Ok(Desired { inputs: Arc::new(object), identity })
@@ -61,13 +76,11 @@ impl Session<'_> {
 
     /// Remembers what this object will supply to others.
     fn note_promise(&self, kind: &Kind, object: &Map) {
-        let text = |path: &[&str]| text_at(object, path).unwrap_or_default();
         if kind.is("", "Namespace") {
-            self.cluster.promise(failure::namespace_promise(text(&["metadata", "name"])));
-        } else if kind.is_definition() {
-            let api_version = format!("{}/any", text(&["spec", "group"]));
-            let defined = Kind::new(&api_version, text(&["spec", "names", "kind"]));
-            self.cluster.promise(failure::kind_promise(&defined));
+            let name = text_at(object, &["metadata", "name"]).unwrap_or_default();
+            self.cluster.remember(Fact::DeclaresNamespace(name.into()));
+        } else if let Some(defined) = Kind::defined_by(object).filter(|_| kind.is_definition()) {
+            self.cluster.remember(Fact::DeclaresKind(defined.to_string()));
         }
     }
 }

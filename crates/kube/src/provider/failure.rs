@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use super::Session;
 use crate::{
-    cluster::{ApiError, Class},
+    cluster::{ApiError, Class, Fact},
     object::{
         address::{Address, Kind},
         annotations::{OWNER, PATCH_FORCE},
@@ -18,14 +18,6 @@ use crate::{
 const UNPROMISED: Duration = Duration::from_secs(60);
 /// How long to go on asking a server that has stopped answering.
 const UNANSWERED: Duration = Duration::from_secs(10);
-
-pub(super) fn namespace_promise(name: &str) -> String {
-    format!("Namespace `{name}`")
-}
-
-pub(super) fn kind_promise(kind: &Kind) -> String {
-    format!("kind `{kind}`")
-}
 
 pub(super) fn of_discovery(kind: &Kind, error: &ApiError) -> Failure {
     let problem = Problem::new(format!("cannot discover the API `{}`", kind.api_version()));
@@ -84,7 +76,7 @@ impl Session<'_> {
         let problem = problem.hint("if it is a custom resource, declare or install its CRD");
         not_yet(
             format!("the kind {what} is not served yet"),
-            self.patience(&kind_promise(kind)),
+            self.patience(&Fact::DeclaresKind(kind.to_string())),
             problem,
         )
     }
@@ -103,11 +95,11 @@ impl Session<'_> {
         match error.class() {
             Class::NotServed => self.not_served(&address.kind),
             Class::Absent { resource, name } if resource == "namespaces" => {
-                let namespace = namespace_promise(&name);
+                let namespace = format!("Namespace `{name}`");
                 let problem = problem.hint(format!("declare the {namespace}, or correct the name"));
                 not_yet(
                     format!("{namespace} does not exist yet"),
-                    self.patience(&namespace),
+                    self.patience(&Fact::DeclaresNamespace(name)),
                     problem,
                 )
             }
@@ -126,13 +118,21 @@ impl Session<'_> {
             Class::Forbidden => {
                 problem.hint("check your rights and the namespace's policies").into()
             }
+            Class::Invalid if self.schema_changes(&address.kind) => {
+                not_yet("its CRD is being changed".into(), Some(UNANSWERED), problem)
+            }
             Class::Immutable | Class::Invalid => {
                 problem.hint("correct the resource in the program").into()
             }
         }
     }
 
-    fn patience(&self, promise: &str) -> Option<Duration> {
-        (!self.cluster.is_promised(promise)).then_some(UNPROMISED)
+    /// Whether the server may judge this kind by a schema that the same run replaces.
+    pub(super) fn schema_changes(&self, kind: &Kind) -> bool {
+        self.cluster.knows(&Fact::ChangesKind(kind.to_string()))
+    }
+
+    fn patience(&self, promise: &Fact) -> Option<Duration> {
+        (!self.cluster.knows(promise)).then_some(UNPROMISED)
     }
 }

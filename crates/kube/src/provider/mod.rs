@@ -5,6 +5,7 @@ mod check;
 mod failure;
 mod invoke;
 mod plan;
+mod read;
 mod remove;
 mod wait;
 
@@ -12,15 +13,18 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use plumb_core::{
-    Map, Problem, Provider, TypeToken, diff,
-    monitor::ResourceState,
-    provider::{Applied, Context, Desired, Failure, Known, Object, Plan, Prior, Removal, Target},
+    Map, Problem, Provider, diff,
+    monitor::{Invocation, ResourceState, Returned},
+    provider::{
+        Applied, Context, Desired, Failure, Known, Lookup, Object, Observed, Plan, Prior, Removal,
+        Target,
+    },
 };
 use serde_json::Value as Json;
 
 use crate::{
     cluster::{Cluster, Clusters},
-    object::{address::Address, annotations, outputs, text_at},
+    object::{address::Address, annotations, containment, outputs, text_at},
     settings::Settings,
 };
 
@@ -132,8 +136,24 @@ impl Provider for KubeProvider {
         self.session(cx).await?.wait_removed(object).await
     }
 
-    async fn invoke(&self, token: &TypeToken, args: &Map) -> Result<Map, Problem> {
-        invoke::invoke(self, token, args).await
+    async fn read(&self, cx: &Context, lookup: Lookup<'_>) -> Result<Option<Observed>, Failure> {
+        match (self.session_if_known(cx).await?, lookup) {
+            (None, Lookup::Get { id, .. }) => {
+                // Outputs that are missing from a preview are unknown.
+                let (inputs, outputs, private) = Default::default();
+                let object = Object { id: id.into(), identity: None, inputs, outputs, private };
+                Ok(Some(Observed { object, drift: Vec::new() }))
+            }
+            _ => self.session(cx).await?.look_up(lookup).await,
+        }
+    }
+
+    fn contents<'a>(&self, outer: &Object, others: &[&'a Object]) -> Vec<&'a Object> {
+        containment::contents(outer, others)
+    }
+
+    async fn invoke(&self, invocation: &Invocation) -> Result<Returned, Problem> {
+        invoke::invoke(self, &invocation.token, &invocation.args).await.map(Returned::from)
     }
 
     fn timeout(&self, inputs: &Map) -> Duration {
@@ -142,6 +162,10 @@ impl Provider for KubeProvider {
 }
 
 impl Session<'_> {
+    fn default_namespace(&self) -> &str {
+        self.settings.namespace.as_ref().unwrap_or(&self.cluster.namespace)
+    }
+
     /// The object at `address`, at whichever version its kind is served.
     async fn read(&self, address: &Address) -> Result<Option<Json>, Failure> {
         let read = async {

@@ -3,17 +3,17 @@
 use plumb_core::{
     Map, Problem,
     diff::{self, Change},
-    provider::{Desired, Failure, Known, Plan, Prior},
+    provider::{Desired, Failure, Known, Object, Plan, Prior, Target},
 };
 use serde_json::Value as Json;
 
 use super::{Session, failure, is_terminating, uid};
 use crate::{
-    cluster::{ApiError, Class},
+    cluster::{ApiError, Class, Fact},
     object::{
         address::{Address, Kind},
-        body::Precondition,
         inputs, object_at, outputs, replacement,
+        takeover::Takeover,
     },
 };
 
@@ -38,17 +38,22 @@ impl Session<'_> {
             Some(_) if !self.cx.is_preview() => return Err(failure::being_deleted(&address)),
             _ => return Ok(Plan::Recreate),
         };
-        if old == new && !prior.interrupted {
+        let has_drifted = Takeover::noted(&prior.object.private) == Takeover::People;
+        if old == new && !prior.interrupted && !has_drifted {
             return Ok(Plan::Same);
         }
         if replacement::renames(&address.kind, new, &edits, self.settings) {
             return Ok(replace(edits, "new data gets a new name, so that its users restart"));
         }
-        if Known::new(desired).is_none() || desired.identity.is_none() {
+        if let Some(defined) = Kind::defined_by(new).filter(|_| address.kind.is_definition()) {
+            self.cluster.remember(Fact::ChangesKind(defined.to_string()));
+        }
+        let unserved = self.cx.is_preview() && !self.is_served(&address).await?;
+        if Known::new(desired).is_none() || unserved {
             return Ok(Plan::Update(edits));
         }
-        match self.send(&address, new, Precondition::Uid(uid), true).await? {
-            Ok(dry_run) => Ok(self.compare(&address, desired, old, live, dry_run.body)),
+        match self.send(&address, new, Target::Existing(prior.object), true).await? {
+            Ok(dry_run) => Ok(self.compare(&address, desired, prior.object, live, dry_run.body)),
             Err(error) => self.plan_refused(&address, new, edits, &error).await,
         }
     }
@@ -57,14 +62,23 @@ impl Session<'_> {
         &self,
         address: &Address,
         desired: &Desired,
-        old: &Map,
+        prior: &Object,
         live: Json,
         dry_run: Json,
     ) -> Plan {
-        let changes =
-            outputs::changes(&address.kind, live.clone(), dry_run, [old, &desired.inputs]);
+        let changes = outputs::changes(
+            &address.kind,
+            live.clone(),
+            dry_run,
+            [&prior.inputs, &desired.inputs],
+        );
         if changes.is_empty() {
-            Plan::Equivalent(self.object(address, &desired.inputs, live))
+            let mut object = self.object(address, &desired.inputs, live);
+            // An imported object's fields stay with their old holders until the first write.
+            if Takeover::noted(&prior.private) == Takeover::Anyone {
+                object.private.clone_from(&prior.private);
+            }
+            Plan::Equivalent(object)
         } else {
             Plan::Update(changes)
         }
@@ -83,6 +97,9 @@ impl Session<'_> {
                 Ok(replace(edits, &error.to_string()))
             }
             Class::Forbidden | Class::Unsettled if self.cx.is_preview() => Ok(Plan::Update(edits)),
+            Class::Invalid if self.cx.is_preview() && self.schema_changes(&address.kind) => {
+                Ok(Plan::Update(edits))
+            }
             Class::Uncertain => Err(self.read_failure(address, error)),
             _ => Err(self.failure("update", address, error)),
         }
@@ -106,10 +123,7 @@ impl Session<'_> {
         let mut trial = inputs.clone();
         object_at(&mut trial, &["metadata"])
             .map(|it| it.insert("name".into(), name.as_str().into()));
-        match self
-            .send(&Address { name, ..address.clone() }, &trial, Precondition::Absent, true)
-            .await?
-        {
+        match self.send(&Address { name, ..address.clone() }, &trial, Target::New, true).await? {
             Ok(_) => Ok(()),
             Err(error) => Err(problem
                 .detail(format!(
@@ -122,5 +136,5 @@ impl Session<'_> {
 }
 
 fn replace(changes: Vec<Change>, reason: &str) -> Plan {
-    Plan::Replace { changes, reason: reason.to_owned() }
+    Plan::Replace { changes, reason: reason.to_owned(), delete_first: false }
 }

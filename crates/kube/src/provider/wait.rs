@@ -11,7 +11,7 @@ use serde_json::Value as Json;
 
 use super::Session;
 use crate::{
-    cluster::{Class, Collection, Topic},
+    cluster::{Class, Collection, Fact, Topic},
     object::{
         address::{Address, Kind},
         annotations::{self, SKIP_AWAIT},
@@ -37,7 +37,9 @@ impl Session<'_> {
     pub(super) async fn wait_ready(&self, object: &Object) -> Result<Object, Problem> {
         let address = Address::of(&object.inputs)?;
         let Some(rule) = rule(&address, &object.inputs) else { return Ok(object.clone()) };
-        let slices = address.kind.is("", "Service").then(|| endpoint_slices(&address));
+        // Later, the fix for a Service's pods may itself be waiting for the Service.
+        let is_new = self.cluster.knows(&Fact::Created(address.to_string()));
+        let slices = (is_new && address.kind.is("", "Service")).then(|| endpoint_slices(&address));
         let look = || async {
             let live = self.read_own(object).await?.ok_or_else(|| {
                 Problem::new(format!("{address} was deleted before it became ready"))

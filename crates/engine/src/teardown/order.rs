@@ -42,6 +42,14 @@ impl DeletionOrder {
         needs.into_iter().rev().collect()
     }
 
+    /// Frees the newest record that is left. Targeted runs can leave records that need each other.
+    pub(crate) fn break_circle(&mut self) -> Option<RecordId> {
+        let id = *self.0.keys().next_back()?;
+        self.0.values_mut().for_each(|node| node.needs.retain(|need| *need != id));
+        self.0.entry(id).and_modify(|node| node.dependents = 0);
+        Some(id)
+    }
+
     /// How many records have not been freed.
     pub(crate) fn blocked(&self) -> usize {
         self.0.values().filter(|node| node.dependents > 0).count()

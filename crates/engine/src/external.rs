@@ -1,0 +1,57 @@
+//! Resources that the program only reads: `get` and `StackReference`.
+
+use std::sync::Arc;
+
+use plumb_core::{
+    Map, Problem, Value,
+    event::{Op, Role},
+    monitor::{Goal, ResourceState, Sort},
+    provider::Lookup,
+};
+use plumb_state::Body;
+
+use crate::{
+    declare::{self, Reached},
+    place::Placement,
+    task::{Details, Limit, Stop, Task},
+    write,
+};
+
+pub(crate) async fn read(task: &Task<'_>, goal: &Goal, place: &Placement) -> Result<Reached, Stop> {
+    let run = task.run;
+    let provider_id = run.providers.for_goal(run, goal, place).await?;
+    let provider = run.providers.get(run, provider_id)?;
+    task.start(
+        Op::Read,
+        Details { new_inputs: Some(Arc::new(goal.inputs.clone())), ..Details::default() },
+    );
+
+    let id = match &goal.sort {
+        Sort::Read { id: Some(id) } if !goal.inputs.values().any(Value::contains_unknown) => id,
+        _ => {
+            let (record, prior) = declare::claim(task, place)?;
+            return Ok(Reached::new(record, prior.as_ref(), ResourceState::new(None, Map::new())));
+        }
+    };
+    let lookup = Lookup::Get { id, properties: &goal.inputs };
+    let limit = Limit::new(None, provider.timeout(&goal.inputs));
+    let observed = task.read(limit, || provider.read(&task.cx, lookup)).await?;
+    let mut object = observed.map(|observed| observed.object).ok_or_else(|| {
+        Problem::new(format!("resource '{id}' does not exist"))
+            .hint("check the id, and the provider's settings")
+    })?;
+    write::hide_outputs(&mut object.outputs, &place.terms);
+    object.outputs.values().for_each(|output| run.events.conceal(output));
+
+    // A program that now reads what it used to manage lets go of it, and deletes nothing.
+    let managed = run.ledger().named(&place.urns, Role::Managed);
+    let relinquished =
+        managed.filter(|it| it.record.state().and_then(|it| it.id).as_ref() == Some(&object.id));
+    let (record, prior) = match relinquished.filter(|it| run.ledger().hold(it.id, task.urn())) {
+        Some(prior) => (prior.id, Some(prior)),
+        None => declare::claim(task, place)?,
+    };
+    let state = ResourceState::new(Some(object.id.clone()), object.outputs.clone());
+    run.put(record, place.record(task.urn(), Body::External { provider: provider_id, object }));
+    Ok(Reached::new(record, prior.as_ref(), state))
+}

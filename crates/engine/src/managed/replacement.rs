@@ -1,0 +1,149 @@
+//! When the options call for a replacement, and how one is made.
+
+use std::{borrow::Cow, sync::Arc};
+
+use plumb_core::{
+    Map, Problem, Value,
+    diff::{self, Change},
+    event::Op,
+    monitor::Goal,
+    provider::{Desired, Target},
+};
+use plumb_state::{Condition, Entry, Record, RecordId};
+
+use super::{Done, Resource, dependents};
+use crate::{
+    place::Placement,
+    task::{Details, Task},
+    teardown,
+    write::{self, Disposal, Existing},
+};
+
+/// The goal's inputs, with the `recorded` values wherever changes are ignored.
+pub(crate) fn inputs_of<'a>(
+    task: &Task<'_>,
+    goal: &'a Goal,
+    recorded: Option<&Map>,
+) -> Cow<'a, Map> {
+    let mut inputs = Cow::Borrowed(&goal.inputs);
+    for (pattern, recorded) in
+        goal.options.ignore_changes.iter().filter_map(|it| Some((it, recorded?)))
+    {
+        if !pattern.restore(recorded, inputs.to_mut()) {
+            task.cx.warn(format!(
+                "cannot ignore all changes at `{pattern}`: elements were added or removed"
+            ));
+        }
+    }
+    inputs
+}
+
+/// Why the program or the user wants the resource of record `old` replaced, if they do.
+pub(crate) fn demanded(
+    task: &Task<'_>,
+    goal: &Goal,
+    place: &Placement,
+    old: &Record,
+    changes: &[Change],
+) -> Option<String> {
+    let patterns = &goal.options.replace_on_changes;
+    let watched = changes.iter().find(|change| patterns.iter().any(|it| it.covers(&change.path)));
+    if task.run.settings.selection.replaces(&place.urns) {
+        Some("`--replace` names it".into())
+    } else if let Some(other) = &place.replaced_with {
+        Some(format!("`{}`, in its `replaceWith`, is replaced", other.name()))
+    } else if triggers(&old.terms.trigger, &place.terms.trigger) {
+        Some("its `replacementTrigger` changes".into())
+    } else {
+        watched.map(|change| format!("`{}` is in its `replaceOnChanges`", change.path))
+    }
+}
+
+fn triggers(old: &Value, new: &Value) -> bool {
+    let as_map = |value: &Value| Map::from([(String::new(), value.clone())]);
+    [old, new].iter().all(|value| *value.exposed() != Value::Null)
+        && !diff::between(&as_map(old), &as_map(new)).is_empty()
+}
+
+/// One run may both unprotect a resource and replace it.
+pub(crate) fn check_allowed(goal: &Goal, place: &Placement, old: &Record) -> Result<(), Problem> {
+    if old.terms.protect && place.terms.protect {
+        return Err(Problem::new("it would be replaced, and it is protected")
+            .hint("undo the change, or set `protect` to false"));
+    }
+    if goal.options.import.is_some() {
+        return Err(Problem::new("it would be replaced, and it still has the `import` option")
+            .hint("undo the change, or remove `import`"));
+    }
+    Ok(())
+}
+
+/// Gives up the record of a replaced object, which then goes at the end of this run or a later one.
+pub(crate) fn retire(task: &Task<'_>, id: RecordId) {
+    let mut ledger = task.run.ledger();
+    if ledger.replace(id, task.urn())
+        && let Some(found) = ledger.get(id)
+    {
+        let mut record = Record::clone(&found.record);
+        record.terms.protect = false;
+        task.run.commit_in(&mut ledger, Entry::Put(id, Arc::new(record)));
+    }
+}
+
+impl Resource<'_> {
+    /// Creates the successor first, unless it needs the old object's name or is told otherwise.
+    pub(super) async fn replace(
+        &self,
+        prior: &Existing,
+        desired: &Desired,
+        provider_deletes_first: bool,
+        details: Details,
+    ) -> Done {
+        let (task, run, id) = (self.task, self.task.run, prior.found.id);
+        let successor = self.check_as(Some(&prior.object), None).await?;
+        task.start(Op::Replace, Details { new_inputs: Some(successor.inputs.clone()), ..details });
+        check_allowed(self.goal, self.place, &prior.found.record)?;
+
+        let same_object =
+            successor.identity.is_some() && successor.identity == prior.object.identity;
+        // The old object of a renamed one may yet go to another resource, so only the end of the
+        // run can tell whether it is destroyed.
+        let renamed = desired.identity.is_some() && desired.identity != prior.object.identity;
+        if !renamed && !run.may_destroy(id) {
+            return Err(unapproved("it").into());
+        }
+        let asked = self.goal.options.delete_before_replace.unwrap_or(provider_deletes_first);
+        let delete_first = same_object || asked || prior.condition == Condition::Deleted;
+        if delete_first && run.ledger().hold(id, task.urn()) {
+            if !run.may_destroy(id) {
+                return Err(unapproved("it").into());
+            }
+            teardown::check_contents(run, [&*prior.found.record].into_iter(), |other| other == id)?;
+            dependents::clear(task, id).await?;
+            let retain = prior.found.record.terms.retain_on_delete;
+            let disposal = if retain { Disposal::Retain } else { Disposal::Delete };
+            write::remove(task, prior.found.clone(), disposal, prior.now(Condition::Deleted))
+                .await?;
+            if same_object || successor.identity.is_none() {
+                return self.write(id, None, &successor, Target::Successor).await;
+            }
+        }
+
+        retire(task, id);
+        let made = match successor.identity {
+            Some(_) => self.claim(&successor, None).await?,
+            None => None,
+        };
+        match made {
+            // An earlier try of this replacement has made it already.
+            Some(made) => self.update(&made, &successor).await,
+            None => self.create(&successor).await,
+        }
+    }
+}
+
+pub(super) fn unapproved(what: &str) -> Problem {
+    Problem::new(format!("{what} would be replaced, which the preview did not show"))
+        .detail("It was left as it is.")
+        .hint("run `plumb up` again, and review the new plan")
+}

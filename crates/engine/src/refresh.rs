@@ -1,0 +1,106 @@
+//! Brings the records up to date with the world. It writes to no object.
+
+use std::collections::BTreeMap;
+
+use futures::{StreamExt as _, stream::FuturesUnordered};
+use plumb_core::{
+    Event,
+    diff::Change,
+    event::{Diagnostic, Op, Severity},
+    provider::{Lookup, Object},
+};
+use plumb_state::{Body, Condition, Entry, Life, Record};
+
+use crate::{
+    ledger::Found,
+    shared::Shared,
+    task::{Details, Limit, Stop, Task},
+    teardown::choice,
+    write,
+};
+
+/// How a refresh tells what it finds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Voice {
+    Steps,
+    /// Before an update, whose steps are the ones that count.
+    Notes,
+}
+
+pub(crate) async fn all(run: &Shared, voice: Voice) {
+    let records = run.ledger().snapshot().records.clone();
+    let standings: BTreeMap<_, _> = choice::standings(&records, &run.settings.selection);
+    let selected =
+        records.into_iter().filter(|(id, _)| run.settings.selection.admits(standings[id]));
+    let tasks = selected.map(|(id, record)| async move {
+        let mut task = Task::of_record(run, &record);
+        task.quiet = voice == Voice::Notes;
+        let result = refresh(&task, Found { id, record }).await;
+        let state = run.ledger().get(id).and_then(|found| found.record.state());
+        task.end_with(result.map(|()| state));
+    });
+    tasks.collect::<FuturesUnordered<_>>().count().await;
+}
+
+async fn refresh(task: &Task<'_>, found: Found) -> Result<(), Stop> {
+    let (run, id) = (task.run, found.id);
+    let mut record = Record::clone(&found.record);
+    if let Some(Life::Creating(_)) = record.life() {
+        match write::settle(task, found).await? {
+            Some(existing) => record = Record::clone(&existing.found.record),
+            None => return Ok(()),
+        }
+    }
+    let (details, terms) = (Details::of(&record), record.terms.clone());
+    let Some((provider, object)) = record.provider().zip(object_of(&mut record.body)) else {
+        task.start(Op::Same, details);
+        return Ok(());
+    };
+
+    let provider = run.providers.get(run, provider)?;
+    let limit = Limit::new(None, provider.timeout(&object.inputs));
+    object.inputs.values().for_each(|input| run.events.conceal(input));
+    let Some(observed) =
+        task.read(limit, || provider.read(&task.cx, Lookup::Recorded(object))).await?
+    else {
+        let reason = "it no longer exists, and only its record goes";
+        note(task, reason.to_owned());
+        task.start(Op::Delete, Details { reason: Some(reason.into()), ..details });
+        run.commit(Entry::Remove(id));
+        return Ok(());
+    };
+
+    *object = observed.object;
+    write::hide_outputs(&mut object.outputs, &terms);
+    let changes = write::hide_changes(observed.drift, &terms);
+    let op = if changes.is_empty() { Op::Same } else { Op::Update };
+    if op == Op::Update {
+        let paths: Vec<_> = changes.iter().map(|Change { path, .. }| format!("`{path}`")).collect();
+        note(task, format!("it has drifted at {}", paths.join(", ")));
+    }
+    task.start(op, Details { changes, new_inputs: Some(object.inputs.clone()), ..details });
+    run.put(id, record);
+    Ok(())
+}
+
+/// The object that there is to read.
+fn object_of(body: &mut Body) -> Option<&mut Object> {
+    match body {
+        Body::Managed { life: Life::Created(_, Condition::Deleted), .. } => None,
+        Body::Managed { life: Life::Created(object, _), .. } | Body::External { object, .. } => {
+            Some(object)
+        }
+        _ => None,
+    }
+}
+
+fn note(task: &Task<'_>, message: String) {
+    if task.quiet {
+        let urn = Some(task.urn().clone());
+        task.run.events.emit(Event::Diagnostic(Diagnostic {
+            severity: Severity::Info,
+            urn,
+            message,
+        }));
+    }
+}

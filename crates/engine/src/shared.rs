@@ -1,0 +1,142 @@
+//! What all the tasks of a run share.
+
+use std::sync::{
+    Arc, Mutex, MutexGuard, PoisonError,
+    atomic::{AtomicBool, AtomicU64, Ordering},
+};
+
+use plumb_core::{Events, Problem, Urn, monitor::Goal, provider::ProviderSource};
+use plumb_state::{Entry, Record, RecordId, Snapshot};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Mode, Purpose, Settings, Summary, component::Components, hooks::Hooks, ledger::Ledger,
+    providers::Providers,
+};
+
+pub(crate) struct Shared {
+    pub(crate) settings: Settings,
+    pub(crate) events: Events,
+    pub(crate) providers: Providers,
+    pub(crate) components: Components,
+    pub(crate) hooks: Hooks,
+    pub(crate) slots: Semaphore,
+    /// Once cancelled, no write begins and every wait ends. Writes in flight finish.
+    pub(crate) halt: CancellationToken,
+    /// Held while a replacement deletes its dependents, so that none of them begins a step.
+    pub(crate) clearing: tokio::sync::Mutex<()>,
+    ledger: Mutex<Ledger>,
+    summary: Mutex<Summary>,
+    failed: AtomicBool,
+    serials: AtomicU64,
+}
+
+impl Shared {
+    pub(crate) fn new(
+        settings: Settings,
+        prior: Snapshot,
+        providers: Arc<dyn ProviderSource>,
+        events: Events,
+        halt: CancellationToken,
+    ) -> Self {
+        let mut ledger = Ledger::new(prior);
+        if settings.purpose == Purpose::Import {
+            ledger.declare_recorded();
+        }
+        Self {
+            slots: Semaphore::new(settings.parallel.get().min(Semaphore::MAX_PERMITS)),
+            settings,
+            events,
+            providers: Providers::new(providers),
+            components: Components::default(),
+            hooks: Hooks::default(),
+            halt,
+            clearing: tokio::sync::Mutex::default(),
+            ledger: Mutex::new(ledger),
+            summary: Mutex::default(),
+            failed: AtomicBool::new(false),
+            serials: AtomicU64::new(0),
+        }
+    }
+
+    pub(crate) fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        lock(&self.ledger)
+    }
+
+    pub(crate) fn summary(&self) -> MutexGuard<'_, Summary> {
+        lock(&self.summary)
+    }
+
+    pub(crate) fn urn_of(&self, goal: &Goal) -> Urn {
+        let Settings { stack, project, .. } = &self.settings;
+        Urn::new(stack.as_str(), project.as_str(), goal.parent.as_ref(), &goal.token, &goal.name)
+    }
+
+    pub(crate) fn next_serial(&self) -> u64 {
+        self.serials.fetch_add(1, Ordering::Relaxed)
+    }
+
+    pub(crate) fn is_preview(&self) -> bool {
+        matches!(self.settings.mode, Mode::Preview)
+    }
+
+    /// Whether goals lead to steps. In a destroy or a refresh they are answered from the records.
+    pub(crate) fn follows_goals(&self) -> bool {
+        matches!(self.settings.purpose, Purpose::Update | Purpose::Import)
+    }
+
+    /// Whether nothing has failed and the run is not stopping.
+    pub(crate) fn is_healthy(&self) -> bool {
+        !self.failed.load(Ordering::SeqCst) && !self.halt.is_cancelled()
+    }
+
+    /// Marks the run as failed. An update stops; a preview goes on, to show every error at once.
+    pub(crate) fn fail(&self) {
+        self.failed.store(true, Ordering::SeqCst);
+        if !self.is_preview() && !self.settings.continue_on_error {
+            self.halt.cancel();
+        }
+    }
+
+    /// Whether the object of record `id` may be destroyed. A preview notes that it showed so.
+    pub(crate) fn may_destroy(&self, id: RecordId) -> bool {
+        match &self.settings.mode {
+            Mode::Preview => {
+                self.summary().approval.0.insert(id);
+                true
+            }
+            Mode::Update { approval, .. } => approval.as_ref().is_none_or(|it| it.0.contains(&id)),
+        }
+    }
+
+    pub(crate) fn put(&self, id: RecordId, record: Record) {
+        self.commit(Entry::Put(id, Arc::new(record)));
+    }
+
+    /// Changes the records. Only a real change reaches the journal.
+    pub(crate) fn commit(&self, entry: Entry) {
+        self.commit_in(&mut self.ledger(), entry);
+    }
+
+    /// As [`Self::commit`], under a lock that is already held. The lock orders the journal too.
+    pub(crate) fn commit_in(&self, ledger: &mut Ledger, entry: Entry) {
+        if ledger.apply(&entry)
+            && let Mode::Update { journal, .. } = &self.settings.mode
+        {
+            journal.append(entry);
+        }
+    }
+
+    /// Returns once every commit so far is durable.
+    pub(crate) async fn sync(&self) -> Result<(), Problem> {
+        match &self.settings.mode {
+            Mode::Preview => Ok(()),
+            Mode::Update { journal, .. } => journal.sync().await,
+        }
+    }
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

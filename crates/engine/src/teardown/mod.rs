@@ -1,0 +1,171 @@
+//! Removes what the program no longer declares.
+
+pub(crate) mod choice;
+pub(crate) mod order;
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
+
+use futures::{StreamExt as _, stream::FuturesUnordered};
+use plumb_core::{
+    Problem, TypeToken,
+    event::{Op, Role},
+    provider::Object,
+};
+use plumb_state::{Entry, Life, Record, RecordId};
+
+use self::order::DeletionOrder;
+use crate::{
+    Purpose,
+    ledger::{Fate, Found},
+    shared::Shared,
+    task::{Details, Stop, Task},
+    write::{self, Disposal},
+};
+
+struct Teardown<'run> {
+    run: &'run Shared,
+    doomed: BTreeMap<RecordId, Arc<Record>>,
+    /// The objects that resources which stay have imported, perhaps from a record that goes.
+    imported: HashSet<(TypeToken, Option<String>)>,
+}
+
+pub(crate) async fn remove_undeclared(run: &Shared) -> Result<(), Problem> {
+    let teardown = Teardown::new(run)?;
+    teardown.check()?;
+
+    let needs = teardown.doomed.iter().map(|(id, record)| (*id, record.needs().collect()));
+    let mut order = DeletionOrder::new(needs);
+    let mut free = order.first();
+    loop {
+        let mut running: FuturesUnordered<_> =
+            free.into_iter().map(|id| teardown.remove(id)).collect();
+        while let Some(removed) = running.next().await {
+            let freed = removed.into_iter().flat_map(|id| order.gone(id));
+            running.extend(freed.map(|id| teardown.remove(id)));
+        }
+        match run.is_healthy().then(|| order.break_circle()).flatten() {
+            Some(id) => free = vec![id],
+            None => break,
+        }
+    }
+    run.summary().skipped += order.blocked();
+    Ok(())
+}
+
+/// Refuses to delete an object that holds others of the stack's, unless those are `going` too.
+pub(crate) fn check_contents<'a>(
+    run: &Shared,
+    deleted: impl Iterator<Item = &'a Record>,
+    going: impl Fn(RecordId) -> bool,
+) -> Result<(), Problem> {
+    let records = run.ledger().snapshot().records.clone();
+    let staying = records.iter().filter(|(id, _)| !going(**id));
+    let staying: Vec<_> = staying.filter_map(|(_, record)| named_object(record)).collect();
+    for record in deleted.filter(|_| !staying.is_empty()) {
+        let Some((provider, outer)) = record.provider().zip(named_object(record)) else { continue };
+        let contents = run.providers.get(run, provider)?.contents(outer, &staying);
+        if !contents.is_empty() {
+            let names: Vec<_> = contents.into_iter().map(write::describe).collect();
+            return Err(Problem::new(format!(
+                "deleting {} would destroy objects that stay in the stack",
+                write::describe(outer)
+            ))
+            .detail(names.join("\n"))
+            .hint("remove them from the program too")
+            .hint(
+                "to let go of it without deleting it, use `retainOnDelete` or `plumb state delete`",
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn named_object(record: &Record) -> Option<&Object> {
+    match record.life()? {
+        Life::Created(object, _) => object.identity.is_some().then_some(object),
+        Life::Creating(_) => None,
+    }
+}
+
+fn object_of(record: &Record) -> (TypeToken, Option<String>) {
+    (record.urn.type_token(), record.state().and_then(|state| state.id))
+}
+
+impl<'run> Teardown<'run> {
+    fn new(run: &'run Shared) -> Result<Self, Problem> {
+        let ledger = run.ledger();
+        let records = &ledger.snapshot().records;
+        let fate = |id| ledger.fate(id).filter(|_| run.settings.purpose != Purpose::Destroy);
+        let ids = choice::doomed(records, fate, &run.settings.selection)?;
+        let (doomed, staying): (BTreeMap<_, _>, BTreeMap<_, _>) =
+            records.clone().into_iter().partition(|(id, _)| ids.contains(id));
+        let imported = staying.values().filter(|it| it.terms.import.is_some());
+        Ok(Self { run, doomed, imported: imported.map(|it| object_of(it)).collect() })
+    }
+
+    /// Refuses, before anything is deleted, what would otherwise stop it halfway.
+    fn check(&self) -> Result<(), Problem> {
+        let hooks = self.doomed.values().map(|record| &record.terms.hooks);
+        let mut names = hooks.flat_map(|it| it.before_delete.iter().chain(&it.after_delete));
+        names.try_for_each(|name| self.run.hooks.get(name).map(drop))?;
+
+        let deleted =
+            self.doomed.iter().filter(|(_, record)| self.disposal(record) == Disposal::Delete);
+        check_contents(self.run, deleted.map(|(_, record)| &**record), |id| {
+            self.doomed.contains_key(&id)
+        })?;
+
+        let objects = self.doomed.iter().filter(|(_, record)| record.role() == Role::Managed);
+        let unapproved = objects.filter(|(id, _)| !self.run.may_destroy(**id));
+        let unapproved: Vec<_> = unapproved.map(|(_, record)| record.urn.as_str()).collect();
+        if unapproved.is_empty() {
+            return Ok(());
+        }
+        Err(Problem::new(
+            "the program no longer declares resources that it declared in the preview",
+        )
+        .detail(unapproved.join("\n"))
+        .detail("They were not deleted.")
+        .hint("run `plumb up` again, and review the new plan"))
+    }
+
+    fn disposal(&self, record: &Record) -> Disposal {
+        match record.terms.deleted_with {
+            _ if record.terms.retain_on_delete => Disposal::Retain,
+            Some(other) if self.doomed.contains_key(&other) => Disposal::GoesWithAnother,
+            _ if self.imported.contains(&object_of(record)) => Disposal::Retain,
+            _ => Disposal::Delete,
+        }
+    }
+
+    /// Returns the record's id if it is gone.
+    async fn remove(&self, id: RecordId) -> Option<RecordId> {
+        let record = self.doomed[&id].clone();
+        let disposal = self.disposal(&record);
+        let (op, superseded) = {
+            let ledger = self.run.ledger();
+            let op = match ledger.fate(id) {
+                _ if record.role() == Role::External => Op::Discard,
+                Some(Fate::Replaced) if self.run.follows_goals() => Op::DeleteReplaced,
+                _ => Op::Delete,
+            };
+            (op, op == Op::Delete && self.run.follows_goals() && ledger.is_declared(&record.urn))
+        };
+        let reason = disposal.reason().filter(|_| record.role() == Role::Managed);
+        let reason = reason.or(superseded.then_some("another object has its place"));
+
+        let task = Task::of_record(self.run, &record);
+        task.start(op, Details { reason: reason.map(str::to_owned), ..Details::of(&record) });
+        let result = async {
+            if self.run.halt.is_cancelled() {
+                return Err(Stop::Skipped);
+            }
+            write::remove(&task, Found { id, record }, disposal, Entry::Remove(id)).await
+        };
+        let result = result.await;
+        task.close(result.map(|()| id))
+    }
+}
