@@ -8,6 +8,7 @@ use crate::{
     Prepared, Runtime,
     install::{Installer, When},
     prepared::Runner,
+    runtime::Interpreter,
 };
 
 /// A project's program.
@@ -44,6 +45,21 @@ impl Program {
     /// Dropping the future ends any installer, and the next call starts it again.
     pub async fn prepare(&self, cache: &Path, events: &Events) -> Result<Prepared, Problem> {
         self.ready(cache, events, When::Needed).await.map(Prepared)
+    }
+
+    /// Its interpreter, if it has one. Only its dependencies need be sound, and not its code.
+    pub(crate) async fn interpreter(
+        &self,
+        cache: &Path,
+        events: &Events,
+    ) -> Result<Option<Interpreter>, Problem> {
+        let installer = Installer::new(cache, events, When::Needed)?;
+        self.runtime.interpreter(&self.location, &installer).await
+    }
+
+    /// The folder that it runs in.
+    pub(crate) fn folder(&self) -> &Path {
+        &self.location.dir
     }
 
     async fn ready(&self, cache: &Path, events: &Events, when: When) -> Result<Runner, Problem> {

@@ -6,7 +6,10 @@ use serde_json::{Map, Value};
 use crate::{
     hosted::Foreign,
     install::{Installer, When},
-    language::{dotnet::Dotnet, go::Go, java::Java, node::Node, options::Options, python::Python},
+    language::{
+        Executable, dotnet::Dotnet, go::Go, java::Java, node::Node, options::Options,
+        python::Python,
+    },
     prepared::Runner,
     program::Location,
     run::Launched,
@@ -26,6 +29,12 @@ enum Language {
     Foreign(Foreign),
 }
 
+/// What runs other code in a program's environment.
+pub(crate) enum Interpreter {
+    Python(Executable),
+    Node(Executable),
+}
+
 impl Runtime {
     /// Reads a runtime's name and options, and refuses any that would not be honoured.
     pub fn parse(name: &str, given: &Map<String, Value>) -> Result<Self, Problem> {
@@ -40,6 +49,21 @@ impl Runtime {
         };
         options.refuse_unread()?;
         Ok(Self(language))
+    }
+
+    /// `None` for a language that has no interpreter.
+    pub(crate) async fn interpreter(
+        &self,
+        location: &Location,
+        installer: &Installer<'_>,
+    ) -> Result<Option<Interpreter>, Problem> {
+        Ok(match &self.0 {
+            Language::Python(it) => {
+                Some(Interpreter::Python(it.interpreter(location, installer).await?))
+            }
+            Language::Node(it) => Some(Interpreter::Node(it.ready(location, installer).await?)),
+            _ => None,
+        })
     }
 
     pub(crate) async fn ready(

@@ -22,7 +22,7 @@ pub fn require_version(range: &str) -> Result<(), Problem> {
 }
 
 /// `None` if any part of the range is malformed.
-fn admits(range: &str, version: &Version) -> Option<bool> {
+pub(crate) fn admits(range: &str, version: &Version) -> Option<bool> {
     range.split("||").try_fold(false, |any, terms| Some(admits_all(terms, version)? || any))
 }
 

@@ -59,6 +59,21 @@ impl Python {
         })
     }
 
+    /// The interpreter, with the program's dependencies in place.
+    pub(crate) async fn interpreter(
+        &self,
+        location: &Location,
+        installer: &Installer<'_>,
+    ) -> Result<Executable, Problem> {
+        let named = self.virtualenv.as_ref().map(|dir| venv::Venv::at(&location.root.join(dir)));
+        match (self.toolchain.unwrap_or_else(|| Toolchain::detect(location)), named) {
+            (Toolchain::Pip, None) => pip::ambient_or_cached(location, installer).await,
+            (Toolchain::Pip, Some(venv)) => pip::ready(&venv, location, installer).await,
+            (Toolchain::Poetry, named) => poetry::ready(named, location, installer).await,
+            (Toolchain::Uv, named) => uv::ready(named, location, installer).await,
+        }
+    }
+
     pub(crate) async fn ready(
         &self,
         location: &Location,
@@ -71,13 +86,7 @@ impl Python {
             ))
             .hint("write the program in __main__.py, or name its file as `main` in Pulumi.yaml"));
         }
-        let named = self.virtualenv.as_ref().map(|dir| venv::Venv::at(&location.root.join(dir)));
-        let python = match (self.toolchain.unwrap_or_else(|| Toolchain::detect(location)), named) {
-            (Toolchain::Pip, None) => pip::ambient_or_cached(location, installer).await?,
-            (Toolchain::Pip, Some(venv)) => pip::ready(&venv, location, installer).await?,
-            (Toolchain::Poetry, named) => poetry::ready(named, location, installer).await?,
-            (Toolchain::Uv, named) => uv::ready(named, location, installer).await?,
-        };
+        let python = self.interpreter(location, installer).await?;
         if let (Some(checker), When::Needed) = (self.typechecker, installer.when) {
             let mut check = python.command(&[]);
             check.args(["-m", checker, "."]).current_dir(&location.dir);

@@ -4,7 +4,7 @@ use plumb_core::{
     Map, Value,
     special::{SECRET, SIGNATURE},
 };
-use prost::bytes::Bytes;
+use prost::{Message as _, bytes::Bytes};
 
 use super::{Field, Kind, List, Node, Struct, UNKNOWN, seal};
 
@@ -25,6 +25,11 @@ impl Accepts {
 pub(crate) fn encode(properties: &Map, accepts: Accepts) -> Struct {
     let field = |(key, value): (&String, _)| Field { key: key.clone(), node: node(value, accepts) };
     Struct { fields: properties.iter().map(field).collect() }
+}
+
+/// Writes a value that stands alone.
+pub(crate) fn encode_one(value: &Value, accepts: Accepts) -> Node {
+    Node::decode(node(value, accepts)).unwrap_or_default()
 }
 
 pub(super) fn node(value: &Value, accepts: Accepts) -> Bytes {

@@ -11,7 +11,7 @@ use prost::{Message, Oneof, bytes::Bytes};
 
 pub(crate) use self::{
     decode::{decode, decode_one, decode_with_sources},
-    encode::{Accepts, encode},
+    encode::{Accepts, encode, encode_one},
 };
 
 pub(crate) const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
