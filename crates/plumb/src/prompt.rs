@@ -71,7 +71,7 @@ impl<'a> Prompt<'a> {
     }
 }
 
-/// All of standard input, without the line end that `echo` and editors add.
+/// All of standard input.
 pub(crate) async fn piped(signals: &Signals) -> Result<String, Problem> {
     let limit = MAX_INPUT_BYTES as u64 + 1;
     let text = read(signals, move || io::read_to_string(io::stdin().take(limit))).await?;
@@ -81,7 +81,7 @@ pub(crate) async fn piped(signals: &Signals) -> Result<String, Problem> {
             MAX_INPUT_BYTES >> 20
         )));
     }
-    Ok(text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(&text).to_owned())
+    Ok(text)
 }
 
 /// A read can't be interrupted, so it gets a thread that nothing waits for.

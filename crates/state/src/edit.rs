@@ -119,7 +119,9 @@ fn select(snapshot: &Snapshot, scope: &Scope) -> Result<BTreeSet<RecordId>, Prob
         let alike: Vec<_> = known.into_iter().filter(|it| it.name() == urn.name()).collect();
         let message = format!("no such resource `{urn}` exists in the current state");
         return Err(match alike[..] {
-            [] => Problem::new(message).hint("put a URN in single quotes, since it may hold `$`"),
+            [] => Problem::new(message)
+                .hint("`plumb stack --show-urns` lists the URNs")
+                .hint("put a URN in single quotes, since it may hold `$`"),
             _ => listing(&format!("{message}; these have its name"), &alike),
         });
     }

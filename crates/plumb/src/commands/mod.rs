@@ -83,8 +83,7 @@ pub(crate) enum Command {
     Import(import::Args),
     Cancel(cancel::Args),
     Install(install::Args),
-    #[command(subcommand)]
-    Stack(stack::Command),
+    Stack(stack::Args),
     Config(config::Args),
     #[command(subcommand)]
     State(state::Command),
@@ -114,7 +113,7 @@ impl Command {
             Self::Import(args) => args.run(cx).await,
             Self::Cancel(args) => args.run(cx).await,
             Self::Install(args) => args.run(cx).await,
-            Self::Stack(command) => command.run(cx).await,
+            Self::Stack(args) => args.run(cx).await,
             Self::Config(args) => args.run(cx).await,
             Self::State(command) => command.run(cx).await,
             Self::Plugin(command) => command.run(cx).await,

@@ -1,9 +1,10 @@
 //! What `Pulumi.yaml` says about one configuration key.
 
-use plumb_core::Problem;
+use plumb_core::{Problem, ProjectName};
 
 use super::{
-    key::{Entry, Key},
+    Address,
+    key::Entry,
     node::{Kind, Node},
     source::Source,
 };
@@ -12,7 +13,8 @@ const FIELDS: [&str; 6] = ["type", "items", "default", "value", "secret", "descr
 
 #[derive(Debug)]
 pub(super) struct Declaration {
-    pub(super) key: Key,
+    /// As in Pulumi, the key is a path: `db.port` declares a part of `db`.
+    pub(super) address: Address,
     /// Where it stands, as `path:line`.
     pub(super) place: String,
     pub(super) shape: Option<Shape>,
@@ -24,7 +26,13 @@ pub(super) struct Declaration {
 }
 
 impl Declaration {
-    pub(super) fn read(source: &Source, Entry { key, node, .. }: Entry) -> Result<Self, Problem> {
+    pub(super) fn read(
+        source: &Source,
+        project: &ProjectName,
+        Entry { key, spelling, node }: Entry,
+    ) -> Result<Self, Problem> {
+        let address = Address::parse(&spelling, true, project)
+            .map_err(|problem| source.locate(&node, problem))?;
         let place = source.place(&node);
         if !node.ciphertexts().is_empty() {
             return Err(source
@@ -35,7 +43,14 @@ impl Declaration {
         let is_field = |(name, _): &&(String, Node)| FIELDS.contains(&name.as_str());
         if !fields.iter().any(|field| is_field(&field)) {
             let default = Some(node).filter(|node| !node.is_null());
-            return Ok(Self { key, place, shape: None, default, secret: false, description: None });
+            return Ok(Self {
+                address,
+                place,
+                shape: None,
+                default,
+                secret: false,
+                description: None,
+            });
         }
         if let Some((name, stray)) = fields.iter().find(|field| !is_field(field)) {
             return Err(source
@@ -58,7 +73,7 @@ impl Declaration {
             shape: Shape::read(source, &node)?,
             default: node.get("default").or(node.get("value")).cloned(),
             description: source.text(&node, "description")?.map(str::to_owned),
-            key,
+            address,
             place,
             secret,
         })

@@ -1,243 +1,147 @@
-//! Sets one key of a file, and leaves its comments, order and other values as they are.
+//! Changes a file's values, and leaves its comments, its order and all else as they are.
 
-use plumb_core::Problem;
-use yaml_edit::{Mapping, YamlFile, YamlNode};
+use yaml_edit::{Mapping, Sequence, YamlFile, YamlNode};
 
 use super::{
     node::{Kind, Node},
+    render,
     source::Source,
 };
 
-/// A value as a stack file holds it.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Written<'a> {
-    Plain(&'a str),
-    /// A ciphertext, which goes under `secure`.
-    Secure(&'a str),
+/// How new values are written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Style {
+    Block,
+    Flow,
 }
 
-/// The file with `key` set, at its top or in the map `under` a key at its top.
+/// The file, changed so that it holds `wanted`.
 ///
-/// The result is read back, and refused unless that one value is all that changed.
-pub(super) fn set(
-    source: &Source,
-    under: Option<&str>,
-    key: &str,
-    value: Written<'_>,
-) -> Result<Source, Problem> {
-    let (mut path, text) = (Vec::from_iter(under), value.text());
-    path.push(key);
-    let mut expected = source.root.clone();
-    put(&mut expected, &path, value.to_node());
-    path.extend(matches!(value, Written::Secure(_)).then_some("secure"));
-
-    let json = source.path.extension().is_some_and(|extension| extension == "json");
-    rewrite(source, &path, text, json)
-        .filter(|text| !json || is_json(text.trim_start_matches('\u{feff}')))
-        .and_then(|text| Source::parse(source.path.clone(), text).ok())
-        .filter(|edited| edited.root == expected)
-        .ok_or_else(|| {
-            Problem::new(format!("cannot set `{key}` in {}", source.path.display()))
-                .detail("The edit would have changed other values too, so the file was left alone.")
-                .hint("if anchors, aliases or merges involve this key, write their values out")
-        })
-}
-
-fn is_json(text: &str) -> bool {
-    serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
-}
-
-impl<'a> Written<'a> {
-    fn text(self) -> &'a str {
-        let (Self::Plain(text) | Self::Secure(text)) = self;
-        text
-    }
-
-    fn to_node(self) -> Node {
-        let text = Node { line: 0, kind: Kind::string(self.text().to_owned()) };
-        match self {
-            Self::Plain(_) => text,
-            Self::Secure(_) => Node { line: 0, kind: Kind::Map(vec![("secure".into(), text)]) },
-        }
-    }
-}
-
-/// What the edit is meant to do, done to the values alone.
-fn put(node: &mut Node, path: &[&str], value: Node) {
-    let [key, rest @ ..] = path else {
-        *node = value;
-        return;
-    };
-    let mut entries = node.entries().unwrap_or_default().to_vec();
-    let at = entries.iter().position(|(name, _)| name == key).unwrap_or_else(|| {
-        entries.push(((*key).to_owned(), Node { line: 0, kind: Kind::Map(Vec::new()) }));
-        entries.len() - 1
-    });
-    put(&mut entries[at].1, rest, value);
-    node.kind = Kind::Map(entries);
-}
-
-fn rewrite(source: &Source, path: &[&str], text: &str, json: bool) -> Option<String> {
+/// The result is read back. `None` if it holds anything else, as when an alias spreads a change.
+pub(super) fn rewritten(source: &Source, wanted: &Node) -> Option<Source> {
     // The editor writes bare line feeds, and would take a byte order mark for part of a key.
     let body = source.text.trim_start_matches('\u{feff}');
-    let mark = &source.text[..source.text.len() - body.len()];
-    let crlf = body.contains("\r\n");
-    let mut body = body.replace("\r\n", "\n");
-    if !body.is_empty() && !body.ends_with('\n') {
-        body.push('\n');
+    let (mark, crlf) = (&source.text[..source.text.len() - body.len()], body.contains("\r\n"));
+    let body = body.replace("\r\n", "\n").replace('\r', "\n");
+    let checked = |body: String| {
+        let text = format!("{mark}{}\n", body.strip_suffix('\n').unwrap_or(&body));
+        let text = if crlf { text.replace('\n', "\r\n") } else { text };
+        let edited = Source::parse(source.path.clone(), text).ok()?;
+        (edited.root.to_json() == wanted.to_json()).then_some(edited)
+    };
+    if source.is_json() {
+        return as_json(&body, wanted).and_then(checked);
     }
-    if source.root.is_empty() && !json {
-        // Pulumi leaves `{}` in a file whose last key was removed.
-        body = body.split_inclusive('\n').filter(|line| line.trim() != "{}").collect();
-    }
-    if Node::parse(&body).ok()?.is_null() {
-        body += &nested(path, text, json);
-        body.push('\n');
-    } else {
-        let file: YamlFile = body.parse().ok()?;
-        graft(&file.document()?.as_mapping()?, path, text, json)?;
-        body = file.to_string();
-    }
-    Some(format!("{mark}{}", if crlf { body.replace('\n', "\r\n") } else { body }))
+    let body = without_fillers(&body, source.root.is_empty());
+    [Style::Block, Style::Flow]
+        .into_iter()
+        .find_map(|style| checked(as_yaml(&body, wanted, style)?))
 }
 
-fn graft(map: &Mapping, path: &[&str], text: &str, json: bool) -> Option<()> {
-    let (key, rest) = path.split_first()?;
-    let inner = map.get_mapping(*key).filter(|inner| match rest {
-        [] => false,
-        ["secure"] => inner.len() == 1 && inner.contains_key("secure"),
-        _ => !inner.is_empty(),
-    });
-    if let Some(inner) = inner {
-        return graft(&inner, rest, text, json);
-    }
-    let donor: YamlFile = nested(path, text, json || map.is_flow_style()).parse().ok()?;
-    let (key, value): (YamlNode, YamlNode) = donor.document()?.as_mapping()?.iter().next()?;
-    map.set(key, value);
-    Some(())
+/// JSON has no comments to keep, so it is written anew, with the indentation that it had.
+fn as_json(body: &str, wanted: &Node) -> Option<String> {
+    let is_json = |text| serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
+    let mut margins = body.lines().map(|line| &line[..line.len() - line.trim_start().len()]);
+    let step = margins.find(|margin| !margin.is_empty()).unwrap_or("  ");
+    (body.trim().is_empty() || is_json(body)).then(|| render::json(wanted, step))
 }
 
-/// `text` under the keys of `path`, as block YAML or as JSON.
-fn nested(path: &[&str], text: &str, json: bool) -> String {
-    let keys = path.iter().enumerate().rev();
-    keys.fold(scalar(text, json), |inner, (depth, key)| match scalar(key, json) {
-        key if json => format!("{{{key}: {inner}}}"),
-        key if depth + 1 == path.len() => format!("{key}: {inner}"),
-        key => format!("{key}:\n{}{inner}", "  ".repeat(depth + 1)),
-    })
-}
-
-/// Bare where every YAML reader takes it for the same text, and else in double quotes.
-fn scalar(text: &str, json: bool) -> String {
-    let bare = text.starts_with(|c: char| c.is_ascii_alphabetic())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=+@".contains(c))
-        && !text.ends_with(':')
-        && plumb_core::yaml::document::<serde_json::Value>(text).is_ok_and(|read| read == text);
-    if bare && !json {
-        return text.to_owned();
-    }
-    // JSON's escapes are YAML's too, but YAML needs them for more characters.
-    let unprintable =
-        |c: char| c.is_control() || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c);
-    let escape = |c| if unprintable(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() };
-    serde_json::Value::from(text).to_string().chars().map(escape).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Written::*, *};
-
-    fn edited(name: &str, text: &str, key: &str, value: Written<'_>) -> Result<String, Problem> {
-        let source = Source::parse(name.into(), text.into())?;
-        set(&source, Some("config"), key, value).map(|source| source.text)
-    }
-
-    #[test]
-    fn comments_order_and_spellings_stay() {
-        let mut text = "# top\nconfig:\n    # why\n    a:z: 1.10 # pinned\n    a:b: old # note\n\n# end\nother: [1,  2]\n".to_owned();
-        for (key, value) in [("a:b", Plain("007")), ("a:c", Secure("v1:x==")), ("a:d", Plain("no"))]
-        {
-            text = edited("f.yaml", &text, key, value).unwrap();
+/// Drops the lines that stand for nothing where the editor would not fill them, or would take the
+/// comment above them along. One that is still wanted is put back, on its key's line.
+fn without_fillers(body: &str, is_empty: bool) -> String {
+    let (mut kept, mut after_comment) = (String::new(), false);
+    for line in body.lines() {
+        match line.trim() {
+            "{}" | "null" | "~" | "..." if is_empty => continue,
+            "{}" | "[]" if after_comment => continue,
+            "" => {}
+            text => after_comment = text.starts_with('#'),
         }
-        insta::assert_snapshot!(text, @r#"
-        # top
-        config:
-            # why
-            a:z: 1.10 # pinned
-            a:b: "007" # note
-            a:c:
-              secure: v1:x==
-            a:d: "no"
+        kept.extend([line, "\n"]);
+    }
+    kept
+}
 
-        # end
-        other: [1,  2]
-        "#);
+fn as_yaml(body: &str, wanted: &Node, style: Style) -> Option<String> {
+    let old = Node::parse(body).ok()?;
+    if old.is_null() {
+        return Some(format!("{body}{}", style.render(wanted)));
+    }
+    let file: YamlFile = body.parse().ok()?;
+    style.in_map(&file.document()?.as_mapping()?, old.entries()?, wanted.entries()?)?;
+    Some(file.to_string())
+}
+
+impl Style {
+    fn render(self, node: &Node) -> String {
+        if self == Self::Flow { render::flow(node) } else { render::block(node) }
     }
 
-    #[test]
-    fn a_byte_order_mark_and_crlf_stay() {
-        let text = edited("f.yaml", "\u{feff}config:\r\n  a:b: c\r\n", "a:d", Plain("e")).unwrap();
-        assert_eq!(text, "\u{feff}config:\r\n  a:b: c\r\n  a:d: e\r\n");
+    /// `node` in the editor's form.
+    fn donor(self, node: Kind) -> Option<YamlFile> {
+        self.render(&node.into()).parse().ok()
     }
 
-    #[test]
-    fn any_value_can_be_set_in_any_layout() {
-        let layouts = [
-            "",
-            "# only a comment",
-            "---\n",
-            "{}\n",
-            "config:\n",
-            "config: {}\n",
-            "config: # none yet\nother: 1\n",
-            "encryptionsalt: v1:a:b",
-            "config: {a:x: 1}\n",
-            "config:\n  a:x: 1",
-            "config:\n  a:x: |\n    line\n",
-            "config:\n  a:k:\n  a:x: 1\n",
-            "config:\n  'a:k': old\n  a:x: 1\n",
-            "config:\n  a:k: |\n    old\n    text\n  a:x: 1\n",
-            "config:\n  a:k:\n    secure: old\n  a:x: 1\n",
-            "config:\n  a:k: {secure: old}\n  a:x: 1\n",
-            "config:\n  a:k:\n  - 1\n  - 2\n  a:x: 1\n",
-            "config:\n  a:x:\n    deep:\n      - 1\nother: 1\n",
-            "config:\n  a:k:\n    deep: 1\n    secure: x\nother: 1\n",
-        ];
-        let json = [
-            "",
-            "{}",
-            "{\n\t\"config\": {\n\t\t\"a:x\": 1.10\n\t}\n}\n",
-            "{\"config\": {\"a:k\": 1}}",
-        ];
-        let texts = [
-            "",
-            " x ",
-            "null",
-            "~",
-            "a: b",
-            "# c",
-            "l1\nl2\n",
-            "\"'\\",
-            "é\u{1b}\u{85}\t😀",
-            "[1]",
-        ];
-        let files =
-            layouts.map(|it| ("f.yaml", it)).into_iter().chain(json.map(|it| ("f.json", it)));
-        let mut refused = Vec::new();
-        for (name, layout) in files {
-            for value in texts.map(Plain).into_iter().chain([Secure("v1:a+/=:b")]) {
-                // `set` succeeds only if the result reads back as intended.
-                if edited(name, layout, "a:k", value).is_err() {
-                    refused.push((layout, value));
-                }
+    /// Edits inside a list or map that stays one. `None` if `written` has to be replaced instead.
+    fn inside(self, written: Option<YamlNode>, old: &Node, new: &Node) -> Option<()> {
+        match (written?, &old.kind, &new.kind) {
+            // What goes into `{}` or `[]` is better off on lines of its own.
+            _ if old.is_empty() => None,
+            (YamlNode::Mapping(map), Kind::Map(old), Kind::Map(new)) => self.in_map(&map, old, new),
+            (YamlNode::Sequence(list), Kind::List(old), Kind::List(new)) => {
+                self.in_list(&list, old, new)
+            }
+            _ => None,
+        }
+    }
+
+    fn in_map(self, map: &Mapping, old: &[(String, Node)], new: &[(String, Node)]) -> Option<()> {
+        let style = if map.is_flow_style() { Self::Flow } else { self };
+        // The file's own key, which may be a number or a boolean to the editor.
+        let spelled = |key: &str| {
+            map.keys().find(|it| it.as_scalar().is_some_and(|scalar| scalar.as_string() == key))
+        };
+        for (key, node) in new {
+            let before = old.iter().find(|(name, _)| name == key).map(|(_, node)| node);
+            if before == Some(node) {
+                continue;
+            }
+            let written = spelled(key).and_then(|key| map.get(key));
+            if before.and_then(|before| style.inside(written, before, node)).is_none() {
+                let donor = style.donor(Kind::Map(vec![(key.clone(), node.clone())]))?;
+                let (fresh, value) = donor.document()?.as_mapping()?.iter().next()?;
+                map.set(spelled(key).unwrap_or(fresh), value);
             }
         }
-        assert!(refused.is_empty(), "{refused:?}");
+        for (key, _) in old.iter().filter(|(key, _)| new.iter().all(|(name, _)| name != key)) {
+            map.remove(spelled(key)?)?;
+        }
+        Some(())
     }
 
-    #[test]
-    fn an_edit_that_an_alias_would_spread_is_refused() {
-        let text = "config:\n  a:k: &shared old\n  a:x: *shared\n";
-        assert!(edited("f.yaml", text, "a:k", Plain("new")).is_err());
+    fn in_list(self, list: &Sequence, old: &[Node], new: &[Node]) -> Option<()> {
+        let style = if list.is_flow_style() { Self::Flow } else { self };
+        let mut old: Vec<_> = old.iter().collect();
+        while old.len() > new.len() {
+            let gone = old.iter().zip(new).take_while(|(old, new)| **old == *new).count();
+            old.remove(gone);
+            list.remove(gone)?;
+        }
+        for (index, node) in new.iter().enumerate() {
+            let before = old.get(index).copied();
+            if before
+                .is_some_and(|it| it == node || style.inside(list.get(index), it, node).is_some())
+            {
+                continue;
+            }
+            let donor = style.donor(Kind::List(vec![node.clone()]))?;
+            let item = donor.document()?.as_sequence()?.first()?;
+            if before.is_some() {
+                list.set(index, item).then_some(())?;
+            } else {
+                list.push(item);
+            }
+        }
+        Some(())
     }
 }

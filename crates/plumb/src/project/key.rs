@@ -23,6 +23,11 @@ impl Key {
         Err(Problem::new(format!("`{text}` is not a configuration key"))
             .hint("write `name` for the project's own keys, or `namespace:name`"))
     }
+
+    /// The namespace and the name.
+    pub(crate) fn parts(&self) -> (&str, &str) {
+        self.0.split_once(':').unwrap_or_default()
+    }
 }
 
 impl fmt::Display for Key {

@@ -35,7 +35,8 @@ pub(crate) struct Project {
     pub(crate) name: ProjectName,
     /// The folder of the project file.
     pub(crate) root: PathBuf,
-    runtime: String,
+    /// A project whose program is given inline needs none.
+    runtime: Option<String>,
     runtime_options: serde_json::Map<String, Json>,
     main: Option<String>,
     /// `backend.url`, and where it stands.
@@ -73,11 +74,15 @@ impl Project {
             .parse()
             .map_err(|problem| source.locate(top.get("name").unwrap_or(top), problem))?;
 
-        let runtimes = "`runtime: python`, `runtime: nodejs` or `runtime: go`";
-        let node = top.get("runtime").ok_or_else(|| missing(top, "runtime", runtimes))?;
-        let runtime = node.text().or(source.text(node, "name")?);
-        let runtime = runtime.ok_or_else(|| missing(node, "runtime.name", "`name: python`"))?;
-        let runtime_options = match source.map(node, "options")?.map(Node::to_json) {
+        let (runtime, options) = match top.get("runtime") {
+            Some(node) => {
+                let runtime = node.text().or(source.text(node, "name")?);
+                let missing = || missing(node, "runtime.name", "`name: python`");
+                (Some(runtime.ok_or_else(missing)?), source.map(node, "options")?)
+            }
+            None => (None, None),
+        };
+        let runtime_options = match options.map(Node::to_json) {
             Some(Json::Object(options)) => options,
             _ => serde_json::Map::new(),
         };
@@ -96,7 +101,7 @@ impl Project {
         };
         let declare = |entry| Declaration::read(&source, &name, entry);
         Ok(Self {
-            runtime: runtime.to_owned(),
+            runtime: runtime.map(str::to_owned),
             runtime_options,
             main: source.text(top, "main")?.map(str::to_owned),
             backend,
@@ -117,8 +122,12 @@ impl Project {
         if let Some(range) = source.text(top, "requiredPulumiVersion")? {
             plumb_host::require_version(range).map_err(at("requiredPulumiVersion"))?;
         }
-        let runtime =
-            Runtime::parse(&self.runtime, &self.runtime_options).map_err(at("runtime"))?;
+        let runtime = self.runtime.as_deref().ok_or_else(|| {
+            source
+                .problem(top, "`runtime` is missing")
+                .hint("add `runtime: python`, `runtime: nodejs` or `runtime: go`")
+        })?;
+        let runtime = Runtime::parse(runtime, &self.runtime_options).map_err(at("runtime"))?;
         Program::new(self.root.clone(), self.main.as_deref(), runtime).map_err(at("main"))
     }
 
@@ -209,8 +218,26 @@ mod tests {
         assert_eq!(project("name: 007\nruntime: go\nauthor: x").unwrap().name.as_str(), "007");
         let text = "name: a\nruntime:\n  name: nodejs\n  options: {typescript: false}\nmain: src/";
         let project = project(text).unwrap();
-        assert_eq!((project.runtime.as_str(), project.main.as_deref()), ("nodejs", Some("src/")));
+        assert_eq!(
+            (project.runtime.as_deref(), project.main.as_deref()),
+            (Some("nodejs"), Some("src/"))
+        );
         assert_eq!(Json::Object(project.runtime_options), json!({"typescript": false}));
+    }
+
+    #[test]
+    fn a_project_file_opens_however_it_was_saved() {
+        for text in [
+            "\u{feff}name: shop\r\nruntime: go\r\nconfig:\r\n  size: 3",
+            "--- # ours\nx: &n shop\nname: *n\nconfig: {size: {default: 3}}\n...\n",
+            "backend: null\nconfig:\n  size: {default: 3, type: null}\nmain: /srv\nname: shop\nruntime: {name: go, options: null}",
+            "{\n\t\"name\": \"shop\", \"main\": null,\n\t\"config\": {\"size\": 3}\n}",
+        ] {
+            let settings =
+                settings::all(&project(text).unwrap(), &stack_file("").unwrap(), &|_| None);
+            assert_eq!(Vec::from_iter(settings.unwrap().config.exposed()), [("shop:size", "3")]);
+        }
+        assert_eq!(project("name: a\nconfig: dir").unwrap().stack_folder, Path::new("dir"));
     }
 
     #[test]
@@ -228,7 +255,7 @@ mod tests {
             "name: a\nruntime: go\noptions:\n  refresh: often",
             "name: a\nruntime: go\npackages: {x: y}",
         ];
-        insta::assert_snapshot!(cases.map(|text| project(text).unwrap_err().to_string()).join("\n\n"), @r"
+        insta::assert_snapshot!(cases.map(|text| project(text).and_then(|it| it.program()).err().unwrap().to_string()).join("\n\n"), @r"
         Pulumi.yaml:1: `name` is missing
         hint: add a line such as `name: my-project`
 
@@ -258,8 +285,7 @@ mod tests {
         Pulumi.yaml:3: `config` must hold keys and values
         hint: write one indented `key: value` on each line under `config:`
 
-        Pulumi.yaml:4: `options.refresh` is not supported
-        hint: docs/compatibility.md lists what plumb supports
+        Pulumi.yaml:4: `options.refresh` must be `always` or `never`
 
         Pulumi.yaml:3: `packages` is not supported
         hint: docs/compatibility.md lists what plumb supports

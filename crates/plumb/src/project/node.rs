@@ -36,7 +36,7 @@ impl Node {
     pub(crate) fn parse(source: &str) -> Result<Self, yaml::Error> {
         let source = source.trim_start_matches('\u{feff}');
         let root: Option<Spanned<Raw>> = yaml::spelled_document(source)?;
-        Ok(root.map_or(Self { line: 1, kind: Kind::null() }, |root| Self::spelled(root, source)))
+        Ok(root.map_or(Self::null(), |root| Self::spelled(root, source)))
     }
 
     fn spelled(raw: Spanned<Raw>, source: &str) -> Self {
@@ -66,6 +66,10 @@ impl Node {
             ),
         };
         Self { line: raw.referenced.line().max(1), kind }
+    }
+
+    pub(crate) fn null() -> Self {
+        Json::Null.into()
     }
 
     pub(crate) fn is_null(&self) -> bool {
@@ -133,6 +137,27 @@ impl Node {
                 entries.iter().map(|(key, item)| (key.clone(), item.to_json())).collect()
             }
         }
+    }
+}
+
+/// A value that stands in no file yet.
+impl From<Kind> for Node {
+    fn from(kind: Kind) -> Self {
+        Self { line: 1, kind }
+    }
+}
+
+impl From<Json> for Node {
+    fn from(json: Json) -> Self {
+        Self::from(match json {
+            Json::Null => Kind::null(),
+            Json::String(text) => Kind::string(text),
+            Json::Array(items) => Kind::List(items.into_iter().map(Self::from).collect()),
+            Json::Object(map) => {
+                Kind::Map(map.into_iter().map(|(key, item)| (key, item.into())).collect())
+            }
+            value => Kind::Scalar { text: value.to_string(), value },
+        })
     }
 }
 

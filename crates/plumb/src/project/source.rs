@@ -45,6 +45,10 @@ impl Source {
         Ok(source)
     }
 
+    pub(crate) fn is_json(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension == "json")
+    }
+
     /// Where `node` stands, as `path:line`.
     pub(crate) fn place(&self, node: &Node) -> String {
         format!("{}:{}", self.path.display(), node.line)

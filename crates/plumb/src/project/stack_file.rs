@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use plumb_core::{Problem, ProjectName, StackName};
+use plumb_core::{Problem, ProjectName, Segment, StackName};
 
 use super::{
-    edit::{self, Written},
+    Address, Written, edit,
     key::{self, Entry, Key},
     node::Node,
     source::{self, Source},
@@ -43,7 +43,8 @@ impl StackFile {
                 .unsupported(node, format!("the `secretsprovider` `{scheme}`"))
                 .hint("`pulumi stack change-secrets-provider passphrase` converts the stack"));
         }
-        let salt = source.text(root, "encryptionsalt")?.map(str::to_owned);
+        let salt = source.text(root, "encryptionsalt")?;
+        let salt = salt.filter(|salt| !salt.is_empty()).map(str::to_owned);
         let entries = key::entries(&source, &project)?;
         Ok(Self { entries, salt, source, project, stack, edited: false })
     }
@@ -64,12 +65,16 @@ impl StackFile {
         self.entries.iter().flat_map(|entry| entry.node.ciphertexts()).collect()
     }
 
-    /// Whether the value of `key` has an encrypted part.
-    pub(crate) fn is_secret(&self, key: &Key) -> bool {
-        self.get(key).is_some_and(|node| !node.ciphertexts().is_empty())
+    /// Whether the value at `address` has an encrypted part.
+    pub(crate) fn is_secret(&self, address: &Address) -> bool {
+        self.at(address).is_some_and(|node| !node.ciphertexts().is_empty())
     }
 
-    pub(super) fn keys(&self) -> impl Iterator<Item = &Key> {
+    pub(super) fn at(&self, address: &Address) -> Option<&Node> {
+        self.get(&address.key)?.at(&address.path)
+    }
+
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &Key> {
         self.entries.iter().map(|entry| &entry.key)
     }
 
@@ -81,22 +86,70 @@ impl StackFile {
         self.entries.iter().find(|entry| entry.key == *key)
     }
 
-    /// Sets a key, under the spelling that the file already has for it. Nothing is saved yet.
-    pub(crate) fn set(&mut self, key: &Key, value: Written<'_>) -> Result<(), Problem> {
-        let spelling = self.entry(key).map_or(key.to_string(), |entry| entry.spelling.clone());
-        self.edit(Some("config"), &spelling, value)
+    /// Sets a value. Nothing is saved yet.
+    pub(crate) fn set(&mut self, address: &Address, value: Written) -> Result<(), Problem> {
+        let path = self.path_of(address);
+        // As in Pulumi, a list or map may take the place of a key's single value.
+        let clear = self.get(&address.key).is_some_and(Node::is_leaf);
+        self.edit(&format!("set `{address}`"), &path[..2], |root| {
+            if clear {
+                root.put(&path[..2], Node::null())?;
+            }
+            root.put(&path, value.0)
+        })
+    }
+
+    /// Removes a value, if it is there. Nothing is saved yet.
+    pub(crate) fn remove(&mut self, address: &Address) -> Result<(), Problem> {
+        let path = self.path_of(address);
+        self.edit(&format!("remove `{address}`"), &path[..2], |root| root.remove(&path))
     }
 
     /// Sets `encryptionsalt`. Nothing is saved yet.
     pub(crate) fn set_salt(&mut self, salt: &str) -> Result<(), Problem> {
-        self.edit(None, "encryptionsalt", Written::Plain(salt))
+        let path = [Segment::Key("encryptionsalt".into())];
+        self.edit("set `encryptionsalt`", &path, |root| root.put(&path, Written::text(salt).0))
     }
 
-    fn edit(&mut self, under: Option<&str>, key: &str, value: Written<'_>) -> Result<(), Problem> {
-        let source = edit::set(&self.source, under, key, value)?;
+    /// From the top of the file, with the spelling that the file already has for the key.
+    fn path_of(&self, Address { key, path }: &Address) -> Vec<Segment> {
+        let spelling = self.entry(key).map_or(key.to_string(), |entry| entry.spelling.clone());
+        [&[Segment::Key("config".into()), Segment::Key(spelling)], &path[..]].concat()
+    }
+
+    /// Makes the text follow a `change` of the values. A failure points at `place`.
+    fn edit(
+        &mut self,
+        what: &str,
+        place: &[Segment],
+        change: impl FnOnce(&mut Node) -> Result<(), Problem>,
+    ) -> Result<(), Problem> {
+        let root = &self.source.root;
+        let failed = |problem: Problem| {
+            let message = format!("cannot {what}: {}", problem.message);
+            let problem = Problem { message, ..problem }.detail("The file was not changed.");
+            self.source.locate(root.at(place).unwrap_or(root), problem)
+        };
+        let mut wanted = root.clone();
+        change(&mut wanted).map_err(failed)?;
+        if wanted == *root {
+            return Ok(());
+        }
+        let source = edit::rewritten(&self.source, &wanted).ok_or_else(|| {
+            failed(Problem::new("the edit would not change that value alone").hint(
+                match self.source.is_json() {
+                    true => "make the file strict JSON, or give it the extension `.yaml`",
+                    false => "if anchors, aliases or merges involve it, write their values out",
+                },
+            ))
+        })?;
         *self =
             Self { edited: true, ..Self::new(source, self.project.clone(), self.stack.clone())? };
         Ok(())
+    }
+
+    pub(crate) fn is_edited(&self) -> bool {
+        self.edited
     }
 
     /// Writes the edits, if there are any.
@@ -106,22 +159,4 @@ impl StackFile {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::project::tests::stack_file;
-
-    #[test]
-    fn what_needs_a_cloud_is_refused_by_name() {
-        let refusal = |text| stack_file(text).unwrap_err().message;
-        insta::assert_snapshot!(refusal("config: {}\nenvironment: [shared]"), @r"Pulumi.dev.yaml:2: `environment` (Pulumi ESC) is not supported");
-        insta::assert_snapshot!(refusal("secretsprovider: awskms://alias/mine"), @r"Pulumi.dev.yaml:1: the `secretsprovider` `awskms` is not supported");
-        assert!(stack_file("secretsprovider: passphrase\nenvironment: []\nother: 1").is_ok());
-    }
-
-    #[test]
-    fn a_key_is_set_under_its_old_spelling() {
-        let mut file = stack_file("config:\n  shop:config:size: small\n").unwrap();
-        file.set(&Key::parse("size", &file.project).unwrap(), Written::Plain("large")).unwrap();
-        assert_eq!(file.source.text, "config:\n  shop:config:size: large\n");
-    }
-}
+mod tests;

@@ -1,10 +1,10 @@
-use plumb_core::{Problem, event::Severity};
-use serde_json::json;
+use plumb_core::Problem;
 
+use super::Described;
 use crate::{
     context::Context,
-    project::{Key, settings},
-    stacks::{Keys, Stacks},
+    project::{Address, settings},
+    stacks::Keys,
 };
 
 /// Print one value as the program gets it, secrets in clear
@@ -12,6 +12,9 @@ use crate::{
 pub(crate) struct Args {
     /// `name` for the project's own keys, or `namespace:name`
     key: String,
+    /// Read the key as a path into a list or map, such as `db.hosts[0]`
+    #[arg(long)]
+    path: bool,
     /// Print JSON
     #[arg(short, long)]
     json: bool,
@@ -19,23 +22,19 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
-        let stacks = Stacks::open(cx)?;
-        let (key, stack) = (Key::parse(&self.key, &stacks.project.name)?, stacks.current(None)?);
-        let file = stacks.config_file(&stack)?;
-        let decrypt = Keys::new(cx, &stacks.home).decrypter(&file, file.is_secret(&key)).await?;
-        let setting = settings::one(&stacks.project, &file, &key, &decrypt)?.ok_or_else(|| {
+        let (stacks, stack) = super::open(cx)?;
+        let address = Address::parse(&self.key, self.path, &stacks.project.name)?;
+        let file = stacks.project.stack_file(&stack)?;
+        let needed = file.is_secret(&address);
+        let decrypt = Keys::new(cx, &stacks.home).decrypter(&file, needed).await?;
+        let setting = settings::one(&stacks.project, &file, &address, &decrypt)?;
+        let setting = setting.ok_or_else(|| {
             Problem::new(format!("configuration key '{}' not found for stack '{stack}'", self.key))
-                .hint(format!("`plumb config set -s {stack} {} <value>` sets it", self.key))
+                .hint(format!("`plumb config -s {stack}` lists the keys"))
         })?;
-        for warning in setting.warnings {
-            cx.ui.events().say(Severity::Warning, warning);
-        }
+        super::warn(cx, &setting);
         if self.json {
-            let mut json = json!({"value": setting.text, "secret": !setting.secrets.is_empty()});
-            if let Some(structure) = setting.structure {
-                json["objectValue"] = structure;
-            }
-            cx.ui.json(&json);
+            cx.ui.json(&serde_json::json!(Described::from(setting)));
         } else {
             cx.ui.value(&setting.text);
         }

@@ -2,11 +2,11 @@ use std::io::{self, IsTerminal as _};
 
 use plumb_core::{Problem, Secret, event::Severity};
 
+use super::editor::{self, New};
 use crate::{
     context::Context,
-    project::{Key, Written},
+    project::{Address, Type, Written},
     prompt,
-    stacks::{Keys, Stacks},
 };
 
 /// Set one value in the stack's file, keeping its comments and order
@@ -23,41 +23,42 @@ pub(crate) struct Args {
     /// Store the value in clear, although its key suggests a secret
     #[arg(long, conflicts_with = "secret")]
     plaintext: bool,
+    /// Read the key as a path into a list or map, such as `db.hosts[0]`
+    ///
+    /// Lists and maps are made as needed. Inside them `true`, `false` and whole numbers are stored
+    /// as such, unless --type says otherwise.
+    #[arg(long)]
+    path: bool,
+    /// Store the value as this type
+    #[arg(long = "type", value_name = "TYPE", conflicts_with = "secret")]
+    kind: Option<Type>,
+    /// Keep the final line end of standard input
+    #[arg(long)]
+    raw: bool,
 }
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
-        let stacks = Stacks::open(cx)?;
-        let (key, stack) = (Key::parse(&self.key, &stacks.project.name)?, stacks.current(None)?);
-        let was_secret = stacks.config_file(&stack)?.is_secret(&key);
-        let declared = stacks.project.declares_secret(&key);
-        if declared && self.plaintext {
-            return Err(Problem::new(format!("the project declares `{key}` secret"))
-                .hint("leave out `--plaintext`"));
-        }
-        let secret = self.secret || declared;
-        let value = self.value(cx, secret).await?;
+        let (stacks, stack) = super::open(cx)?;
+        let project = &stacks.project;
+        let address = Address::parse(&self.key, self.path, &project.name)?;
+        let was_secret = project.stack_file_to_write(&stack)?.is_secret(&address);
+        let undecided = !self.plaintext && self.kind.is_none();
+        let declared =
+            [&address, &address.key.clone().into()].map(|it| project.declares_secret(it));
+        let secret = self.secret || (undecided && declared.contains(&true));
 
-        let _turn =
-            cx.signals.unless_stopped(async { Ok(stacks.project.take_turn().await) }).await?;
-        let mut file = stacks.config_file(&stack)?;
-        let mut keys = Keys::new(cx, &stacks.home);
-        let state = stacks.state(&stack);
-        if !stacks.in_sandbox() && !state.exists() && stacks.is_usable(&stack)? {
-            stacks.create(cx, &state.lock()?, &mut file, &mut keys).await.map(drop)?;
-        }
-        if secret {
-            let encryption = state.read()?.map(|stored| stored.header.encryption);
-            let (_, cipher) = keys.for_writing(&mut file, encryption.as_ref()).await?;
-            file.set(&key, Written::Secure(&cipher.encrypt(value.expose())?))?;
-        } else {
-            file.set(&key, Written::Plain(value.expose()))?;
-        }
-        file.save()?;
+        let value = self.value(cx, secret).await?;
+        let new = match self.kind {
+            _ if secret => New::Secret(value),
+            Some(kind) => New::Clear(Written::typed(value.expose(), kind)?),
+            None => New::untyped(&address, value.expose()),
+        };
+        editor::set(cx, &stacks, &stack, vec![(address.clone(), new)]).await?;
 
         if !secret && !self.plaintext && (was_secret || suggests_secret(&self.key)) {
             let warning = format!(
-                "`{key}` was stored in clear; if it is a secret, set it again with `--secret`"
+                "`{address}` was stored in clear; if it is a secret, set it again with `--secret`"
             );
             cx.ui.events().say(Severity::Warning, warning);
         }
@@ -74,7 +75,11 @@ impl Args {
                 return Err(Problem::new(format!("no value is given for `{}`", self.key))
                     .hint("put it after the key, or pipe it in"));
             }
-            (None, None) => Secret::new(prompt::piped(&cx.signals).await?),
+            (None, None) => {
+                let text = prompt::piped(&cx.signals).await?;
+                let line = text.strip_suffix("\r\n").or(text.strip_suffix('\n'));
+                Secret::new(line.filter(|_| !self.raw).unwrap_or(&text).to_owned())
+            }
         };
         Ok(value)
     }

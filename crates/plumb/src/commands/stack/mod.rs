@@ -5,6 +5,7 @@ mod output;
 mod rename;
 pub(super) mod rm;
 mod select;
+mod show;
 mod tag;
 
 use plumb_core::{Problem, event::Role};
@@ -12,9 +13,17 @@ use plumb_state::Stored;
 
 use crate::context::Context;
 
-/// Manage stacks: the separate deployments of a project
+/// Manage stacks, the separate deployments of a project; with no command, list one's resources
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    show: show::Resources,
+}
+
 #[derive(Debug, clap::Subcommand)]
-pub(crate) enum Command {
+enum Command {
     Init(init::Args),
     Select(select::Args),
     Ls(ls::Args),
@@ -39,8 +48,17 @@ pub(crate) struct Anything {
     _arguments: Vec<String>,
 }
 
-impl Command {
+impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
+        match self.command {
+            Some(command) => command.run(cx).await,
+            None => self.show.run(cx),
+        }
+    }
+}
+
+impl Command {
+    async fn run(self, cx: &Context) -> Result<(), Problem> {
         if cx.globals.config_file.is_some() && matches!(self, Self::Rm(_) | Self::Rename(_)) {
             return Err(Problem::unsupported("`--config-file` with `stack rm` or `stack rename`"));
         }

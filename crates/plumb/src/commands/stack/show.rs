@@ -1,0 +1,38 @@
+use plumb_core::Problem;
+
+use crate::{
+    context::Context,
+    display::{Stream, text},
+    stacks::Stacks,
+};
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Resources {
+    /// Print each resource's URN, which `state` and `--target` take
+    #[arg(short = 'u', long)]
+    show_urns: bool,
+    /// Print only the stack's name
+    #[arg(long, conflicts_with = "show_urns")]
+    show_name: bool,
+}
+
+impl Resources {
+    pub(super) fn run(self, cx: &Context) -> Result<(), Problem> {
+        let stacks = Stacks::open(cx)?;
+        let stack = stacks.current(None)?;
+        let records = stacks.read(&stack)?.open_masked()?.records;
+        let urns = records.values().map(|record| &record.urn);
+        if self.show_name {
+            cx.ui.value(stack.as_str());
+            return Ok(());
+        }
+        cx.ui.note(format!("Stack '{stack}'{}.", stacks.suffix()));
+        if self.show_urns {
+            urns.for_each(|urn| cx.ui.value(urn.as_str()));
+        } else {
+            let rows = urns.map(|urn| [urn.type_token().to_string(), urn.name().into()]).collect();
+            cx.ui.lines(Stream::Out, &text::table(["TYPE", "NAME"], rows));
+        }
+        Ok(())
+    }
+}
