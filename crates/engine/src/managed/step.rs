@@ -55,6 +55,12 @@ impl Resource<'_> {
         hooks::run(task, before, &call).await?;
 
         let (id, state) = if task.run.is_preview() {
+            // What is deleted in the end depends on what the records then need.
+            let life = match prior {
+                Some(prior) => Life::Created(prior.object.clone(), prior.condition),
+                None => Life::Creating(desired.clone()),
+            };
+            task.run.put(id, self.record(life));
             let foresee = || self.provider.preview(&task.cx, desired, target);
             (id, task.read(self.limit(prior.is_some()), foresee).await?)
         } else {

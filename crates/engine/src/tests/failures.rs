@@ -59,7 +59,7 @@ async fn a_creation_whose_answer_was_lost_is_found_again() {
 #[tokio::test(start_paused = true)]
 async fn an_object_that_was_never_ready_is_awaited_again_without_a_write() {
     let mut web = thing("web");
-    web.goal.timeouts.create = Some(Duration::from_secs(90));
+    web.goal.options.timeouts.create = Some(Duration::from_secs(90));
     let (mut stack, program) = (Stack::new(), [web]);
     stack.fault("web", Fault::NeverReady);
     let errors = stack.up(&program).await.errors;
@@ -69,6 +69,26 @@ async fn an_object_that_was_never_ready_is_awaited_again_without_a_write() {
     let report = stack.up(&program).await;
     assert!(report.writes.is_empty() && !report.summary.succeeded);
     assert!(stack.up(&program).await.summary.succeeded);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_object_that_was_half_made_is_recorded() {
+    let mut stack = Stack::new();
+    stack.fault("web", Fault::FailHalfway);
+    assert!(stack.up(&[thing("web")]).await.errors.contains("halfway"));
+    assert_eq!(stack.up(&[]).await.writes, ["delete web"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn on_request_what_does_not_depend_on_a_failure_goes_on() {
+    let mut stack = Stack::with(&[thing("old")]).await;
+    stack.continue_on_error = true;
+    stack.fault("a", Fault::Refuse);
+    let program =
+        [thing("a"), thing("b").uses("a"), thing("c"), thing("d").uses("c"), thing("e").uses("d")];
+    let report = stack.up(&program).await;
+    assert_eq!(report.writes, ["create c", "create d", "create e"]);
+    assert!(!report.summary.succeeded);
 }
 
 #[tokio::test(start_paused = true)]

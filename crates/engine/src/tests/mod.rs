@@ -1,7 +1,9 @@
 //! The engine against an in-memory world, on a paused clock.
 
 mod failures;
+mod options;
 mod random;
+mod selection;
 mod stack;
 mod steps;
 mod world;

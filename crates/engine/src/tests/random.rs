@@ -1,48 +1,141 @@
-//! Random programs, edits and faults.
+//! Random programs, edits, options, targets and faults.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
-use plumb_state::Life;
-use proptest::{prelude::*, test_runner::RngSeed};
+use plumb_core::Value;
+use plumb_state::{
+    Cipher, Condition, Encryption, Header, Journal as _, Life, Record, Snapshot, Store,
+};
+use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 
 use super::{
-    stack::{Stack, Thing, thing},
+    stack::{Report, Stack, Thing, named, plain, thing},
     world::Fault,
 };
 
-const NAMES: [&str; 6] = ["a", "b", "c", "d", "e", "f"];
+/// The first three have identities, and object names move among them. The last is retained.
+const NAMES: [&str; 7] = ["a", "b", "c", "p", "q", "r", "retained"];
 
-/// Some of the resources, in any order, each using some before it. Object names move among them.
+/// A program, what goes wrong with one of its resources, and the one target if there is one.
+type Episode = (Vec<Thing>, Option<(&'static str, Fault)>, Option<&'static str>);
+
+fn resource(name: &str, object: &str, [named, large, round]: [bool; 3], option: u8) -> Thing {
+    let mut thing = match name {
+        "a" | "b" | "c" if named => thing(name).with("name", object),
+        "a" | "b" | "c" => thing(name),
+        "retained" => plain(name).with("retained", Value::Bool(true)),
+        _ => plain(name),
+    };
+    thing = thing.with("size", large.to_string()).with("shape", round.to_string());
+    thing.option(|options| {
+        options.retain_on_delete = Some(name == "retained");
+        match option {
+            0 => options.protect = Some(true),
+            1 | 2 => options.delete_before_replace = Some(!named),
+            3 => options.ignore_changes = vec!["shape".parse().unwrap()],
+            4 => options.replace_on_changes = vec!["size".parse().unwrap()],
+            5 => options.replacement_trigger = Value::Bool(large),
+            _ => {}
+        }
+    })
+}
+
+/// Some of the resources, in any order, each using some before it.
 fn any_program() -> impl Strategy<Value = Vec<Thing>> {
     let shuffled = || Just(NAMES.to_vec()).prop_shuffle();
-    let traits = prop::collection::vec(any::<([bool; 3], u8)>(), 0..=NAMES.len());
+    let traits = prop::collection::vec((any::<([bool; 3], u8)>(), 0..12u8), 0..=NAMES.len());
     (shuffled(), shuffled(), traits).prop_map(|(names, objects, traits)| {
-        let build = |(index, ([named, large, round], uses)): (usize, ([bool; 3], u8))| {
-            let mut thing = thing(names[index]).with("size", large.to_string());
-            if named {
-                thing = thing.with("name", objects[index]);
-            }
+        let build = |(index, ((flags, uses), option)): (usize, ((_, u8), _))| {
             let used = (0..index).filter(|earlier| uses >> earlier & 1 == 1);
-            used.fold(thing.with("shape", round.to_string()), |it, other| it.uses(names[other]))
+            let thing = resource(names[index], objects[index], flags, option);
+            used.fold(thing, |it, other| it.uses(names[other]))
         };
         traits.into_iter().enumerate().map(build).collect()
     })
 }
 
-fn any_fault() -> impl Strategy<Value = Option<(&'static str, Fault)>> {
+fn any_episode() -> impl Strategy<Value = Episode> {
     use Fault::*;
-    let faults = vec![Refuse, LoseAnswer, LoseRequest, NeverReady, Interrupt];
-    prop::option::of((prop::sample::select(NAMES.to_vec()), prop::sample::select(faults)))
+    let faults = vec![Refuse, LoseAnswer, LoseRequest, FailHalfway, NeverReady, Interrupt];
+    let fault = prop::option::of((select(NAMES.to_vec()), select(faults)));
+    (any_program(), fault, prop::option::weighted(0.2, select(NAMES.to_vec())))
+}
+
+/// The name of a record's object, unless that is known to be gone.
+fn object(record: &Record) -> Option<String> {
+    let life =
+        record.life().filter(|life| !matches!(life, Life::Created(_, Condition::Deleted)))?;
+    life.inputs()["name"].as_str().map(str::to_owned)
+}
+
+fn owned(names: impl Iterator<Item = String>) -> BTreeSet<String> {
+    names.filter(|name| !name.starts_with("retained-")).collect()
 }
 
 fn recorded(stack: &Stack) -> BTreeSet<String> {
-    let records = stack.snapshot().records;
-    let identities = records.values().filter_map(|it| it.life().and_then(Life::identity));
-    identities.map(|identity| identity.name.clone()).collect()
+    owned(stack.snapshot().records.values().filter_map(|record| object(record)))
 }
 
 fn existing(stack: &Stack) -> BTreeSet<String> {
-    stack.world.things().by_name.keys().cloned().collect()
+    owned(stack.world.things().by_name.keys().cloned())
+}
+
+/// Nothing was made before what it uses, or removed while in use, except to make way.
+fn assert_ordered(Report { writes, dangling, .. }: &Report) {
+    for write in dangling {
+        let again = write.strip_prefix("delete ").map(|name| format!("create {name}"));
+        let mut later = writes.iter().skip_while(|other| *other != write);
+        assert!(later.any(|it| Some(it) == again.as_ref()), "{write} in {writes:?}");
+    }
+}
+
+async fn play(stack: &mut Stack, (program, fault, target): Episode) {
+    let released = |record: &Record| {
+        let declared = program.iter().find(|it| it.goal.name == record.urn.name());
+        declared.is_some_and(|it| it.goal.options.protect != Some(true))
+    };
+    // An object with an identity can pass to a resource that does not protect it.
+    let (before, world) = (stack.snapshot().records, existing(stack));
+    let plain =
+        before.values().filter(|it| it.life().is_some_and(|life| life.identity().is_none()));
+    let protected =
+        plain.filter(|it| it.terms.protect && !released(it)).filter_map(|it| object(it));
+    let protected: BTreeSet<_> = protected.filter(|name| world.contains(name)).collect();
+
+    fault.into_iter().for_each(|(name, fault)| stack.fault(name, fault));
+    stack.selection.targets = named(target.as_slice());
+    let report = stack.up(&program).await;
+    assert!(existing(stack).is_subset(&recorded(stack)), "an object has no record");
+    assert!(protected.is_subset(&existing(stack)), "a protected object is gone");
+    if let Some(target) = target {
+        assert!(
+            report.writes.iter().all(|it| it.ends_with(&format!(" {target}"))),
+            "{:?}",
+            report.writes
+        );
+    } else if report.summary.succeeded {
+        assert_ordered(&report);
+    }
+}
+
+/// Sends every entry through real files, and reads them back.
+async fn assert_loads(stack: &Stack) {
+    let folder = tempfile::tempdir().unwrap();
+    let (project, name) = ("shop".parse().unwrap(), "dev".parse().unwrap());
+    let stored = Store::new(folder.path().into()).stack(&project, &name);
+    let (lease, cipher) =
+        (stored.lock().unwrap(), Cipher::new_key_file(&folder.path().join("key")).unwrap());
+    lease
+        .create(Header::new(&project, &name, Encryption::KeyFile { check: String::new() }).unwrap())
+        .unwrap();
+    let journal = lease.journal(cipher.clone()).unwrap();
+    stack.journal.entries.lock().unwrap().iter().for_each(|entry| journal.append(entry.clone()));
+    journal.sync().await.unwrap();
+    assert_eq!(stored.read().unwrap().unwrap().open(&cipher).unwrap(), stack.snapshot());
+}
+
+fn unprotect(snapshot: &mut Snapshot) {
+    snapshot.records.values_mut().for_each(|record| Arc::make_mut(record).terms.protect = false);
 }
 
 /// A resource whose old object goes to another is created or replaced, depending on which of the
@@ -51,33 +144,28 @@ fn effects(steps: &[String]) -> BTreeSet<String> {
     steps.iter().map(|step| step.replace("replace ", "create ")).collect()
 }
 
-/// A program, and what goes wrong with one of its resources.
-type Episode = (Vec<Thing>, Option<(&'static str, Fault)>);
-
 async fn check(history: Vec<Episode>, last: Vec<Thing>) {
     let mut stack = Stack::new();
-    for (program, fault) in history {
-        fault.into_iter().for_each(|(name, fault)| stack.fault(name, fault));
-        stack.up(&program).await;
-        assert!(existing(&stack).is_subset(&recorded(&stack)), "an object has no record");
+    for episode in history {
+        play(&mut stack, episode).await;
     }
+    assert_loads(&stack).await;
+    stack.selection.targets.clear();
+    unprotect(&mut stack.journal.snapshot.lock().unwrap());
 
     let preview = stack.preview(&last).await;
     assert!(preview.writes.is_empty());
     let report = stack.up_approved(&last, Some(preview.summary.approval)).await;
     assert!(report.summary.succeeded, "{}", report.errors);
-    assert_eq!(existing(&stack), recorded(&stack));
-    assert_eq!(existing(&stack).len(), last.len());
     assert_eq!(effects(&preview.steps), effects(&report.steps));
+    assert_eq!(existing(&stack), recorded(&stack));
+    assert_eq!(existing(&stack).len(), last.iter().filter(|it| it.goal.name != "retained").count());
 
     let again = stack.up(&last).await;
     assert!(again.writes.is_empty() && !again.summary.has_changes(), "{:?}", again.steps);
 
-    let deletions = stack.up(&[]).await.writes;
-    let position = |name: &str| deletions.iter().position(|it| *it == format!("delete {name}"));
-    for thing in &last {
-        assert!(thing.uses.iter().all(|used| position(&thing.goal.name) < position(used)));
-    }
+    unprotect(&mut stack.journal.snapshot.lock().unwrap());
+    assert_ordered(&stack.up(&[]).await);
     assert!(existing(&stack).is_empty() && recorded(&stack).is_empty());
 }
 
@@ -86,7 +174,7 @@ proptest! {
 
     #[test]
     fn after_any_history_one_up_converges_as_previewed(
-        history in prop::collection::vec((any_program(), any_fault()), 0..5),
+        history in prop::collection::vec(any_episode(), 0..5),
         last in any_program(),
     ) {
         let mut runtime = tokio::runtime::Builder::new_current_thread();

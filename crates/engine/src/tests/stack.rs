@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    fmt,
     num::NonZeroUsize,
     sync::{Arc, Mutex},
 };
@@ -11,27 +12,79 @@ use futures::{FutureExt as _, future::join_all};
 use plumb_core::{
     Config, Event, Events, Map, Monitor as _, Problem, Urn, Value,
     event::{Op, Outcome, Role},
-    monitor::Goal,
+    hook::Hook,
+    monitor::{Goal, Options, Registration, Sort},
 };
 use plumb_state::{Entry, Journal, Snapshot};
 use tokio_util::sync::CancellationToken;
 
 use super::world::{Fault, World};
-use crate::{Approval, Ending, Mode, Run, Settings, Summary};
+use crate::{
+    Approval, Ending, Mode, Purpose, Run, Selection, Settings, Stacks, Summary, UrnPattern,
+};
 
 /// One resource of a program.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(super) struct Thing {
     pub(super) goal: Goal,
     /// Each input takes the drawn or given name of an earlier resource.
     pub(super) uses: Vec<String>,
 }
 
+/// Short enough to read in a failing property test.
+impl fmt::Debug for Thing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Goal { name, inputs, options, .. }, uses) = (&self.goal, &self.uses);
+        let defaults = format!("{:?}", Options::default());
+        let options = format!("{options:?}");
+        let set: Vec<_> = options.split(", ").filter(|it| !defaults.contains(it)).collect();
+        write!(
+            f,
+            "{name} {} uses {uses:?} {}",
+            Value::Object(inputs.clone()).to_masked_json(),
+            set.join(" ")
+        )
+    }
+}
+
 pub(super) fn thing(name: &str) -> Thing {
-    Thing { goal: Goal::new("test:index:Thing".parse().unwrap(), name, true), uses: Vec::new() }
+    Thing {
+        goal: Goal::new("test:index:Thing".parse().unwrap(), name, Sort::Custom),
+        uses: Vec::new(),
+    }
+}
+
+/// A thing with no identity.
+pub(super) fn plain(name: &str) -> Thing {
+    let mut plain = thing(name);
+    plain.goal.token = "test:index:Plain".parse().unwrap();
+    plain
+}
+
+pub(super) fn named(names: &[&str]) -> Vec<UrnPattern> {
+    names.iter().map(|name| format!("**::{name}").parse().unwrap()).collect()
+}
+
+struct NoStacks;
+
+#[async_trait]
+impl Stacks for NoStacks {
+    async fn outputs(&self, name: &str) -> Result<Arc<Map>, Problem> {
+        Err(Problem::new(format!("no stack named {name}")))
+    }
+}
+
+/// The URN of a resource under the root.
+pub(super) fn urn(of: &Thing) -> Urn {
+    Urn::new("dev", "shop", None, &of.goal.token, &of.goal.name)
 }
 
 impl Thing {
+    pub(super) fn option(mut self, set: impl FnOnce(&mut Options)) -> Self {
+        set(&mut self.goal.options);
+        self
+    }
+
     pub(super) fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.goal.inputs.insert(key.into(), value.into());
         self
@@ -46,14 +99,14 @@ impl Thing {
 #[derive(Default)]
 pub(super) struct MemoryJournal {
     pub(super) snapshot: Mutex<Snapshot>,
-    pub(super) entries: Mutex<usize>,
+    pub(super) entries: Mutex<Vec<Entry>>,
     pub(super) broken: Mutex<bool>,
 }
 
 #[async_trait]
 impl Journal for MemoryJournal {
     fn append(&self, entry: Entry) {
-        *self.entries.lock().unwrap() += 1;
+        self.entries.lock().unwrap().push(entry.clone());
         self.snapshot.lock().unwrap().apply(entry);
     }
 
@@ -69,6 +122,7 @@ pub(super) struct Report {
     pub(super) steps: Vec<String>,
     /// The world's writes, in order.
     pub(super) writes: Vec<String>,
+    pub(super) dangling: Vec<String>,
     pub(super) errors: String,
 }
 
@@ -78,13 +132,29 @@ pub(super) struct Stack {
     pub(super) config: Config,
     pub(super) parallel: usize,
     pub(super) ending: Ending,
+    pub(super) purpose: Purpose,
+    pub(super) selection: Selection,
+    pub(super) continue_on_error: bool,
+    pub(super) hooks: Vec<Hook>,
     seed: u64,
 }
 
 impl Stack {
     pub(super) fn new() -> Self {
-        let (world, journal, config) = Default::default();
-        Self { world, journal, config, parallel: 8, ending: Ending::Complete, seed: 0 }
+        let (world, journal, config, selection, continue_on_error, hooks) = Default::default();
+        let (ending, purpose) = (Ending::Complete, Purpose::Update);
+        Self {
+            world,
+            journal,
+            config,
+            parallel: 8,
+            ending,
+            purpose,
+            selection,
+            continue_on_error,
+            hooks,
+            seed: 0,
+        }
     }
 
     pub(super) async fn with(program: &[Thing]) -> Self {
@@ -135,8 +205,13 @@ impl Stack {
             parallel: NonZeroUsize::new(self.parallel).unwrap(),
             seed: self.seed,
             mode,
+            purpose: self.purpose,
+            selection: self.selection.clone(),
+            continue_on_error: self.continue_on_error,
+            stacks: Arc::new(NoStacks),
         };
         let run = Run::new(settings, self.snapshot(), Arc::new(self.world.clone()), events, &stop);
+        self.hooks.iter().for_each(|hook| run.register_hook(hook.clone()));
         declare(&run, program).await;
         let summary = run.finish(self.ending).await;
 
@@ -148,7 +223,7 @@ impl Stack {
                 {
                     steps.push(format!("{} {}", step.op.name(), step.subject.urn.name()));
                 }
-                Event::Ended { subject, outcome: Outcome::Failed(problem) } => {
+                Event::Ended { subject, outcome: Outcome::Failed(problem), .. } => {
                     errors += &format!("{}: {problem}\n", subject.urn.name());
                 }
                 _ => {}
@@ -156,13 +231,16 @@ impl Stack {
         }
         steps.sort();
         errors.extend(summary.problem.as_ref().map(Problem::to_string));
-        Report { summary, steps, writes: std::mem::take(&mut self.world.things().writes), errors }
+        let mut things = self.world.things();
+        let (writes, dangling) =
+            (std::mem::take(&mut things.writes), std::mem::take(&mut things.dangling));
+        Report { summary, steps, writes, dangling, errors }
     }
 }
 
 /// Registers each resource once those that it uses have been answered, well or badly.
 async fn declare(run: &Run, program: &[Thing]) {
-    let root = Goal::new("pulumi:pulumi:Stack".parse().unwrap(), "shop-dev", false);
+    let root = Goal::new("pulumi:pulumi:Stack".parse().unwrap(), "shop-dev", Sort::Component);
     let root: Urn = run.register(root).await.urn;
     let (mut by_name, mut all) = (HashMap::new(), Vec::new());
     for Thing { goal, uses } in program {
@@ -171,9 +249,14 @@ async fn declare(run: &Run, program: &[Thing]) {
         let name = goal.name.clone();
         let answer = async move {
             for answer in join_all(used).await {
-                let plumb_core::monitor::Registration { urn, state } = answer;
-                let name = state.map_or(Value::Unknown, |state| state.outputs["name"].clone());
-                goal.inputs.insert(format!("uses {}", urn.name()), name);
+                let Registration { urn, state } = answer;
+                let name = state.and_then(|state| state.outputs.get("name").cloned());
+                let key = format!("uses {}", urn.name());
+                // Any other resource is only waited for.
+                if urn.type_token().package() == "test" {
+                    goal.inputs.insert(key.clone(), name.unwrap_or(Value::Unknown));
+                    goal.sources.insert(key, vec![urn.clone()]);
+                }
                 goal.dependencies.push(urn);
             }
             run.register(goal).await

@@ -12,10 +12,10 @@ use super::stack::{Stack, thing};
 async fn a_second_up_writes_nothing_not_even_to_the_journal() {
     let program = [thing("config"), thing("web").uses("config")];
     let mut stack = Stack::with(&program).await;
-    let entries = *stack.journal.entries.lock().unwrap();
+    let entries = stack.journal.entries.lock().unwrap().len();
     let report = stack.up(&program).await;
     assert!(report.writes.is_empty() && !report.summary.has_changes());
-    assert_eq!(*stack.journal.entries.lock().unwrap(), entries);
+    assert_eq!(stack.journal.entries.lock().unwrap().len(), entries);
 }
 
 #[tokio::test(start_paused = true)]
@@ -56,6 +56,7 @@ async fn an_alias_keeps_an_auto_named_object() {
     let mut renamed = thing("new");
     renamed
         .goal
+        .options
         .aliases
         .push(Alias::Spec(AliasSpec { name: Some("old".into()), ..Default::default() }));
     let report = stack.up(&[renamed]).await;
@@ -66,7 +67,7 @@ async fn an_alias_keeps_an_auto_named_object() {
 async fn a_new_sdk_version_moves_objects_to_another_default_provider_in_place() {
     let mut stack = Stack::with(&[thing("web")]).await;
     let mut upgraded = thing("web");
-    upgraded.goal.version = Some("4.1.0".into());
+    upgraded.goal.package.version = Some("4.1.0".into());
     let report = stack.up(&[upgraded]).await;
     assert!(report.writes.is_empty() && !report.summary.has_changes());
     let records = stack.snapshot().records;

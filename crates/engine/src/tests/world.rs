@@ -1,7 +1,9 @@
 //! A provider of named things, with faults on request.
 //!
 //! Inputs: `name` (else it is drawn), `size` (changes in place), `shape` (needs a replacement) and
-//! `in` (the name of a thing that must exist first).
+//! `in` (the name of a thing that must exist first). The type `Plain` is like a plugin's: it has no
+//! identity, and is replaced when what it uses changes. A
+//! provider's `region` can't change.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -11,11 +13,11 @@ use std::{
 
 use async_trait::async_trait;
 use plumb_core::{
-    Map, Problem, Provider, TypeToken, Value, diff,
-    monitor::ResourceState,
+    Map, Problem, Provider, Value, diff,
+    monitor::{Invocation, ResourceState, Returned},
     provider::{
-        Applied, Context, Desired, Failure, Identity, Known, Object, Plan, Prior, ProviderSource,
-        Removal, Target,
+        Applied, Context, Desired, Failure, Identity, Known, Lookup, Object, Observed, Plan, Prior,
+        ProviderRef, ProviderSource, Removal, Target,
     },
 };
 use tokio_util::sync::CancellationToken;
@@ -28,6 +30,8 @@ pub(super) enum Fault {
     LoseAnswer,
     /// The write is lost on its way.
     LoseRequest,
+    /// The write happens, and then fails.
+    FailHalfway,
     NeverReady,
     /// The user presses Ctrl-C while the write is in flight.
     Interrupt,
@@ -38,6 +42,8 @@ pub(super) struct Things {
     pub(super) by_name: BTreeMap<String, Arc<Map>>,
     /// Each write that happened, as `<verb> <logical name>`.
     pub(super) writes: Vec<String>,
+    /// The writes that left, or found, a thing using one that is not there.
+    pub(super) dangling: Vec<String>,
     /// By logical name.
     pub(super) faults: HashMap<String, Fault>,
     pub(super) stop: CancellationToken,
@@ -46,11 +52,14 @@ pub(super) struct Things {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct World(Arc<Mutex<Things>>);
+pub(super) struct World {
+    things: Arc<Mutex<Things>>,
+    region: Option<Value>,
+}
 
 impl World {
     pub(super) fn things(&self) -> MutexGuard<'_, Things> {
-        self.0.lock().unwrap()
+        self.things.lock().unwrap()
     }
 
     async fn write(
@@ -86,9 +95,27 @@ impl World {
             Some(inputs) => things.by_name.insert(name.into(), inputs.clone()),
             None => things.by_name.remove(name),
         };
-        things.writes.push(format!("{verb} {}", cx.urn().name()));
+        let write = format!("{verb} {}", cx.urn().name());
+        let dangles = match inputs {
+            Some(inputs) => used(inputs).any(|other| !things.by_name.contains_key(other)),
+            None => things
+                .by_name
+                .values()
+                .any(|other| !other.contains_key("retained") && used(other).any(|it| it == name)),
+        };
+        things.dangling.extend(dangles.then(|| write.clone()));
+        things.writes.push(write);
         if fault == Some(Fault::LoseAnswer) { Err(lost()) } else { Ok(()) }
     }
+}
+
+fn used(inputs: &Map) -> impl Iterator<Item = &str> {
+    inputs.iter().filter(|(key, _)| key.starts_with("uses ")).filter_map(|(_, name)| name.as_str())
+}
+
+fn identity(cx: &Context, name: &str) -> Option<Identity> {
+    let is_plain = cx.urn().type_token().as_str().ends_with("Plain");
+    (!is_plain).then(|| Identity { place: "here".into(), name: name.into() })
 }
 
 fn name(inputs: &Map) -> &str {
@@ -101,12 +128,8 @@ fn object(Desired { inputs, identity }: &Desired) -> Object {
 }
 
 impl ProviderSource for World {
-    fn configure(&self, package: &str, _: &Map) -> Result<Arc<dyn Provider>, Problem> {
-        if package == "test" {
-            Ok(Arc::new(self.clone()))
-        } else {
-            Err(Problem::unsupported(package))
-        }
+    fn configure(&self, _: &ProviderRef, settings: &Map) -> Result<Arc<dyn Provider>, Problem> {
+        Ok(Arc::new(Self { things: self.things.clone(), region: settings.get("region").cloned() }))
     }
 }
 
@@ -124,7 +147,7 @@ impl Provider for World {
             let drawn = kept.unwrap_or_else(|| format!("{}-{:x}", cx.urn().name(), cx.seed()));
             inputs.extend([("name".into(), drawn.into()), ("drawn".into(), Value::Bool(true))]);
         }
-        let identity = Some(Identity { place: "here".into(), name: name(&inputs).into() });
+        let identity = identity(cx, name(&inputs));
         Ok(Desired { inputs: Arc::new(inputs), identity })
     }
 
@@ -135,18 +158,20 @@ impl Provider for World {
         prior: Prior<'_>,
     ) -> Result<Plan, Failure> {
         let Some(live) = self.things().by_name.get(&prior.object.id).cloned() else {
-            let same = desired.identity == prior.object.identity;
-            let renamed = Plan::Replace { changes: Vec::new(), reason: "name".into() };
+            let same = name(&desired.inputs) == prior.object.id;
+            let renamed =
+                Plan::Replace { changes: Vec::new(), reason: "name".into(), delete_first: false };
             return Ok(if same { Plan::Recreate } else { renamed });
         };
         let old = if prior.interrupted { &live } else { &prior.object.inputs };
         let changes = diff::between(old, &desired.inputs);
         let differs = |key: &&str| old.get(*key) != desired.inputs.get(*key);
-        Ok(match ["name", "shape"].into_iter().find(differs) {
+        let held = old.keys().filter(|key| desired.identity.is_none() && key.starts_with("uses "));
+        Ok(match ["name", "shape"].into_iter().chain(held.map(String::as_str)).find(differs) {
             Some(_) if desired.inputs.get("shape") == Some(&Value::Unknown) => {
                 Plan::Update(changes)
             }
-            Some(key) => Plan::Replace { changes, reason: key.into() },
+            Some(key) => Plan::Replace { changes, reason: key.into(), delete_first: false },
             None if changes.is_empty() => Plan::Equivalent(object(desired)),
             None => Plan::Update(changes),
         })
@@ -158,7 +183,7 @@ impl Provider for World {
         desired: &Desired,
         _: Target<'_>,
     ) -> Result<ResourceState, Failure> {
-        Ok(ResourceState { id: None, outputs: Map::clone(&desired.inputs) })
+        Ok(ResourceState::new(None, desired.inputs.clone()))
     }
 
     async fn apply(
@@ -181,7 +206,11 @@ impl Provider for World {
         }
         let verb = if matches!(target, Target::Existing(_)) { "update" } else { "create" };
         self.write(cx, verb, name(inputs), Some(inputs)).await?;
-        Ok(Applied { object: object(desired.get()), ready: false })
+        let object = object(desired.get());
+        if self.things().faults.get(cx.urn().name()) == Some(&Fault::FailHalfway) {
+            return Err(Failure::Partial(object.into(), Problem::new("it failed halfway")));
+        }
+        Ok(Applied { object, ready: false })
     }
 
     async fn wait(&self, cx: &Context, object: &Object) -> Result<Object, Problem> {
@@ -204,8 +233,23 @@ impl Provider for World {
         Ok(())
     }
 
-    async fn invoke(&self, token: &TypeToken, _: &Map) -> Result<Map, Problem> {
-        Err(Problem::unsupported(token))
+    async fn read(&self, cx: &Context, lookup: Lookup<'_>) -> Result<Option<Observed>, Failure> {
+        let (id, recorded) = match lookup {
+            Lookup::Recorded(object) => (object.id.as_str(), Some(&object.inputs)),
+            Lookup::Import(id) | Lookup::Get { id, .. } => (id, None),
+        };
+        Ok(self.things().by_name.get(id).cloned().map(|inputs| Observed {
+            drift: recorded.map(|old| diff::between(old, &inputs)).unwrap_or_default(),
+            object: object(&Desired { inputs, identity: identity(cx, id) }),
+        }))
+    }
+
+    async fn supersedes(&self, old: &Map) -> Result<bool, Problem> {
+        Ok(old.get("region") != self.region.as_ref())
+    }
+
+    async fn invoke(&self, call: &Invocation) -> Result<Returned, Problem> {
+        Err(Problem::unsupported(&call.token))
     }
 
     fn timeout(&self, _: &Map) -> Duration {
