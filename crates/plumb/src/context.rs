@@ -28,7 +28,8 @@ impl Context {
 
     /// A path from the command line, which starts at the folder that `--cwd` names.
     pub(crate) fn path(&self, path: &Path) -> PathBuf {
-        self.globals.cwd.as_ref().map_or(path.to_owned(), |folder| folder.join(path))
+        let path = self.globals.cwd.as_ref().map_or(path.to_owned(), |folder| folder.join(path));
+        std::path::absolute(&path).unwrap_or(path)
     }
 
     /// `None` if there is nobody to ask.

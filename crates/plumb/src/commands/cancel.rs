@@ -36,6 +36,10 @@ impl Args {
             cx.ui.note(format!("Nothing is running on '{name}'{}.", stacks.suffix()));
             return Ok(());
         }
+        // A run that had only just taken the lock may not have described itself yet.
+        if !state.is_cancel_requested() {
+            state.request_cancel()?;
+        }
         let ended = async {
             let _waiting = cx.ui.events().activity("waiting for the run to stop");
             // A later run has not been asked to stop, and is not waited for.

@@ -27,7 +27,7 @@ pub(crate) struct Args {
     /// Run the program first, for its hooks and its providers' present settings
     #[arg(switch = "run-program")]
     run_program: Option<bool>,
-    /// After a failure, go on with whatever that does not hold up
+    /// After a failure, go on deleting what the failed resource does not need
     #[arg(long)]
     continue_on_error: bool,
     /// Then remove the stack and its configuration file

@@ -20,7 +20,7 @@ impl Args {
     pub(super) fn run(self, cx: &Context) -> Result<(), Problem> {
         let failed = |error| Problem::caused("cannot make the link", &error);
         let plumb = std::env::current_exe().and_then(fs_err::canonicalize).map_err(failed)?;
-        let folder = std::path::absolute(cx.path(&self.dir)).map_err(failed)?;
+        let folder = cx.path(&self.dir);
         let link = folder.join(NAME);
         fs_err::create_dir_all(&folder).map_err(failed)?;
         match fs_err::os::unix::fs::symlink(&plumb, &link) {

@@ -199,7 +199,11 @@ impl<'a> Deployment<'a> {
         };
         match declarations {
             Destination::File(path) => {
-                project::save(path, &format!("{json:#}\n"))?;
+                project::save(path, &format!("{json:#}\n")).map_err(|problem| {
+                    // What has been imported can't be imported again to get this.
+                    ui.json(&json);
+                    problem.detail("Its contents were printed instead. The run itself succeeded.")
+                })?;
                 advise(&format!("what {} lists.", path.display()));
             }
             // The one JSON document has the inputs in its steps.

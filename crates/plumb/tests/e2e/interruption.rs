@@ -64,7 +64,11 @@ fn the_first_signal_lets_the_write_finish_and_saves_it() {
         up.signal(signal);
         up.says("writes in flight finish first");
         run.gate.set_closed(false);
-        up.wait().fails(&["interrupted", "ConfigMap second"]);
+        let outcome = up.wait();
+        assert_eq!(outcome.code, Some(130));
+        outcome.fails(&["interrupted", "ConfigMap second"]);
+        assert_eq!(run.project.plumb("stack history --json").json()[0]["result"], "failed");
+        assert_eq!(run.project.plumb("stack ls --json").json()[0]["updateInProgress"], false);
         let snapshot = run.snapshot();
         let second = snapshot.lines().find(|line| line.contains("ConfigMap::second")).unwrap();
         assert!(second.contains(r#""condition":"ready""#), "{second}");

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::support::{Project, cluster};
+use crate::support::{Project, cluster, plane};
 
 const CONFIG_MAP: &str = "kubernetes:core/v1:ConfigMap";
 
@@ -61,7 +61,10 @@ fn a_refresh_records_drift_and_writes_to_no_object() {
 
 #[test]
 fn an_import_writes_nothing_and_says_what_to_declare() {
-    let project = Project::python("imported", r#"pulumi.export("kept", ConfigMap("own").id)"#);
+    let program = r#"
+        group, cluster = pulumi.ComponentResource("my:app:Group", "group"), k8s.Provider("cluster")
+        pulumi.export("kept", ConfigMap("own").id)"#;
+    let project = Project::python("imported", program);
     project.up().ok();
     for name in ["a", "b"] {
         let map = json!({"metadata": {"name": format!("imported-{name}")}, "data": {"v": "1"}});
@@ -72,13 +75,32 @@ fn an_import_writes_nothing_and_says_what_to_declare() {
     import(&format!("-y {CONFIG_MAP} a default/absent")).fails(&["does not exist"]);
     import(&format!("--preview-only {CONFIG_MAP} a default/imported-a")).says(&["1 to import"]);
     import(&format!("-y {CONFIG_MAP} a default/imported-a")).says(&["generates no code"]);
-    let entry = json!({"type": CONFIG_MAP, "name": "b", "id": "default/imported-b"});
-    project.write("list.json", &json!({"resources": [entry]}).to_string());
+    let list = json!({
+        "nameTable": {
+            "group": "urn:pulumi:dev::imported::my:app:Group::group",
+            "cluster": "urn:pulumi:dev::imported::pulumi:providers:kubernetes::cluster",
+        },
+        "resources": [{
+            "type": CONFIG_MAP, "name": "b", "id": "default/imported-b",
+            "parent": "group", "provider": "cluster",
+        }],
+    });
+    project.write("list.json", &list.to_string());
     import("-y -f list.json --protect=false --out declare.json").ok();
     let declare: Json = serde_json::from_str(&project.read("declare.json")).unwrap();
     assert_eq!(declare[0]["inputs"]["data"], json!({"v": "1"}));
     assert_eq!(project.writes(), [""; 0]);
     assert!(project.outputs()["kept"].is_string());
+
+    project.edit(&format!(
+        r#"{program}
+        inputs = __import__("json").load(open("declare.json"))[0]["inputs"]
+        options = ResourceOptions(parent=group, provider=cluster)
+        ConfigMap("b", metadata=inputs["metadata"], data=inputs["data"], opts=options)
+        ConfigMap("a", metadata=named("a"), data={{"v": "1"}}, opts=ResourceOptions(protect=True))"#
+    ));
+    let plan = project.plumb("preview --sandbox --json").json();
+    assert_eq!(plan["changeSummary"], json!({"same": 6}), "{plan:#}");
 
     project.destroy().fails(&["protected"]);
     project.plumb("destroy --sandbox -y --exclude-protected").ok();
@@ -165,7 +187,9 @@ fn the_history_and_the_event_log_tell_each_run_and_no_secret() {
         log.lines().filter_map(kind).collect::<Vec<_>>().join(" "),
         format!("{pass} {pass} cancel")
     );
-    let stored = project.read("../../sandbox/state/historic/dev/history.jsonl");
+    let stored =
+        fs_err::read_to_string(plane().sandbox_file("data/state/historic/dev/history.jsonl"))
+            .unwrap();
     assert!(!log.contains("hunter2") && !stored.contains("hunter2"));
 
     project.plumb("stack rm --sandbox -y").ok();
