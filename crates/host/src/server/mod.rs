@@ -11,7 +11,7 @@ mod tests;
 mod transform;
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     path::PathBuf,
     sync::{
         Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak,
@@ -20,7 +20,7 @@ use std::{
 };
 
 use plumb_core::{
-    Monitor, Problem,
+    Monitor, Problem, Urn,
     event::{Diagnostic, Severity},
 };
 use tonic::Status;
@@ -45,6 +45,8 @@ pub(crate) struct Session {
     /// Whether plugins may be calling too.
     has_plugins: AtomicBool,
     packages: Mutex<Packages>,
+    /// The provider that the program chose for each resource, which also serves its methods.
+    providers: Mutex<HashMap<Urn, Urn>>,
     connections: Mutex<callback::Connections>,
     transforms: Mutex<transform::Transforms>,
     hook_names: Mutex<HashSet<String>>,
@@ -62,6 +64,7 @@ impl Session {
             report: OnceLock::new(),
             has_plugins: AtomicBool::new(false),
             packages: Mutex::default(),
+            providers: Mutex::default(),
             connections: Mutex::default(),
             transforms: Mutex::default(),
             hook_names: Mutex::default(),

@@ -4,7 +4,7 @@ use std::{fmt::Display, sync::atomic::Ordering};
 
 use plumb_core::{
     Map, Problem, Urn,
-    monitor::{Invocation, Registration, Returned, Sources},
+    monitor::{Invocation, Registration, Returned, Sort, Sources},
 };
 use tonic::{Result, Status};
 
@@ -30,7 +30,10 @@ impl Session {
             let values = goal.inputs.values_mut().chain([&mut goal.options.replacement_trigger]);
             goal.refusal = asset::hash_all(values, &self.dir).await.err();
         }
+        let chosen = goal.provider.as_ref().or(goal.providers.get(goal.token.package()));
+        let chosen = chosen.filter(|_| goal.sort != Sort::Component).cloned();
         let registration = self.monitor.register(goal).await;
+        lock(&self.providers).extend(chosen.map(|provider| (registration.urn.clone(), provider)));
         lock(&self.transforms).remember(&registration.urn, heritage.unwrap_or_default());
         Ok(registration)
     }
@@ -61,7 +64,8 @@ impl Session {
         request: proto::ResourceCallRequest,
     ) -> Result<(Map, Sources)> {
         let (token, monitor) = (request.tok.clone(), self.invite_plugin().await?);
-        let call = invocation::method(request, &lock(&self.packages), monitor);
+        let call =
+            invocation::method(request, &lock(&self.packages), &lock(&self.providers), monitor);
         self.dispatch(&token, call).await
     }
 

@@ -1,7 +1,9 @@
 //! From calls of functions and methods to invocations.
 
+use std::collections::HashMap;
+
 use plumb_core::{
-    Problem, TypeToken, Value,
+    Problem, TypeToken, Urn, Value,
     monitor::{Invocation, Method},
 };
 
@@ -31,10 +33,12 @@ pub(crate) fn function(
     })
 }
 
-/// Translates a call of a resource's method. `monitor` is where its plugin can reach us.
+/// Translates a call of a resource's method. `monitor` is where its plugin can reach us, and
+/// `providers` has the one that the program chose for each resource.
 pub(crate) fn method(
     request: ResourceCallRequest,
     packages: &Packages,
+    providers: &HashMap<Urn, Urn>,
     monitor: String,
 ) -> Result<Invocation, Problem> {
     let token: TypeToken = request.tok.parse()?;
@@ -42,10 +46,12 @@ pub(crate) fn method(
     for (key, listed) in request.arg_dependencies {
         add_sources(&mut sources, key, &listed.urns)?;
     }
+    let chosen = provider(&request.provider)?;
     let provider = match args.get("__self__") {
         // A provider serves its own methods.
         Some(Value::Reference(it)) if token.provided_package().is_some() => Some(it.urn.clone()),
-        _ => provider(&request.provider)?,
+        Some(Value::Reference(it)) => chosen.or_else(|| providers.get(&it.urn).cloned()),
+        _ => chosen,
     };
     let spelled_out =
         package::plain(request.version, request.plugin_download_url, &request.plugin_checksums)?;
@@ -81,7 +87,7 @@ impl ResourceInvokeRequest {
 #[cfg(test)]
 mod tests {
     use plumb_core::{
-        Map, Urn,
+        Map,
         special::{Reference, ReferenceId},
     };
 
@@ -89,11 +95,13 @@ mod tests {
     use crate::wire::{proto::resource_call_request::ArgumentDependencies, value::Accepts};
 
     #[test]
-    fn a_method_knows_its_sources_and_a_providers_goes_to_that_provider() {
+    fn a_method_knows_its_sources_and_goes_to_its_receivers_provider() {
         let urn: Urn = "urn:pulumi:dev::shop::pulumi:providers:a::eu".parse().unwrap();
         let this = Reference { urn: urn.clone(), id: ReferenceId::Unknown, version: None };
         let args = Map::from([("__self__".into(), Value::Reference(Box::new(this)))]);
-        for (tok, provider) in [("pulumi:providers:a/ping", Some(&urn)), ("a:b:C/ping", None)] {
+        let chosen: Urn = "urn:pulumi:dev::shop::pulumi:providers:a::us".parse().unwrap();
+        let providers = HashMap::from([(urn.clone(), chosen.clone())]);
+        for (tok, provider) in [("pulumi:providers:a/ping", &urn), ("a:b:C/ping", &chosen)] {
             let listed = ArgumentDependencies { urns: vec![urn.to_string()] };
             let request = ResourceCallRequest {
                 tok: tok.into(),
@@ -101,8 +109,8 @@ mod tests {
                 arg_dependencies: [("zone".into(), listed)].into(),
                 ..Default::default()
             };
-            let call = method(request, &Packages::default(), "here".into()).unwrap();
-            assert_eq!(call.provider.as_ref(), provider);
+            let call = method(request, &Packages::default(), &providers, "here".into()).unwrap();
+            assert_eq!(call.provider.as_ref(), Some(provider));
             assert_eq!(call.method.unwrap().sources["zone"], std::slice::from_ref(&urn));
         }
     }
