@@ -1,13 +1,15 @@
 """Says of each field, enum value and method in a descriptor set whether the SDK's is the same."""
 
 import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
-import pulumi.runtime.proto  # noqa: F401 (loads the official descriptors)
+import pulumi.runtime.proto.errors_pb2  # noqa: F401 (loads the official descriptors)
 from google.protobuf import descriptor_pb2, descriptor_pool
 
 
-def shapes(scope, messages, enums, services=()):
+def shapes(scope: str, messages: Any, enums: Any, services: Any = ()) -> Iterator[tuple[str, Any]]:
     """Yields each part's full name, with all that matters about it on the wire."""
     for enum in enums:
         for value in enum.value:
@@ -24,7 +26,7 @@ def shapes(scope, messages, enums, services=()):
         yield from shapes(name, message.nested_type, message.enum_type)
 
 
-def parts(files):
+def parts(files: Iterable[Any]) -> dict[str, tuple[str, Any]]:
     """The parts of Pulumi's package, by names that ignore the style of spelling."""
     return {
         name.replace("_", "").lower(): (name, shape)
@@ -34,8 +36,17 @@ def parts(files):
     }
 
 
-def official():
-    for name in ["alias", "callback", "engine", "events", "language", "provider", "resource"]:
+def official() -> Iterator[Any]:
+    for name in [
+        "alias",
+        "callback",
+        "engine",
+        "errors",
+        "events",
+        "language",
+        "provider",
+        "resource",
+    ]:
         file = descriptor_pool.Default().FindFileByName(f"pulumi/{name}.proto")
         yield descriptor_pb2.FileDescriptorProto.FromString(file.serialized_pb)
 
