@@ -50,3 +50,8 @@ fn the_typescript_example_deploys_settles_changes_and_goes() {
 fn the_go_example_deploys_settles_changes_and_goes() {
     whole_life(&Project::example("go", "podinfo"), 4);
 }
+
+#[test]
+fn the_java_example_deploys_settles_changes_and_goes() {
+    whole_life(&Project::example("java", "greeter"), 4);
+}

@@ -3,7 +3,11 @@
 use crate::support::Project;
 
 /// Runs each broken program against a stack that holds the ConfigMap `kept`, which none declares.
-fn assert_nothing_is_lost(project: &Project, edit: impl Fn(&str), cases: &[(&str, &[&str])]) {
+pub(crate) fn assert_nothing_is_lost(
+    project: &Project,
+    edit: impl Fn(&str),
+    cases: &[(&str, &[&str])],
+) {
     project.up().ok();
     assert_eq!(project.writes(), ["create configmaps"]);
     for (program, phrases) in cases {
@@ -64,6 +68,25 @@ fn a_broken_go_program_deletes_nothing() {
         ("panic(\"no luck\")", &["no luck", "main.go:6"]),
         ("return (", &["main.go:7", "syntax error"]),
         ("os.Exit(0); return nil", &["early"]),
+    ];
+    assert_nothing_is_lost(&project, edit, cases);
+}
+
+#[test]
+fn a_broken_java_program_deletes_nothing() {
+    let project = Project::java("broken-java");
+    let edit = |body: &str| {
+        let program = format!(
+            "package greeter; public class App {{ public static void main(String[] args) {{\n\
+             com.pulumi.Pulumi.run(context -> {{ {body} }}); }} }}\n"
+        );
+        project.write("src/main/java/greeter/App.java", &program);
+    };
+    edit(r#"new com.pulumi.kubernetes.core.v1.ConfigMap("kept");"#);
+    let cases: &[(&str, &[&str])] = &[
+        (r#"throw new IllegalStateException("no luck");"#, &["no luck", "App.java:2"]),
+        ("int size = ;", &["compiling the program failed", "App.java:[2,"]),
+        ("System.exit(0);", &["early"]),
     ];
     assert_nothing_is_lost(&project, edit, cases);
 }

@@ -4,6 +4,8 @@
 
 mod automation;
 mod commands;
+mod configuration;
+mod dynamic;
 mod examples;
 mod failures;
 mod hooks;
@@ -13,10 +15,14 @@ mod kubernetes;
 mod languages;
 mod manifests;
 mod operations;
+mod options;
+mod plugin_install;
+mod plugins;
 mod protocol;
 mod references;
 mod sandbox;
 mod secrets;
+mod state_edits;
 mod support;
 mod terminal;
 mod transforms;

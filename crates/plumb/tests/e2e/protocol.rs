@@ -16,6 +16,7 @@ fn every_message_field_and_method_is_the_sdks() {
     let report = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     assert!(report.contains("same pulumirpc.RegisterResourceRequest.object\n"), "{report}");
+    assert!(report.contains("same pulumirpc.LanguageRuntime.Run\n"), "{report}");
     assert_eq!(
         report.lines().filter(|line| !line.starts_with("same ")).collect::<Vec<_>>(),
         [""; 0]

@@ -86,7 +86,7 @@ impl Project {
         let (project, source) = (Self::empty(name), repository("examples").join(language));
         for file in files(&source) {
             let path = file.strip_prefix(&source).unwrap().to_str().unwrap();
-            if !path.starts_with("Pulumi.dev") && !path.contains("__pycache__") {
+            if !["Pulumi.dev", "__pycache__", "target/"].iter().any(|it| path.contains(it)) {
                 project.write(path, &fs_err::read_to_string(&file).unwrap());
             }
         }
@@ -112,6 +112,12 @@ impl Project {
         for file in ["go.mod", "go.sum"] {
             fs_err::copy(repository("examples/go").join(file), project.folder.join(file)).unwrap();
         }
+        project
+    }
+
+    pub(crate) fn java(name: &str) -> Self {
+        let project = Self::with_runtime(name, "java");
+        fs_err::copy(repository("examples/java/pom.xml"), project.folder.join("pom.xml")).unwrap();
         project
     }
 

@@ -1,0 +1,3 @@
+name: greeter
+description: A web service that greets its visitors, built with Maven
+runtime: java
