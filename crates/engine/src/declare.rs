@@ -1,11 +1,13 @@
 //! What every goal goes through, whatever it stands for.
 
+use std::sync::Arc;
+
 use plumb_core::{
     Problem, Urn,
     event::{Op, Role},
     monitor::{Goal, Registration, ResourceState, Sort},
 };
-use plumb_state::{Record, RecordId};
+use plumb_state::{Entry, Record, RecordId};
 
 use crate::{
     component, external,
@@ -104,13 +106,16 @@ fn hold(task: &Task<'_>, place: &Placement) -> Reached {
     let found = task.run.ledger().named(&place.urns, task.cx.subject().role);
     let Some(found) = found else { return Reached::default() };
     task.start(Op::Same, Details::of(&found.record));
-    if task.run.follows_goals() && task.run.ledger().hold(found.id, task.urn()) {
-        // What it depends on may be replaced, and it must then be removed before the successor.
+    let mut ledger = task.run.ledger();
+    if task.run.follows_goals() && ledger.hold(found.id, task.urn()) {
+        // Where this run replaces one of its dependencies, it passes to the successor.
         let mut record = Record::clone(&found.record);
-        record.dependencies.extend(&place.dependencies);
-        record.dependencies.sort();
-        record.dependencies.dedup();
-        task.run.put(found.id, record);
+        let urn = |id: &RecordId| ledger.get(*id).map(|it| it.record.urn.clone());
+        for old in &mut record.dependencies {
+            *old =
+                place.dependencies.iter().copied().find(|new| urn(new) == urn(old)).unwrap_or(*old);
+        }
+        task.run.commit_in(&mut ledger, Entry::Put(found.id, Arc::new(record)));
     }
     let state = found.record.state();
     state.map(|state| Reached::new(found.id, Some(&found), state)).unwrap_or_default()

@@ -1,6 +1,9 @@
 //! Ctrl-C and its kin: the first asks the command to stop, and the second abandons it.
 
-use std::{io, time::Duration};
+use std::{
+    io,
+    time::{Duration, Instant},
+};
 
 use plumb_core::{Problem, event::Severity};
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -16,6 +19,9 @@ pub(crate) const EXIT_CODE: u8 = 130;
 
 /// How long an abandoned command gets to remove its temporary files.
 const LAST_MOMENT: Duration = Duration::from_secs(1);
+
+/// Signals this close together are one request: `timeout` signals a child and then its group.
+const ONE_REQUEST: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Default)]
 pub(crate) struct Signals {
@@ -46,7 +52,13 @@ impl Signals {
             ui.gap(Stream::Err);
             ui.events().say(Severity::Warning, notice);
             stop.cancel();
-            next().await;
+            let first = Instant::now();
+            loop {
+                next().await;
+                if first.elapsed() >= ONE_REQUEST {
+                    break;
+                }
+            }
             abandon.cancel();
             std::thread::spawn(|| {
                 std::thread::sleep(LAST_MOMENT);

@@ -116,7 +116,7 @@ impl Resource<'_> {
         let task = self.task;
         let Some(prior) = prior else {
             task.start(Op::Create, self.details(None, &desired, Vec::new()));
-            return self.create(&desired).await;
+            return self.create(&desired, Target::New).await;
         };
         prior.object.inputs.values().for_each(|input| task.run.events.conceal(input));
         let details = |changes| self.details(Some(prior), &desired, changes);

@@ -137,7 +137,10 @@ impl Resource<'_> {
         match made {
             // An earlier try of this replacement has made it already.
             Some(made) => self.update(&made, &successor).await,
-            None => self.create(&successor).await,
+            None => {
+                self.create(&successor, if delete_first { Target::Successor } else { Target::New })
+                    .await
+            }
         }
     }
 }

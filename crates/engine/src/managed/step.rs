@@ -23,9 +23,9 @@ impl Resource<'_> {
         self.conclude(prior.found.id, Applied { object, ready }, true).await
     }
 
-    pub(super) async fn create(&self, desired: &Desired) -> Done {
+    pub(super) async fn create(&self, desired: &Desired, target: Target<'_>) -> Done {
         let id = self.task.run.ledger().allocate(self.task.urn());
-        self.write(id, None, desired, Target::New).await
+        self.write(id, None, desired, target).await
     }
 
     pub(super) async fn update(&self, prior: &Existing, desired: &Desired) -> Done {

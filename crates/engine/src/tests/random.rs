@@ -81,11 +81,15 @@ fn existing(stack: &Stack) -> BTreeSet<String> {
 }
 
 /// Nothing was made before what it uses, or removed while in use, except to make way.
-fn assert_ordered(Report { writes, dangling, .. }: &Report) {
+fn assert_ordered(Report { writes, dangling, steps, .. }: &Report) {
     for write in dangling {
-        let again = write.strip_prefix("delete ").map(|name| format!("create {name}"));
+        let name = write.strip_prefix("delete ").unwrap_or_else(|| panic!("{write} came early"));
         let mut later = writes.iter().skip_while(|other| *other != write);
-        assert!(later.any(|it| Some(it) == again.as_ref()), "{write} in {writes:?}");
+        let came_back = later.any(|it| *it == format!("create {name}"));
+        // A dependent that made way, and that the program then did not declare.
+        let dropped =
+            ["delete-replaced", "delete"].iter().all(|op| steps.contains(&format!("{op} {name}")));
+        assert!(came_back || dropped, "{write} in {writes:?}");
     }
 }
 

@@ -81,7 +81,8 @@ fn the_second_signal_leaves_without_the_answer() {
     let (run, mut up) = in_flight("twice-interrupted");
     up.signal(Signal::INT);
     up.says("writes in flight finish first");
-    up.signal(Signal::INT);
+    // One that follows the first too closely counts as the same.
+    until("plumb leaves", || up.signal_unless_ended(Signal::INT).then_some(()));
     up.wait().fails(&["left at once"]);
     run.assert_a_plain_up_goes_on();
 }

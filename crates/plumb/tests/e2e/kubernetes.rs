@@ -286,3 +286,62 @@ fn a_deletion_names_the_finalizer_that_it_waits_for() {
     cluster::edit(&project.path("configmaps", "a"), &json!({"metadata": {"finalizers": null}}));
     destroy.wait().ok();
 }
+
+#[test]
+fn a_namespace_is_not_deleted_from_under_objects_that_stay() {
+    let inside = "ConfigMap('a', metadata={'name': 'a', 'namespace': NAME})";
+    let project = Project::python(
+        "evicted",
+        &format!("Namespace('home', metadata={{'name': NAME}})\n{inside}"),
+    );
+    project.up().ok();
+    project.audit();
+    project.edit(inside);
+    project.up().fails(&["deleting Namespace evicted would destroy", "ConfigMap evicted/a"]);
+    assert_eq!(project.writes(), [""; 0]);
+}
+
+#[test]
+fn a_service_does_not_hold_up_the_fix_for_its_own_pods() {
+    let program = |port, annotations, skip| {
+        format!(
+            "service = Service('web', spec={{'selector': {{'app': NAME}}, 'ports': [{{'port': {port}}}]}})\n\
+             Deployment('web', metadata={{'annotations': {{'pulumi.com/skipAwait': '{skip}'}}}}, \
+                 spec=pods(annotations={annotations}), opts=ResourceOptions(depends_on=[service]))"
+        )
+    };
+    let project = Project::python("mended", &program(80, "{'sandbox.plumb/fail': 'crash'}", true));
+    project.up().ok();
+    let slices =
+        "/apis/discovery.k8s.io/v1/endpointslices?labelSelector=kubernetes.io/service-name";
+    let is_listed =
+        || cluster::get(slices).unwrap().to_string().contains("\"ready\":false").then_some(());
+    until("a crashing pod is an endpoint", is_listed);
+    project.edit(&program(81, "None", false));
+    project.up().says(&["2 updated"]);
+}
+
+#[test]
+fn a_crd_and_its_resource_change_in_one_run() {
+    let program = |versions, used, field| {
+        format!(
+            r#"
+            spec = {{"type": "object", "properties": {{"{field}": {{"type": "integer"}}}}}}
+            schema = {{"open_apiv3_schema": {{"type": "object", "properties": {{"spec": spec}}}}}}
+            crd = k8s.apiextensions.v1.CustomResourceDefinition("crd", metadata={{"name": "gadgets.upgrade.test"}}, spec={{
+                "group": "upgrade.test", "scope": "Cluster", "names": {{"kind": "Gadget", "plural": "gadgets"}},
+                "versions": [{{"name": v, "served": True, "storage": v == "v1", "schema": schema}} for v in {versions}]}})
+            CustomResource("g", api_version="upgrade.test/{used}", kind="Gadget", metadata={{"name": "g"}},
+                spec={{"{field}": 1}}, opts=ResourceOptions(depends_on=[crd]))"#
+        )
+    };
+    let project = Project::python("upgraded", &program("['v1']", "v1", "a"));
+    project.up().ok();
+    let before = uid(cluster::get("/apis/upgrade.test/v1/gadgets/g"));
+    for edit in [program("['v1']", "v1", "b"), program("['v1', 'v2']", "v2", "b")] {
+        project.edit(&edit);
+        let text = project.plumb("up --sandbox -y").ok();
+        assert!(!text.contains("to delete"), "{text}");
+    }
+    assert_eq!(uid(cluster::get("/apis/upgrade.test/v2/gadgets/g")), before);
+}

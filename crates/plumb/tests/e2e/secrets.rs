@@ -61,3 +61,20 @@ fn a_wrong_passphrase_changes_nothing() {
     project.destroy().fails(&["incorrect passphrase"]);
     assert_eq!(project.writes(), [""; 0]);
 }
+
+#[test]
+fn the_reason_for_a_replacement_quotes_no_secret() {
+    let program = |image| {
+        format!(
+            r#"
+            env = [{{"name": "URL", "value": pulumi.Output.secret("db://correct-horse?a=<{image}>&b")}}]
+            pod = {{"restart_policy": "Never", "containers": [{{"name": "job", "image": "{image}", "env": env}}]}}
+            k8s.batch.v1.Job("job", spec={{"template": {{"spec": pod}}}})
+            k8s.core.v1.Pod("pod", spec=pod)"#
+        )
+    };
+    let project = Project::python("requoted", &program("one"));
+    project.up().ok();
+    project.edit(&program("two"));
+    assert_clean(&project.preview().says(&["spec.template: field is immutable", "2 to replace"]));
+}

@@ -31,6 +31,15 @@ impl Running {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
+    /// Returns whether it has ended.
+    pub(crate) fn signal_unless_ended(&mut self, signal: Signal) -> bool {
+        let ended = self.child.try_wait().unwrap().is_some();
+        if !ended {
+            self.signal(signal);
+        }
+        ended
+    }
+
     /// Waits until `phrase` has been printed, and returns the rest of its line.
     #[track_caller]
     pub(crate) fn says(&mut self, phrase: &str) -> String {
