@@ -84,9 +84,12 @@ impl Style {
 
     /// Edits inside a list or map that stays one. `None` if `written` has to be replaced instead.
     fn inside(self, written: Option<YamlNode>, old: &Node, new: &Node) -> Option<()> {
-        match (written?, &old.kind, &new.kind) {
-            // What goes into `{}` or `[]` is better off on lines of its own.
-            _ if old.is_empty() => None,
+        let written = written?;
+        // What goes into a bare `{}` or `[]` is better off on lines of its own.
+        if old.is_empty() && !written.to_string().trim().contains('\n') {
+            return None;
+        }
+        match (written, &old.kind, &new.kind) {
             (YamlNode::Mapping(map), Kind::Map(old), Kind::Map(new)) => self.in_map(&map, old, new),
             (YamlNode::Sequence(list), Kind::List(old), Kind::List(new)) => {
                 self.in_list(&list, old, new)

@@ -16,7 +16,7 @@ mod written;
 use std::path::{Path, PathBuf};
 
 use plumb_core::{Problem, ProjectName, StackName};
-use plumb_host::{Program, Runtime};
+use plumb_host::{Prepared, Program, Runtime};
 use serde_json::Value as Json;
 
 pub(crate) use self::{
@@ -93,8 +93,9 @@ impl Project {
             None => None,
         };
         let root = source.path.parent().unwrap_or(Path::new("")).to_owned();
-        // An old form of `stackConfigDir` is a `config` that holds text.
-        let old_folder = top.get("config").and_then(Node::text);
+        // An old form of `stackConfigDir` is a `config` that holds text. With a colon, that is
+        // more likely a key that lacks its space.
+        let old_folder = top.get("config").and_then(Node::text).filter(|it| !it.contains(':'));
         let (folder, entries) = match (source.text(top, "stackConfigDir")?, old_folder) {
             (None, Some(folder)) => (Some(folder), Vec::new()),
             (folder, _) => (folder, key::entries(&source, &name)?),
@@ -129,6 +130,11 @@ impl Project {
         })?;
         let runtime = Runtime::parse(runtime, &self.runtime_options).map_err(at("runtime"))?;
         Program::new(self.root.clone(), self.main.as_deref(), runtime).map_err(at("main"))
+    }
+
+    /// The program of the Automation API client at `address`, whose own folder is `main`.
+    pub(crate) fn inline_program(&self, address: &str) -> Result<Prepared, Problem> {
+        Prepared::inline(address, &self.root, self.main.as_deref())
     }
 
     /// Where the stack's file is, or would be made.
@@ -179,7 +185,15 @@ fn existing(folder: &Path, stem: &str) -> Result<Option<PathBuf>, Problem> {
             Err(Problem::new(format!("both {} and {} exist", one.display(), other.display()))
                 .hint("keep one of them"))
         }
-        (one, _) => Ok(one),
+        (Some(one), None) => Ok(Some(one)),
+        (None, _) => {
+            // Passing it over would leave a stack with no configuration, and no word of it.
+            let upper = EXTENSIONS.map(|it| folder.join(format!("{stem}.{}", it.to_uppercase())));
+            upper.iter().find(|path| path.exists()).map_or(Ok(None), |path| {
+                Err(Problem::new(format!("{} has its extension in capitals", path.display()))
+                    .hint("rename it, with the extension in lower case"))
+            })
+        }
     }
 }
 
@@ -251,7 +265,7 @@ mod tests {
             "name: a",
             "name: a\nruntime:\n  options: {}",
             "name: a\nruntime: go\nmain: [x]",
-            "name: a\nruntime: go\nconfig: [dir]",
+            "name: a\nruntime: go\nconfig: size:3",
             "name: a\nruntime: go\noptions:\n  refresh: often",
             "name: a\nruntime: go\npackages: {x: y}",
         ];
@@ -307,5 +321,8 @@ mod tests {
         assert_eq!(project.root, root.path());
         assert_eq!(path("new"), root.path().join("a/Pulumi.new.json"));
         assert_eq!(path("old"), root.path().join("a/Pulumi.old.yml"));
+        std::fs::write(root.path().join("a/Pulumi.loud.YAML"), "").unwrap();
+        let loud = project.stack_path(&"loud".parse().unwrap()).map(|path| path.exists());
+        assert_ne!(loud, Ok(false), "the file was passed over");
     }
 }

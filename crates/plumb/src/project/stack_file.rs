@@ -18,7 +18,8 @@ pub(crate) struct StackFile {
     project: ProjectName,
     entries: Vec<Entry>,
     salt: Option<String>,
-    edited: bool,
+    /// The values as the file still has them, once there are edits.
+    saved: Option<Node>,
 }
 
 impl StackFile {
@@ -46,7 +47,7 @@ impl StackFile {
         let salt = source.text(root, "encryptionsalt")?;
         let salt = salt.filter(|salt| !salt.is_empty()).map(str::to_owned);
         let entries = key::entries(&source, &project)?;
-        Ok(Self { entries, salt, source, project, stack, edited: false })
+        Ok(Self { entries, salt, source, project, stack, saved: None })
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -125,10 +126,11 @@ impl StackFile {
         change: impl FnOnce(&mut Node) -> Result<(), Problem>,
     ) -> Result<(), Problem> {
         let root = &self.source.root;
+        let saved = self.saved.as_ref().unwrap_or(root);
         let failed = |problem: Problem| {
             let message = format!("cannot {what}: {}", problem.message);
             let problem = Problem { message, ..problem }.detail("The file was not changed.");
-            self.source.locate(root.at(place).unwrap_or(root), problem)
+            self.source.locate(saved.at(place).unwrap_or(saved), problem)
         };
         let mut wanted = root.clone();
         change(&mut wanted).map_err(failed)?;
@@ -143,18 +145,18 @@ impl StackFile {
                 },
             ))
         })?;
-        *self =
-            Self { edited: true, ..Self::new(source, self.project.clone(), self.stack.clone())? };
+        let saved = Some(saved.clone());
+        *self = Self { saved, ..Self::new(source, self.project.clone(), self.stack.clone())? };
         Ok(())
     }
 
     pub(crate) fn is_edited(&self) -> bool {
-        self.edited
+        self.saved.is_some()
     }
 
     /// Writes the edits, if there are any.
     pub(crate) fn save(&self) -> Result<(), Problem> {
-        if self.edited { source::save(self.path(), &self.source.text) } else { Ok(()) }
+        if self.is_edited() { source::save(self.path(), &self.source.text) } else { Ok(()) }
     }
 }
 

@@ -95,6 +95,21 @@ fn a_byte_order_mark_and_crlf_stay() {
 }
 
 #[test]
+fn what_a_paste_has_spoiled_is_refused_with_its_line() {
+    for text in [
+        "config:\n\ta: 1\n",
+        "config:\n  a:\u{a0}1\n  b: 2\n",
+        "config:\n  a:1\n",
+        "```\nconfig: {}\n```",
+    ] {
+        let problem = open("f.yaml", text).unwrap_err().to_string();
+        assert!(problem.starts_with("f.yaml:") || problem.contains(" at line "), "{problem}");
+    }
+    let loose = edited("f.json", r#"{"config": {"a:b": 1,}}"#, &["k=1"]).unwrap_err();
+    assert!(loose.hints[0].contains("strict JSON"));
+}
+
+#[test]
 fn json_keeps_its_order_numbers_and_indentation() {
     let text = edited("f.json", "{\n\t\"config\": {\"a:z\": 1.10}\n}", &["k[0]=x"]).unwrap();
     let expected =
@@ -117,7 +132,9 @@ fn any_value_can_be_set_and_removed_in_any_layout() {
         "config: # keep\nother: 1\n",
         "config:\n  # keep\nother: 1\n",
         "encryptionsalt: v1:a:b",
-        "config: {a:x: 1}\n",
+        "config: {} # keep\n",
+        "config: { # keep\n}\n",
+        "config: {a:x: 1} # keep\n",
         "{config: {a:k: 1}} # keep\n",
         "config: {\n  a:k: 1,\n  a:x: 1,\n} # keep\n",
         "config:\n  a:x: 1",
