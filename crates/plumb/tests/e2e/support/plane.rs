@@ -43,7 +43,10 @@ impl Home {
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_plumb"));
         for (name, _) in std::env::vars_os() {
-            if ["PULUMI_", "KUBE", "PLUMB_SANDBOX"].iter().any(|it| name.to_string_lossy().starts_with(it)) {
+            if ["PULUMI_", "KUBE", "PLUMB_SANDBOX"]
+                .iter()
+                .any(|it| name.to_string_lossy().starts_with(it))
+            {
                 command.env_remove(name);
             }
         }
