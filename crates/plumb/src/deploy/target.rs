@@ -64,10 +64,7 @@ impl Target {
         let (mut source, program) = match (&request.verb, &request.options.client) {
             (Verb::Import(it), _) => (Source::Import(it.goals(&project.name, &stack)?), None),
             _ if !request.needs_program() => (Source::Nothing, None),
-            (_, Some(address)) => {
-                let inline = Prepared::inline_in(address, project.root.clone())?;
-                (Source::Program(inline.into()), None)
-            }
+            (_, Some(address)) => (Source::Program(project.inline_program(address)?.into()), None),
             (_, None) => (Source::Nothing, Some(project.program()?)),
         };
         let configured = adds || request.needs_program();

@@ -22,10 +22,10 @@ def raises(kind: type[Exception], call: Callable[[], object]) -> str:
 
 def program() -> None:
     config = pulumi.Config()
-    data = {"colour": config.require("colour"), "token": config.require_secret("token")}
-    made = ConfigMap("map", data=data)
+    token = config.require_secret("token")
+    made = ConfigMap("map", data={"colour": config.require("colour"), "token": token})
     pulumi.export("id", made.id)
-    pulumi.export("token", data["token"])
+    pulumi.export("token", token)
 
 
 def broken() -> None:
