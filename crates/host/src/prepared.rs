@@ -1,6 +1,6 @@
 //! A program that is ready to run, whoever runs it.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::Path, sync::Arc};
 
 use plumb_core::{Events, Monitor, Problem};
 use tokio_util::sync::CancellationToken;
@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Launch,
     hosted::{Inline, Stock},
+    program::Location,
     run::Launched,
 };
 
@@ -27,14 +28,9 @@ pub(crate) enum Runner {
 
 impl Prepared {
     /// The inline program of the Automation API client that listens at `address`, a loopback
-    /// `host:port`. Its relative paths start in the current folder.
-    pub fn inline(address: &str) -> Result<Self, Problem> {
-        Self::inline_in(address, PathBuf::from("."))
-    }
-
-    /// As [`Self::inline`], for a program whose relative paths start in `dir`.
-    pub fn inline_in(address: &str, dir: PathBuf) -> Result<Self, Problem> {
-        Ok(Self(Runner::Inline(Inline::new(address, dir)?)))
+    /// `host:port`. `root` and `main` are the project's, and say where relative paths start.
+    pub fn inline(address: &str, root: &Path, main: Option<&str>) -> Result<Self, Problem> {
+        Ok(Self(Runner::Inline(Inline::new(address, Location::new(root, main)?.dir)?)))
     }
 
     /// Runs the program against `monitor`. What it prints is sent to `events` before this returns.

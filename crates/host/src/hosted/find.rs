@@ -8,11 +8,14 @@ use std::{
 use plumb_core::Problem;
 use semver::Version;
 
+use crate::plugin::Store;
+
 /// The host of `runtime`: on `PATH`, where Pulumi's installer puts it, or among the plugins.
 pub(super) fn host(runtime: &str) -> Result<PathBuf, Problem> {
     let file = file_name(runtime);
     let on_path = which::which(&file).ok().and_then(|path| std::path::absolute(path).ok());
-    let found = on_path.or_else(|| beside_pulumi(&file)).or_else(|| newest(&plugins()?, runtime));
+    let among_plugins = || newest(&Store::locate().ok()?.0, runtime);
+    let found = on_path.or_else(|| beside_pulumi(&file)).or_else(among_plugins);
     found.ok_or_else(|| {
         Problem::new(format!("the runtime `{runtime}` needs `{file}`, which is not installed"))
             .detail("plumb runs `python`, `nodejs`, `go`, `java` and `dotnet` programs by itself.")
@@ -33,12 +36,6 @@ fn beside_pulumi(file: &str) -> Option<PathBuf> {
         .filter(|pulumi| Some(pulumi) != plumb.as_ref())
         .map(|pulumi| pulumi.with_file_name(file))
         .find(|host| host.is_file())
-}
-
-fn plugins() -> Option<PathBuf> {
-    let named = env::var_os("PULUMI_HOME").filter(|it| !it.is_empty()).map(PathBuf::from);
-    let home = named.or_else(|| Some(env::home_dir()?.join(".pulumi")))?;
-    std::path::absolute(home.join("plugins")).ok()
 }
 
 fn newest(plugins: &Path, runtime: &str) -> Option<PathBuf> {

@@ -23,8 +23,6 @@ pub(crate) struct Inline {
 
 impl Inline {
     pub(crate) fn new(address: &str, dir: PathBuf) -> Result<Self, Problem> {
-        let dir = std::path::absolute(dir)
-            .map_err(|error| Problem::caused("cannot find the program's folder", &error))?;
         Ok(Self { address: loopback(address)?, dir })
     }
 

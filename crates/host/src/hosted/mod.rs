@@ -1,6 +1,5 @@
 //! Programs that another process runs, when asked through its `LanguageRuntime` service.
 
-mod engine;
 mod find;
 mod inline;
 mod stock;

@@ -16,15 +16,14 @@ use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
 use super::{
-    Client, connect,
-    engine::LogOnly,
-    find, interrupted, request,
+    Client, connect, find, interrupted, request,
     verdict::{Answer, Place, judge},
 };
 use crate::{
     Launch,
     install::tool,
     lines,
+    plugin::logs::Logs,
     program::Location,
     server::Session,
     wire::{
@@ -106,7 +105,7 @@ impl Stock {
 
     pub(crate) async fn install(&self, events: &Events) -> Result<(), Problem> {
         let _activity = events.activity("installing the program's dependencies");
-        let engine = LogOnly::listen(events)?;
+        let engine = Logs::serve(events.clone()).await?;
         let mut command = self.command();
         command.arg(&engine.address);
         let info = self.info();

@@ -9,7 +9,7 @@ use plumb_core::Problem;
 use tonic::{Response, Status};
 
 use crate::{
-    verdict::{Shutdown, Traffic},
+    verdict::{Report, Traffic, is_complete},
     wire::proto::RunResponse,
 };
 
@@ -62,8 +62,9 @@ pub(super) fn judge(answer: Answer, place: Place, traffic: Traffic) -> Result<()
     if traffic.call_failed {
         return Err(Problem::new("the program could not finish: a step failed or was skipped"));
     }
-    let signal_missing = place == Place::Unknown && traffic.shutdown == Shutdown::Expected;
-    if signal_missing || !traffic.stack_outputs || traffic.unanswered > 0 {
+    // From inside the process, the answer is as good as a launcher's report.
+    let report = (place == Place::InProcess).then_some(&Report::Finished);
+    if !is_complete(report, traffic) {
         return Err(ended_early("it reported no error, but was not complete"));
     }
     Ok(())
@@ -78,6 +79,7 @@ fn ended_early(how: &str) -> Problem {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::verdict::Shutdown;
 
     fn complete(edit: impl FnOnce(&mut Traffic)) -> Traffic {
         let mut traffic =

@@ -20,14 +20,14 @@ use crate::{
 };
 
 /// Serves until it is dropped.
-pub(super) struct Logs {
-    pub(super) address: String,
+pub(crate) struct Logs {
+    pub(crate) address: String,
     _server: AbortOnDropHandle<Result<(), tonic::transport::Error>>,
 }
 
 impl Logs {
     /// It listens on loopback, because not every plugin can dial a Unix socket.
-    pub(super) async fn serve(events: Events) -> Result<Self, Problem> {
+    pub(crate) async fn serve(events: Events) -> Result<Self, Problem> {
         let failed = |error| Problem::caused("cannot listen for a plugin's messages", &error);
         let listener = TcpListener::bind("127.0.0.1:0").await.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?.to_string();

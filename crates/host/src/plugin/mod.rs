@@ -4,7 +4,7 @@ mod component;
 mod connection;
 mod failure;
 mod locate;
-mod logs;
+pub(crate) mod logs;
 mod name;
 mod origin;
 mod plan;

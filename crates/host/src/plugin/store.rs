@@ -24,7 +24,7 @@ const EXECUTABLE: [&[u8]; 4] = [b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\x
 
 /// `$PULUMI_HOME/plugins`.
 #[derive(Clone, Debug)]
-pub struct Store(PathBuf);
+pub struct Store(pub(crate) PathBuf);
 
 /// One version of a plugin, and its place in the store.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
