@@ -9,7 +9,9 @@ import pulumi.runtime.proto.errors_pb2  # noqa: F401 (loads the official descrip
 from google.protobuf import descriptor_pb2, descriptor_pool
 
 
-def shapes(scope: str, messages: Any, enums: Any, services: Any = ()) -> Iterator[tuple[str, Any]]:
+def shapes(
+    scope: str, messages: Iterable[Any], enums: Iterable[Any], services: Iterable[Any] = ()
+) -> Iterator[tuple[str, Any]]:
     """Yields each part's full name, with all that matters about it on the wire."""
     for enum in enums:
         for value in enum.value:
