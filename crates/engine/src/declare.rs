@@ -52,7 +52,11 @@ pub(crate) async fn register(run: &Shared, goal: Goal) -> Registration {
     if let Sort::Remote { .. } = goal.sort {
         match construct(&task, &goal).await.transpose() {
             Some(Ok(built)) => return built,
-            Some(Err(stop)) => return Registration { urn, state: task.end(Err(stop)) },
+            Some(Err(stop)) => {
+                // So that its dependents are skipped. Its provider may have got as far already.
+                let _ = run.ledger().declare(&urn);
+                return Registration { urn, state: task.end(Err(stop)) };
+            }
             None => {}
         }
     }
