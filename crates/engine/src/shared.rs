@@ -24,7 +24,7 @@ pub(crate) struct Shared {
     pub(crate) slots: Semaphore,
     /// Once cancelled, no write begins and every wait ends. Writes in flight finish.
     pub(crate) halt: CancellationToken,
-    /// Held while a replacement deletes its dependents, so that none of them begins a step.
+    /// Held while a replacement deletes objects that no resource has claimed, so that none does.
     pub(crate) clearing: tokio::sync::Mutex<()>,
     ledger: Mutex<Ledger>,
     summary: Mutex<Summary>,

@@ -3,8 +3,8 @@
 //! A [`Program`] is made ready once, with [`Program::prepare`], and can then be run any number of
 //! times with [`Prepared::run`]. What it asks for reaches a [`plumb_core::Monitor`].
 
-mod event_stream;
 mod asset;
+mod event_stream;
 mod hosted;
 mod install;
 mod language;

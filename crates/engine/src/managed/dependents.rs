@@ -24,9 +24,10 @@ use crate::{
 };
 
 /// Deletes them, dependents first. Each is created again when the program declares it.
+///
+/// The caller holds the run's `clearing` lock.
 pub(super) async fn clear(task: &Task<'_>, replaced: RecordId) -> Result<(), Stop> {
     let run = task.run;
-    let _turn = task.unless_halted(run.clearing.lock(), Stop::Skipped).await?;
     let condemned = find(task, replaced).await?;
     condemned.values().try_for_each(|dependent| check(task, dependent))?;
 

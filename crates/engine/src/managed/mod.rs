@@ -100,13 +100,12 @@ impl Resource<'_> {
     ) -> Result<Option<Existing>, Stop> {
         let (run, identity) = (self.task.run, desired.identity.as_ref());
         let holder = identity.and_then(|identity| run.ledger().holder(identity));
+        let is_own = holder.as_ref().is_none_or(|holder| holder.record.urn == *self.task.urn());
         if let Some(holder) = holder {
             write::settle(self.task, holder).await?;
         }
-        let _turn = match identity {
-            None => Some(run.clearing.lock().await),
-            Some(_) => None,
-        };
+        let _turn =
+            if identity.is_some() && is_own { None } else { Some(run.clearing.lock().await) };
         let prior =
             run.ledger().claim(self.task.urn(), identity, named.map(|named| named.found.id))?;
         Ok(prior.and_then(Existing::of))

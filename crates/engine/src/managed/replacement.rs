@@ -14,7 +14,7 @@ use plumb_state::{Condition, Entry, Record, RecordId};
 use super::{Done, Resource, dependents};
 use crate::{
     place::Placement,
-    task::{Details, Task},
+    task::{Details, Stop, Task},
     teardown,
     write::{self, Disposal, Existing},
 };
@@ -109,24 +109,14 @@ impl Resource<'_> {
         // The old object of a renamed one may yet go to another resource, so only the end of the
         // run can tell whether it is destroyed.
         let renamed = desired.identity.is_some() && desired.identity != prior.object.identity;
-        if !renamed && !run.may_destroy(id) {
+        let deleted = prior.condition == Condition::Deleted;
+        if !renamed && !deleted && !run.may_destroy(id) {
             return Err(unapproved("it").into());
         }
         let asked = self.goal.options.delete_before_replace.unwrap_or(provider_deletes_first);
-        let delete_first = same_object || asked || prior.condition == Condition::Deleted;
-        if delete_first && run.ledger().hold(id, task.urn()) {
-            if !run.may_destroy(id) {
-                return Err(unapproved("it").into());
-            }
-            teardown::check_contents(run, [&*prior.found.record].into_iter(), |other| other == id)?;
-            dependents::clear(task, id).await?;
-            let retain = prior.found.record.terms.retain_on_delete;
-            let disposal = if retain { Disposal::Retain } else { Disposal::Delete };
-            write::remove(task, prior.found.clone(), disposal, prior.now(Condition::Deleted))
-                .await?;
-            if same_object || successor.identity.is_none() {
-                return self.write(id, None, &successor, Target::Successor).await;
-            }
+        let made_way = deleted || ((same_object || asked) && self.make_way(prior, renamed).await?);
+        if made_way && (same_object || successor.identity.is_none()) {
+            return self.write(id, None, &successor, Target::Successor).await;
         }
 
         retire(task, id);
@@ -138,10 +128,29 @@ impl Resource<'_> {
             // An earlier try of this replacement has made it already.
             Some(made) => self.update(&made, &successor).await,
             None => {
-                self.create(&successor, if delete_first { Target::Successor } else { Target::New })
+                self.create(&successor, if made_way { Target::Successor } else { Target::New })
                     .await
             }
         }
+    }
+
+    /// Deletes the old object, after the dependents that hold it in place. Returns false if it is
+    /// no longer this resource's to delete.
+    async fn make_way(&self, prior: &Existing, renamed: bool) -> Result<bool, Stop> {
+        let (task, run, id) = (self.task, self.task.run, prior.found.id);
+        let turn = task.unless_halted(run.clearing.lock(), Stop::Skipped).await?;
+        if !(run.may_destroy(id) && run.ledger().hold(id, task.urn())) {
+            return Ok(false);
+        }
+        teardown::check_contents(run, [&*prior.found.record].into_iter(), |other| other == id)?;
+        dependents::clear(task, id).await?;
+        // Whoever wants a name that this resource gives up must wait until it is free.
+        let _turn = renamed.then_some(turn);
+
+        let retain = prior.found.record.terms.retain_on_delete;
+        let disposal = if retain { Disposal::Retain } else { Disposal::Delete };
+        write::remove(task, prior.found.clone(), disposal, prior.now(Condition::Deleted)).await?;
+        Ok(true)
     }
 }
 

@@ -79,6 +79,19 @@ async fn deleting_first_takes_down_the_dependents_that_would_be_replaced() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_name_that_one_resource_deletes_first_can_go_to_another() {
+    let leaving =
+        || thing("a").with("name", "y").option(|it| it.delete_before_replace = Some(true));
+    let arriving = || thing("b").with("name", "x");
+    for program in [[leaving(), arriving()], [arriving(), leaving()]] {
+        let mut stack = Stack::with(&[thing("a").with("name", "x")]).await;
+        assert!(stack.up(&program).await.summary.succeeded);
+        assert_eq!(stack.world.things().by_name.keys().collect::<Vec<_>>(), ["x", "y"]);
+        assert!(stack.up(&program).await.steps.is_empty());
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_retained_object_and_one_that_goes_with_another_are_not_deleted() {
     let inside =
         plain("inside").uses("box").option(|it| it.deleted_with = Some(urn(&plain("box"))));

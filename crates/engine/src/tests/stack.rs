@@ -123,6 +123,8 @@ pub(super) struct Report {
     /// The world's writes, in order.
     pub(super) writes: Vec<String>,
     pub(super) dangling: Vec<String>,
+    /// The dependents that were deleted to make way for a replacement.
+    pub(super) cleared: Vec<String>,
     pub(super) errors: String,
 }
 
@@ -215,12 +217,15 @@ impl Stack {
         declare(&run, program).await;
         let summary = run.finish(self.ending).await;
 
-        let (mut steps, mut errors) = (Vec::new(), String::new());
+        let (mut steps, mut cleared, mut errors) = (Vec::new(), Vec::new(), String::new());
         for event in log.lock().unwrap().iter() {
             match event {
                 Event::Started(step)
                     if step.op != Op::Same && step.subject.role == Role::Managed =>
                 {
+                    if step.reasons.concat().contains("is deleted before it is replaced") {
+                        cleared.push(step.subject.urn.name().to_owned());
+                    }
                     steps.push(format!("{} {}", step.op.name(), step.subject.urn.name()));
                 }
                 Event::Ended { subject, outcome: Outcome::Failed(problem), .. } => {
@@ -234,7 +239,7 @@ impl Stack {
         let mut things = self.world.things();
         let (writes, dangling) =
             (std::mem::take(&mut things.writes), std::mem::take(&mut things.dangling));
-        Report { summary, steps, writes, dangling, errors }
+        Report { summary, steps, writes, dangling, cleared, errors }
     }
 }
 
