@@ -98,6 +98,11 @@ pub trait Provider: Send + Sync {
         Ok(false)
     }
 
+    /// Where [`Self::check`] puts the inputs at `path`, if it moves them.
+    fn checked_path(&self, _path: &PathPattern) -> Option<PathPattern> {
+        None
+    }
+
     /// Those of `others` that deleting `outer` would destroy too.
     fn contents<'a>(&self, _outer: &Object, _others: &[&'a Object]) -> Vec<&'a Object> {
         Vec::new()

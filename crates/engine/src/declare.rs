@@ -10,7 +10,7 @@ use plumb_core::{
 use plumb_state::{Entry, Record, RecordId};
 
 use crate::{
-    component, external,
+    Purpose, component, external,
     ledger::{Declared, Found, Inheritance},
     managed,
     place::Placement,
@@ -66,7 +66,11 @@ pub(crate) async fn register(run: &Shared, goal: Goal) -> Registration {
 
 async fn converge(task: &Task<'_>, goal: &Goal) -> Result<ResourceState, Stop> {
     let run = task.run;
-    run.ledger().declare(task.urn())?;
+    run.ledger().declare(task.urn()).map_err(|duplicate| match run.settings.purpose {
+        Purpose::Import => Problem::new("the stack already has a resource of this type and name")
+            .hint("import it under another name"),
+        _ => duplicate,
+    })?;
     let place = place(task, goal)?;
     let selected = run.settings.selection.admits(place.standing);
     let reached = match task.cx.subject().role {

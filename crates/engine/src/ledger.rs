@@ -142,9 +142,9 @@ impl Ledger {
         self.declared.contains_key(urn)
     }
 
-    /// Whether a resource of this name is declared, or was recorded.
-    pub(crate) fn knows(&self, urn: &Urn) -> bool {
-        self.is_declared(urn) || self.by_urn.contains_key(urn)
+    /// The names of all resources that are declared, or were recorded.
+    pub(crate) fn urns(&self) -> Vec<Urn> {
+        self.declared.keys().chain(self.by_urn.keys()).cloned().collect()
     }
 
     /// The latest that is known of a resource.

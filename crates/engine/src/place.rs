@@ -73,6 +73,7 @@ impl Placement {
             protect: options.protect.unwrap_or(inherited.protect),
             retain_on_delete: options.retain_on_delete.unwrap_or(inherited.retain_on_delete),
             deleted_with: options.deleted_with.as_ref().and_then(id).or(inherited.deleted_with),
+            replace_with: options.replace_with.iter().filter_map(id).collect(),
             timeouts: options.timeouts,
             hooks: options.hooks.clone(),
             secret_outputs: options.secret_outputs.clone(),

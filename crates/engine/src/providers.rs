@@ -167,12 +167,20 @@ pub(crate) async fn declare(
         details.changes = diff::between(&old, &settings);
         op = if details.changes.is_empty() { Op::Same } else { Op::Update };
         if selected {
-            details.reason =
-                replacement::demanded(task, goal, place, &prior.record, &details.changes);
+            details.reason = replacement::demanded(
+                task,
+                &goal.options.replace_on_changes,
+                place,
+                &prior.record,
+                &details.changes,
+            );
         }
         if details.reason.is_some() || (op == Op::Update && provider.supersedes(&old).await?) {
             // The old record stays until the objects that only it can reach are gone.
             replacement::check_allowed(goal, place, &prior.record)?;
+            if goal.options.delete_before_replace == Some(true) {
+                return Err(Problem::unsupported("`deleteBeforeReplace` on a provider"));
+            }
             (op, resource) = (Op::Replace, fresh);
             provider = providers.configure(run, &resource, &settings)?;
             replacement::retire(task, prior.id);

@@ -83,7 +83,10 @@ impl Run {
             if !run.is_healthy() {
                 return Ok(());
             }
-            run.settings.selection.check(|urn| run.ledger().knows(urn))?;
+            let known = run.ledger().urns();
+            for pattern in run.settings.selection.check(&known)? {
+                run.events.say(Severity::Warning, format!("`{pattern}` matches no resource"));
+            }
             component::publish_stack_outputs(run);
             match run.settings.purpose {
                 Purpose::Update | Purpose::Destroy => teardown::remove_undeclared(run).await?,

@@ -48,17 +48,20 @@ impl Selection {
         any_matches(&self.replace, urns)
     }
 
-    /// Refuses a whole URN that names no resource, since that is a typo.
-    pub(crate) fn check(&self, exists: impl Fn(&Urn) -> bool) -> Result<(), Problem> {
+    /// Refuses a whole URN that names no resource, since that is a typo. Returns the patterns that
+    /// match none.
+    pub(crate) fn check(&self, known: &[Urn]) -> Result<Vec<&UrnPattern>, Problem> {
         let patterns = self.targets.iter().chain(&self.excludes).chain(&self.replace);
-        let mut urns = patterns.filter_map(|pattern| match &pattern.0 {
-            Pattern::Whole(urn) => Some(urn),
-            Pattern::Glob(..) => None,
-        });
-        urns.find(|urn| !exists(urn)).map_or(Ok(()), |urn| {
-            Err(Problem::new(format!("`{urn}` could not be found in the stack or the program"))
-                .hint("`plumb preview --json` shows URNs; quote them, as a shell expands `$`"))
-        })
+        let idle: Vec<_> = patterns.filter(|it| !known.iter().any(|urn| it.matches(urn))).collect();
+        match idle.iter().find(|pattern| matches!(pattern.0, Pattern::Whole(_))) {
+            Some(urn) => {
+                Err(Problem::new(format!("`{urn}` could not be found in the stack or the program"))
+                    .hint(
+                        "`plumb stack --show-urns` lists URNs; quote them, as a shell expands `$`",
+                    ))
+            }
+            None => Ok(idle),
+        }
     }
 }
 

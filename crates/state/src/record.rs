@@ -46,6 +46,9 @@ pub struct Terms {
     /// The record whose deletion takes this one's object with it.
     #[serde(skip_serializing_if = "is_default")]
     pub deleted_with: Option<RecordId>,
+    /// The records whose replacement replaces this one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub replace_with: Vec<RecordId>,
     /// How long each kind of step may take.
     #[serde(skip_serializing_if = "is_default")]
     pub timeouts: Timeouts,

@@ -93,7 +93,13 @@ async fn is_replaced(
     going: &BTreeSet<RecordId>,
 ) -> Result<bool, Stop> {
     let (run, record) = (task.run, &dependent.found.record);
-    if record.terms.deleted_with.is_some_and(|other| going.contains(&other)) {
+    if record
+        .terms
+        .deleted_with
+        .iter()
+        .chain(&record.terms.replace_with)
+        .any(|it| going.contains(it))
+    {
         return Ok(true);
     }
     let affected =

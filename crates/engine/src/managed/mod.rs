@@ -8,7 +8,7 @@ mod step;
 use std::time::Duration;
 
 use plumb_core::{
-    Problem, Provider,
+    PathPattern, Problem, Provider,
     diff::{self, Change},
     event::{Op, Role},
     monitor::{Goal, ResourceState},
@@ -154,12 +154,12 @@ impl Resource<'_> {
     async fn plan(&self, prior: &Existing, desired: &Desired) -> Result<Plan, Stop> {
         let (task, run) = (self.task, self.task.run);
         let edits = || diff::between(&prior.object.inputs, &desired.inputs);
+        let patterns = self.checked_paths(&self.goal.options.replace_on_changes);
         let demanded = |changes: &[Change]| {
-            replacement::demanded(task, self.goal, self.place, &prior.found.record, changes)
+            replacement::demanded(task, &patterns, self.place, &prior.found.record, changes)
         };
         // A provider with identities may refuse to replace unasked, so it is not even asked.
-        let watched =
-            desired.identity.is_some() && !self.goal.options.replace_on_changes.is_empty();
+        let watched = desired.identity.is_some() && !patterns.is_empty();
         let reason = if prior.condition == Condition::Deleted {
             Some("it was deleted to make way".to_owned())
         } else if run.providers.supersedes(run, prior.provider, self.provider_id).await? {
@@ -193,13 +193,19 @@ impl Resource<'_> {
         desired: &Desired,
         mut changes: Vec<Change>,
     ) -> Details {
-        let hidden = &self.goal.options.hide_diffs;
+        let hidden = self.checked_paths(&self.goal.options.hide_diffs);
         changes.retain(|change| !hidden.iter().any(|pattern| pattern.covers(&change.path)));
         Details {
             changes: write::hide_changes(changes, &self.place.terms),
             new_inputs: Some(desired.inputs.clone()),
             ..prior.map(|prior| Details::of(&prior.found.record)).unwrap_or_default()
         }
+    }
+
+    /// An option's paths, also where the provider's check moves them.
+    fn checked_paths(&self, paths: &[PathPattern]) -> Vec<PathPattern> {
+        let moved = paths.iter().filter_map(|path| self.provider.checked_path(path));
+        moved.chain(paths.iter().cloned()).collect()
     }
 
     /// The time limit of an update, or of a creation.

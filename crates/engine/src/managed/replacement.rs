@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use plumb_core::{
-    Map, Problem, Value,
+    Map, PathPattern, Problem, Urn, Value,
     diff::{self, Change},
     event::Op,
     monitor::Goal,
@@ -41,22 +41,32 @@ pub(crate) fn inputs_of<'a>(
 /// Why the program or the user wants the resource of record `old` replaced, if they do.
 pub(crate) fn demanded(
     task: &Task<'_>,
-    goal: &Goal,
+    patterns: &[PathPattern],
     place: &Placement,
     old: &Record,
     changes: &[Change],
 ) -> Option<String> {
-    let patterns = &goal.options.replace_on_changes;
     let watched = changes.iter().find(|change| patterns.iter().any(|it| it.covers(&change.path)));
     if task.run.settings.selection.replaces(&place.urns) {
         Some("`--replace` names it".into())
     } else if let Some(other) = &place.replaced_with {
         Some(format!("`{}`, in its `replaceWith`, is replaced", other.name()))
+    } else if let Some(holder) = replaced_holder(task, old, place) {
+        Some(format!("`{}`, in its `deletedWith`, is replaced", holder.name()))
     } else if triggers(&old.terms.trigger, &place.terms.trigger) {
         Some("its `replacementTrigger` changes".into())
     } else {
         watched.map(|change| format!("`{}` is in its `replaceOnChanges`", change.path))
     }
+}
+
+/// The resource that this one's object goes with, if that now has another object.
+fn replaced_holder(task: &Task<'_>, old: &Record, place: &Placement) -> Option<Urn> {
+    let (before, now) =
+        old.terms.deleted_with.zip(place.terms.deleted_with).filter(|(a, b)| a != b)?;
+    let ledger = task.run.ledger();
+    let (before, now) = (ledger.get(before)?.record, ledger.get(now)?.record);
+    (before.urn == now.urn).then(|| now.urn.clone())
 }
 
 fn triggers(old: &Value, new: &Value) -> bool {
@@ -110,6 +120,14 @@ impl Resource<'_> {
         // run can tell whether it is destroyed.
         let renamed = desired.identity.is_some() && desired.identity != prior.object.identity;
         let deleted = prior.condition == Condition::Deleted;
+        if same_object && !deleted && prior.found.record.terms.retain_on_delete {
+            return Err(Problem::new(
+                "it would be replaced under the same name, and the old object is to be retained",
+            )
+            .hint("undo the change, or give the object another name")
+            .hint("to let the old object go, first remove `retainOnDelete` in an `up` of its own")
+            .into());
+        }
         if !renamed && !deleted && !run.may_destroy(id) {
             return Err(unapproved("it").into());
         }

@@ -28,8 +28,8 @@ use crate::{
 struct Teardown<'run> {
     run: &'run Shared,
     doomed: BTreeMap<RecordId, Arc<Record>>,
-    /// The objects that resources which stay have imported, perhaps from a record that goes.
-    imported: HashSet<(TypeToken, Option<String>)>,
+    /// The objects that resources which stay have imported or read, perhaps from a record that goes.
+    wanted: HashSet<(TypeToken, Option<String>)>,
 }
 
 pub(crate) async fn remove_undeclared(run: &Shared) -> Result<(), Problem> {
@@ -70,11 +70,11 @@ pub(crate) fn check_contents<'a>(
         if !contents.is_empty() {
             let names: Vec<_> = contents.into_iter().map(write::describe).collect();
             return Err(Problem::new(format!(
-                "deleting {} would destroy objects that stay in the stack",
+                "deleting {} would destroy objects that are to stay",
                 write::describe(outer)
             ))
             .detail(names.join("\n"))
-            .hint("remove them from the program too")
+            .hint("remove them from the program too, and don't retain them")
             .hint(
                 "to let go of it without deleting it, use `retainOnDelete` or `plumb state delete`",
             ));
@@ -102,8 +102,9 @@ impl<'run> Teardown<'run> {
         let ids = choice::doomed(records, fate, &run.settings.selection)?;
         let (doomed, staying): (BTreeMap<_, _>, BTreeMap<_, _>) =
             records.clone().into_iter().partition(|(id, _)| ids.contains(id));
-        let imported = staying.values().filter(|it| it.terms.import.is_some());
-        Ok(Self { run, doomed, imported: imported.map(|it| object_of(it)).collect() })
+        let wanted =
+            staying.values().filter(|it| it.terms.import.is_some() || it.role() == Role::External);
+        Ok(Self { run, doomed, wanted: wanted.map(|it| object_of(it)).collect() })
     }
 
     /// Refuses, before anything is deleted, what would otherwise stop it halfway.
@@ -115,7 +116,7 @@ impl<'run> Teardown<'run> {
         let deleted =
             self.doomed.iter().filter(|(_, record)| self.disposal(record) == Disposal::Delete);
         check_contents(self.run, deleted.map(|(_, record)| &**record), |id| {
-            self.doomed.contains_key(&id)
+            self.doomed.get(&id).is_some_and(|record| self.disposal(record) != Disposal::Retain)
         })?;
 
         let objects = self.doomed.iter().filter(|(_, record)| record.role() == Role::Managed);
@@ -136,7 +137,7 @@ impl<'run> Teardown<'run> {
         match record.terms.deleted_with {
             _ if record.terms.retain_on_delete => Disposal::Retain,
             Some(other) if self.doomed.contains_key(&other) => Disposal::GoesWithAnother,
-            _ if self.imported.contains(&object_of(record)) => Disposal::Retain,
+            _ if self.wanted.contains(&object_of(record)) => Disposal::Retain,
             _ => Disposal::Delete,
         }
     }

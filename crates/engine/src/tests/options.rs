@@ -103,6 +103,25 @@ async fn a_retained_object_and_one_that_goes_with_another_are_not_deleted() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn what_goes_or_is_replaced_with_another_follows_its_replacement() {
+    let program = |shape, first| {
+        let holder =
+            plain("box").with("shape", shape).option(|it| it.delete_before_replace = Some(first));
+        let after = |it: Thing| Thing { awaits: vec!["box".into()], ..it };
+        let inside = after(plain("inside")).option(|it| it.deleted_with = Some(urn(&holder)));
+        let beside = after(plain("beside")).option(|it| it.replace_with = vec![urn(&holder)]);
+        [holder, inside, beside]
+    };
+    for first in [false, true] {
+        let mut stack = Stack::with(&program("round", first)).await;
+        let writes = stack.up(&program("square", first)).await.writes;
+        let at = |write: &str| writes.iter().position(|it| it == write);
+        assert!(at("create inside").is_some() && at("delete inside").is_none(), "{writes:?}");
+        assert!(at("delete beside").unwrap() < at("delete box").unwrap(), "{writes:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_import_takes_the_object_as_it_is_or_updates_it_but_never_replaces_it() {
     let web = |logical, size, shape| {
         plain(logical).with("name", "web").with("size", size).with("shape", shape)
@@ -137,8 +156,8 @@ async fn an_object_that_is_now_only_read_is_never_deleted() {
 async fn only_settings_that_the_provider_cannot_change_replace_its_objects() {
     let program = |region, token| {
         let goal = Goal::new("pulumi:providers:test".parse().unwrap(), "cloud", Sort::Custom);
-        let provider = Thing { goal, uses: Vec::new() }.with("region", region).with("token", token);
-        let mut web = plain("web").uses("cloud");
+        let provider = Thing { goal, ..thing("") }.with("region", region).with("token", token);
+        let mut web = Thing { awaits: vec!["cloud".into()], ..plain("web") };
         web.goal.provider = Some(urn(&provider));
         [provider, web]
     };

@@ -29,6 +29,8 @@ pub(super) struct Thing {
     pub(super) goal: Goal,
     /// Each input takes the drawn or given name of an earlier resource.
     pub(super) uses: Vec<String>,
+    /// Earlier resources that it only waits for.
+    pub(super) awaits: Vec<String>,
 }
 
 /// Short enough to read in a failing property test.
@@ -51,6 +53,7 @@ pub(super) fn thing(name: &str) -> Thing {
     Thing {
         goal: Goal::new("test:index:Thing".parse().unwrap(), name, Sort::Custom),
         uses: Vec::new(),
+        awaits: Vec::new(),
     }
 }
 
@@ -248,8 +251,9 @@ async fn declare(run: &Run, program: &[Thing]) {
     let root = Goal::new("pulumi:pulumi:Stack".parse().unwrap(), "shop-dev", Sort::Component);
     let root: Urn = run.register(root).await.urn;
     let (mut by_name, mut all) = (HashMap::new(), Vec::new());
-    for Thing { goal, uses } in program {
-        let used: Vec<_> = uses.iter().filter_map(|name| by_name.get(name)).cloned().collect();
+    for Thing { goal, uses, awaits } in program {
+        let used: Vec<_> =
+            uses.iter().chain(awaits).filter_map(|name| by_name.get(name)).cloned().collect();
         let mut goal = Goal { parent: Some(root.clone()), ..goal.clone() };
         let name = goal.name.clone();
         let answer = async move {
@@ -257,8 +261,7 @@ async fn declare(run: &Run, program: &[Thing]) {
                 let Registration { urn, state } = answer;
                 let name = state.and_then(|state| state.outputs.get("name").cloned());
                 let key = format!("uses {}", urn.name());
-                // Any other resource is only waited for.
-                if urn.type_token().package() == "test" {
+                if uses.iter().any(|name| name == urn.name()) {
                     goal.inputs.insert(key.clone(), name.unwrap_or(Value::Unknown));
                     goal.sources.insert(key, vec![urn.clone()]);
                 }

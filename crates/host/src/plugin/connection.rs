@@ -66,17 +66,11 @@ impl Line<'_> {
         Some(encode(properties, self.can.accepts))
     }
 
-    /// Reads an answer to `asked`, whose secrets the plugin may have got in clear.
+    /// Reads an answer to `asked`, and keeps secret what was secret there.
     pub(super) fn decode(&self, answer: Option<Struct>, asked: &[&Map]) -> Result<Map, Problem> {
         let mut answer = decode(answer)?;
-        self.conceal(&mut answer, asked);
+        asked.iter().for_each(|asked| secrecy::carry_over(asked, &mut answer));
         Ok(answer)
-    }
-
-    pub(super) fn conceal(&self, answer: &mut Map, asked: &[&Map]) {
-        if !self.can.accepts.secrets {
-            asked.iter().for_each(|asked| secrecy::carry_over(asked, answer));
-        }
     }
 }
 

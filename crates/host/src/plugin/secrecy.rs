@@ -1,4 +1,4 @@
-//! Secrets for plugins that know of none.
+//! Secrets in a plugin's answers. Some plugins know of none, and any may lose a mark in a read.
 
 use plumb_core::{Map, Value};
 

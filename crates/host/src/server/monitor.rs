@@ -58,6 +58,13 @@ fn on_wire<T>(sources: Sources, wrap: impl Fn(Vec<String>) -> T) -> HashMap<Stri
     sources.into_iter().map(|(key, urns)| (key, wrap(texts(urns)))).collect()
 }
 
+impl Session {
+    /// Outside a preview, only an object that the run does not create or read has no id.
+    fn was_left_out(&self, state: &plumb_core::monitor::ResourceState) -> bool {
+        !self.launch.dry_run && state.id.is_none()
+    }
+}
+
 #[tonic::async_trait]
 impl ResourceMonitor for Session {
     async fn get_deployment_info(&self, _: Request<()>) -> Result<Response<proto::DeploymentInfo>> {
@@ -93,7 +100,7 @@ impl ResourceMonitor for Session {
         request: Request<proto::RegisterResourceRequest>,
     ) -> Result<Response<proto::RegisterResourceResponse>> {
         let request = request.into_inner();
-        let takes_result = request.supports_result_reporting;
+        let (takes_result, custom) = (request.supports_result_reporting, request.custom);
         let accepts =
             Accepts { secrets: request.accept_secrets, references: request.accept_resources };
         let Registration { urn, state } = self.answer(self.declare(request.into())).await?;
@@ -103,6 +110,7 @@ impl ResourceMonitor for Session {
                 takes_result.then_some(proto::Result::Fail).ok_or(self.resource_failed(&urn))?
             }
         };
+        let unknown = custom && state.as_ref().is_some_and(|it| self.was_left_out(it));
         let state = state.unwrap_or_default();
         Ok(Response::new(proto::RegisterResourceResponse {
             urn: urn.to_string(),
@@ -110,6 +118,7 @@ impl ResourceMonitor for Session {
             object: Some(value::encode(&state.outputs, accepts)),
             property_dependencies: on_wire(state.sources, |urns| PropertyDependencies { urns }),
             result: result.into(),
+            unknown,
         }))
     }
 
@@ -124,6 +133,7 @@ impl ResourceMonitor for Session {
         // Most SDKs would take a failed result for an object with no properties.
         let state = state.ok_or_else(|| self.resource_failed(&urn))?;
         Ok(Response::new(proto::ReadResourceResponse {
+            unknown: self.was_left_out(&state),
             urn: urn.to_string(),
             id: state.id.unwrap_or_default(),
             properties: Some(value::encode(&state.outputs, accepts)),

@@ -98,6 +98,18 @@ impl Api {
         self.send(Method::PATCH, uri, "application/apply-patch+yaml", body::encode(object)).await
     }
 
+    pub(crate) async fn merge(
+        &self,
+        into: &Collection,
+        name: &str,
+        patch: &Json,
+    ) -> Result<(), ApiError> {
+        let patch = patch.to_string().into_bytes();
+        self.send(Method::PATCH, into.path_of(name), "application/merge-patch+json", patch)
+            .await
+            .map(drop)
+    }
+
     /// Deletes the object if it has this `uid`. Returns it if it is still there, being deleted.
     pub(crate) async fn delete(
         &self,

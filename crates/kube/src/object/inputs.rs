@@ -84,6 +84,9 @@ pub(crate) fn of_live(token: &TypeToken, mut live: Json) -> Result<Map, Problem>
     if let Some(Json::Object(annotations)) = live.pointer_mut("/metadata/annotations") {
         annotations.retain(|key, _| !BOOKKEEPING.contains(&key.as_str()));
     }
+    if let Some(Json::Object(metadata)) = live.get_mut("metadata") {
+        metadata.retain(|_, value| value.as_object().is_none_or(|map| !map.is_empty()));
+    }
     normalise(token, &properties(live)).map(|(_, inputs)| inputs)
 }
 

@@ -5,7 +5,7 @@ use plumb_core::{
     monitor::ResourceState,
     provider::{Applied, Desired, Failure, Known, Object, Target},
 };
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::{Session, check, failure, is_terminating, uid, wait};
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
         annotations::{self, OWNER, PATCH_FORCE},
         body::{self, Precondition},
         outputs, properties,
-        takeover::Takeover,
+        takeover::{self, Import, Takeover},
     },
 };
 
@@ -27,12 +27,20 @@ impl Session<'_> {
     ) -> Result<Applied, Failure> {
         let inputs = &desired.get().inputs;
         let address = Address::of(inputs)?;
+        let mut takeover = Takeover::default();
+        if let Target::Existing(object) = target {
+            takeover = Takeover::noted(&object.private);
+            if takeover.import == Import::Declared {
+                self.take_fields(object).await?;
+            }
+        }
         match self.send(&address, inputs, target, false).await? {
             Ok(answer) => {
                 if !matches!(target, Target::Existing(_)) && address.kind.is("", "Service") {
                     self.cluster.remember(Fact::Created(address.to_string()));
                 }
-                let object = self.object(&address, inputs, self.heed(answer));
+                let mut object = self.object(&address, inputs, self.heed(answer));
+                takeover.matched(true).note(&mut object.private);
                 Ok(Applied { object, ready: wait::rule(&address, inputs).is_none() })
             }
             Err(error) => Err(self.explain(&address, target, &error).await),
@@ -63,6 +71,8 @@ impl Session<'_> {
                 Ok(None)
             }
             Class::Busy | Class::Uncertain => Err(self.read_failure(&address, &error)),
+            // What it refuses may be a field that the update would first take over, and remove.
+            Class::Invalid if awaits_takeover(target) => Ok(None),
             _ => match self.explain(&address, target, &error).await {
                 Failure::NotYet { .. } => Ok(None),
                 failure => Err(failure),
@@ -91,19 +101,18 @@ impl Session<'_> {
         let collection = collection
             .map_err(|error| failure::of_discovery(&address.kind, &error))?
             .ok_or_else(|| self.not_served(&address.kind))?;
-        let manager = format!("plumb-{}", self.owner);
+        let manager = self.manager();
         let (mut body, takeover) = match target {
             Target::New | Target::Successor => {
                 // It then fails for existing, and not for a conflict over a field.
-                (body::build(inputs, self.owner, Precondition::Absent)?, Takeover::Anyone)
+                (body::build(inputs, self.owner, Precondition::Absent)?, None)
             }
             Target::Existing(object) => {
-                (self.update_body(inputs, object).await?, Takeover::noted(&object.private))
+                (self.update_body(inputs, object).await?, Some(Takeover::noted(&object.private)))
             }
         };
-        let force = takeover == Takeover::Anyone
-            || self.settings.force
-            || annotations::is_on(inputs, PATCH_FORCE);
+        let force =
+            takeover.is_none() || self.settings.force || annotations::is_on(inputs, PATCH_FORCE);
         let mut options = Apply { manager: &manager, force, dry_run };
         loop {
             let result = self.cluster.api.apply(&collection, &address.name, &body, options).await;
@@ -112,13 +121,36 @@ impl Session<'_> {
             match error.class() {
                 Class::Invalid if body::drop_refused_nulls(&mut body, &fields) => {}
                 Class::Contested
-                    if !options.force && error.rivals().all(|it| takeover.takes_from(it)) =>
+                    if !options.force
+                        && error
+                            .rivals()
+                            .all(|it| takeover.is_some_and(|takeover| takeover.takes_from(it))) =>
                 {
                     options.force = true;
                 }
                 _ => return Ok(result),
             }
         }
+    }
+
+    fn manager(&self) -> String {
+        format!("plumb-{}", self.owner)
+    }
+
+    /// Becomes the sole holder of the fields that `object` was declared with. No value changes.
+    async fn take_fields(&self, object: &Object) -> Result<(), Failure> {
+        let address = Address::of(&object.inputs)?;
+        let failed = |error: ApiError| self.failure("take over", &address, &error);
+        let rehearsal = self.send(&address, &object.inputs, Target::Existing(object), true).await?;
+        let metadata = &rehearsal.map_err(failed)?.body["metadata"];
+        let entries = metadata["managedFields"].as_array().cloned().unwrap_or_default();
+        let patch = json!({"metadata": {
+            "resourceVersion": metadata["resourceVersion"],
+            "managedFields": takeover::sole_holder(entries, &self.manager()),
+        }});
+        let collection = self.cluster.discovery.collection(&address).await.map_err(failed)?;
+        let collection = collection.ok_or_else(|| self.not_served(&address.kind))?;
+        self.cluster.api.merge(&collection, &address.name, &patch).await.map_err(failed)
     }
 
     async fn update_body(&self, inputs: &Map, object: &Object) -> Result<Json, Failure> {
@@ -149,12 +181,18 @@ impl Session<'_> {
             return self.failure("create", address, error);
         }
         match self.read(address).await {
-            Ok(Some(live)) if !is_terminating(&live) => failure::taken(address, &live).into(),
+            Ok(Some(live)) if !is_terminating(&live) => {
+                failure::taken(address, &live, self.owner).into()
+            }
             Ok(None) if error.class() == Class::Immutable => self.failure("create", address, error),
             Ok(_) => failure::being_deleted(address),
             Err(failure) => failure,
         }
     }
+}
+
+fn awaits_takeover(target: Target<'_>) -> bool {
+    matches!(target, Target::Existing(it) if Takeover::noted(&it.private).import == Import::Declared)
 }
 
 /// What a preview tells the program: the dry run, or else the inputs.

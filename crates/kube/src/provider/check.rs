@@ -30,9 +30,13 @@ pub(super) fn named(
     Ok((kind, object))
 }
 
+pub(super) fn checked_path(path: &PathPattern) -> Option<PathPattern> {
+    path.moved("stringData", "data")
+}
+
 /// The resource's `ignoreChanges`, and then where those under `stringData` lie in its checked inputs.
 pub(super) fn ignored(cx: &Context) -> impl Iterator<Item = PathPattern> {
-    let moved = cx.ignored.iter().filter_map(|pattern| pattern.moved("stringData", "data"));
+    let moved = cx.ignored.iter().filter_map(checked_path);
     cx.ignored.iter().cloned().chain(moved)
 }
 

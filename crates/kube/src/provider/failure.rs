@@ -45,19 +45,24 @@ pub(super) fn being_deleted(address: &Address) -> Failure {
 }
 
 /// The refusal to create over `live`, which this stack has no record of.
-pub(super) fn taken(address: &Address, live: &Json) -> Problem {
+pub(super) fn taken(address: &Address, live: &Json, us: &str) -> Problem {
     let managers = live["metadata"]["managedFields"].as_array().into_iter().flatten();
     let mut managers: Vec<_> = managers.filter_map(|entry| entry["manager"].as_str()).collect();
     managers.dedup();
     let holder = match live["metadata"]["annotations"][OWNER].as_str() {
+        Some(owner) if owner == us => "It bears this stack's mark, which may be a copy. ".into(),
         Some(owner) => format!("It bears the mark of the stack `{owner}`. "),
         None if managers.is_empty() => String::new(),
         None => format!("It was written by `{}`. ", managers.join("`, `")),
     };
     Problem::new(format!("{address} already exists, and this stack has no record of it"))
         .detail(format!("{holder}It was left as it is."))
-        .hint("give the resource another name, or remove it from the program")
-        .hint(format!("if nothing needs the object, `kubectl delete {}`", address.for_kubectl()))
+        .hint(format!("to take it over, set the resource option `import` to `{}`", address.id()))
+        .hint("or give the resource another name")
+        .hint(format!(
+            "or, if nothing needs the object, `kubectl delete {}`",
+            address.for_kubectl()
+        ))
 }
 
 fn not_yet(reason: String, patience: Option<Duration>, problem: Problem) -> Failure {

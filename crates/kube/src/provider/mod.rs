@@ -13,7 +13,7 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use plumb_core::{
-    Map, Problem, Provider, diff,
+    Map, PathPattern, Problem, Provider, diff,
     monitor::{Invocation, ResourceState, Returned},
     provider::{
         Applied, Context, Desired, Failure, Known, Lookup, Object, Observed, Plan, Prior, Removal,
@@ -146,6 +146,10 @@ impl Provider for KubeProvider {
             }
             _ => self.session(cx).await?.look_up(lookup).await,
         }
+    }
+
+    fn checked_path(&self, path: &PathPattern) -> Option<PathPattern> {
+        check::checked_path(path)
     }
 
     fn contents<'a>(&self, outer: &Object, others: &[&'a Object]) -> Vec<&'a Object> {

@@ -1,7 +1,7 @@
 //! Decides how a recorded object reaches its goal, from the live object and the server's dry run.
 
 use plumb_core::{
-    Map, Problem,
+    Map, Problem, Segment,
     diff::{self, Change},
     provider::{Desired, Failure, Known, Object, Plan, Prior, Target},
 };
@@ -13,7 +13,7 @@ use crate::{
     object::{
         address::{Address, Kind},
         inputs, object_at, outputs, replacement,
-        takeover::Takeover,
+        takeover::{Import, Takeover},
     },
 };
 
@@ -38,8 +38,8 @@ impl Session<'_> {
             Some(_) if !self.cx.is_preview() => return Err(failure::being_deleted(&address)),
             _ => return Ok(Plan::Recreate),
         };
-        let has_drifted = Takeover::noted(&prior.object.private) == Takeover::People;
-        if old == new && !prior.interrupted && !has_drifted {
+        let takeover = Takeover::noted(&prior.object.private);
+        if old == new && !prior.interrupted && !takeover.drifted {
             return Ok(Plan::Same);
         }
         if replacement::renames(&address.kind, new, &edits, self.settings) {
@@ -50,6 +50,10 @@ impl Session<'_> {
         }
         let unserved = self.cx.is_preview() && !self.is_served(&address).await?;
         if Known::new(desired).is_none() || unserved {
+            return Ok(Plan::Update(edits));
+        }
+        // Until an imported object's fields have changed hands, a dry run would remove none.
+        if takeover.import == Import::Declared && edits.iter().any(may_remove) {
             return Ok(Plan::Update(edits));
         }
         match self.send(&address, new, Target::Existing(prior.object), true).await? {
@@ -74,10 +78,7 @@ impl Session<'_> {
         );
         if changes.is_empty() {
             let mut object = self.object(address, &desired.inputs, live);
-            // An imported object's fields stay with their old holders until the first write.
-            if Takeover::noted(&prior.private) == Takeover::Anyone {
-                object.private.clone_from(&prior.private);
-            }
+            Takeover::noted(&prior.private).matched(false).note(&mut object.private);
             Plan::Equivalent(object)
         } else {
             Plan::Update(changes)
@@ -133,6 +134,11 @@ impl Session<'_> {
                 .into()),
         }
     }
+}
+
+/// Whether a field goes, or perhaps an element of a list, which a changed key would rename.
+fn may_remove(edit: &Change) -> bool {
+    edit.new.is_none() || edit.path.0.iter().any(|segment| matches!(segment, Segment::Index(_)))
 }
 
 fn replace(changes: Vec<Change>, reason: &str) -> Plan {

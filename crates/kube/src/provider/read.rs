@@ -11,8 +11,9 @@ use serde_json::Value as Json;
 use super::{Session, failure};
 use crate::object::{
     address::{Address, Kind},
+    annotations::OWNER,
     inputs, outputs,
-    takeover::Takeover,
+    takeover::{Import, Takeover},
 };
 
 impl Session<'_> {
@@ -25,10 +26,17 @@ impl Session<'_> {
                 .map(|(address, live)| self.object(&address, &Arc::new(address.as_inputs()), live)),
             Lookup::Import(id) => match self.by_id(id).await? {
                 Some((address, live)) => {
+                    let mark = live["metadata"]["annotations"][OWNER].as_str();
+                    if let Some(other) = mark.filter(|mark| *mark != self.owner) {
+                        self.cx.warn(format!(
+                            "{address} bears the mark of the stack `{other}`; if that still records it, \
+                             run `plumb state delete` there, or either stack can delete it"
+                        ));
+                    }
                     let inputs =
                         Arc::new(inputs::of_live(&self.cx.urn().type_token(), live.clone())?);
                     let mut object = self.object(&address, &inputs, live);
-                    Takeover::Anyone.note(&mut object.private);
+                    Takeover { drifted: false, import: Import::Found }.note(&mut object.private);
                     Some(object)
                 }
                 None => None,
@@ -41,10 +49,9 @@ impl Session<'_> {
         let Some(live) = self.read_own(recorded).await? else { return Ok(None) };
         let mut object = self.object(&Address::of(&recorded.inputs)?, &recorded.inputs, live);
         let drift = outputs::drift(&recorded.inputs, &recorded.outputs, &object.outputs);
-        object.private.clone_from(&recorded.private);
-        if !drift.is_empty() {
-            Takeover::People.max(Takeover::noted(&recorded.private)).note(&mut object.private);
-        }
+        let mut takeover = Takeover::noted(&recorded.private);
+        takeover.drifted |= !drift.is_empty();
+        takeover.note(&mut object.private);
         Ok(Some(Observed { object, drift }))
     }
 

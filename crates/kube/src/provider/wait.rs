@@ -64,7 +64,10 @@ impl Session<'_> {
             }
         };
         let live = self.until(&address, slices.as_ref(), look).await?;
-        Ok(self.object(&address, &object.inputs, live))
+        Ok(Object {
+            private: object.private.clone(),
+            ..self.object(&address, &object.inputs, live)
+        })
     }
 
     pub(super) async fn wait_removed(&self, object: &Object) -> Result<(), Problem> {

@@ -87,3 +87,73 @@ fn a_renamed_service_can_give_up_its_node_port_first() {
     assert_eq!(project.writes(), ["create services", "delete services", "create services"]);
     project.assert_settled();
 }
+
+#[test]
+fn what_an_imported_object_was_declared_with_can_be_removed_and_set_back() {
+    let pod = json!({"containers": [{"name": "old", "image": "nginx", "env": [{"name": "A", "value": "1"}]}]});
+    let labels = json!({"app": "taken"});
+    let spec = json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}});
+    let theirs = json!({"metadata": {"name": "taken-web", "labels": {"theirs": "1", "ours": "1"}}, "spec": spec});
+    cluster::create("/apis/apps/v1/namespaces/default/deployments", &theirs);
+    let program = |labels, container| {
+        format!(
+            r#"
+            spec = pods(replicas=1)
+            spec["template"]["spec"]["containers"][0].update({container})
+            Deployment("web", metadata=named("web", labels={labels}), spec=spec,
+                opts=ResourceOptions(import_="default/taken-web"))"#
+        )
+    };
+    let project = Project::python(
+        "taken",
+        &program("{'ours': '1'}", "name='old', env=[{'name': 'A', 'value': '1'}]"),
+    );
+    project.up().ok();
+    cluster::edit(&project.path("deployments", "web"), &json!({"spec": {"replicas": 4}}));
+    project.plumb("preview --sandbox --refresh --diff").says(&["spec.replicas: 4 => 1"]);
+
+    project.edit(&program("None", "name='new'"));
+    project.plumb("up --sandbox -y").says(&["metadata.labels"]);
+    let web = project.live("deployments", "web").unwrap();
+    let containers = web["spec"]["template"]["spec"]["containers"].as_array().unwrap();
+    assert!(
+        matches!(&containers[..], [only] if only["name"] == "new" && only["env"].is_null()),
+        "{web}"
+    );
+    assert_eq!(web["metadata"]["labels"], json!({"theirs": "1"}));
+    project.assert_settled();
+}
+
+#[test]
+fn a_retained_object_is_neither_replaced_by_name_nor_deleted_with_its_namespace() {
+    let program = |value| {
+        format!(
+            "home = Namespace('home', metadata={{'name': NAME}})\n\
+             ConfigMap('a', metadata={{'name': 'a', 'namespace': home.metadata.name}}, immutable=True, \
+                 data={{'k': '{value}'}}, opts=ResourceOptions(retain_on_delete=True))"
+        )
+    };
+    let project = Project::python("retaining", &program(1));
+    project.up().ok();
+    project.edit(&program(2));
+    project.up().fails(&["is to be retained"]);
+    project.destroy().fails(&["would destroy", "ConfigMap retaining/a"]);
+    project.edit(&program(1));
+    assert_eq!(project.writes(), ["create namespaces", "create configmaps"]);
+    project.assert_settled();
+}
+
+#[test]
+fn a_secrets_string_data_can_ask_for_a_replacement() {
+    let program = |value| {
+        format!(
+            "Secret('a', metadata=named('a'), string_data={{'k': '{value}'}}, \
+                 opts=ResourceOptions(replace_on_changes=['stringData']))"
+        )
+    };
+    let project = Project::python("rewatched", &program("first"));
+    project.up().ok();
+    project.edit(&program("second"));
+    project.up().ok();
+    assert_eq!(project.writes(), ["create secrets", "delete secrets", "create secrets"]);
+}

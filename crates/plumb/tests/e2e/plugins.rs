@@ -210,3 +210,19 @@ fn a_rehearsal_runs_a_plugin_only_while_it_is_allowed() {
     project.destroy().fails(&["cannot be rehearsed"]);
     assert_eq!(writes(&project), ["create a"]);
 }
+
+#[test]
+fn a_target_is_not_made_without_the_output_of_one_that_is_left_out() {
+    let project = project("left-out", "a = Box('a', text='x')\nBox('b', text=a.text)");
+    project.plumb("up -f --target **::b").fails(&["Box::a`, which does not exist"]);
+    assert_eq!(writes(&project), [""; 0]);
+}
+
+#[test]
+fn an_input_that_becomes_secret_makes_its_output_secret() {
+    let program = |text| format!("pulumi.export('text', Box('a', text={text}).text)");
+    let project = project("turned-secret", "");
+    up(&project, &program("'hunter2'"));
+    assert_eq!(up(&project, &program("pulumi.Output.secret('hunter2')")), [""; 0]);
+    assert_eq!(project.plumb("stack output --json").json(), json!({"text": "[secret]"}));
+}
