@@ -105,7 +105,8 @@ class Depot(ProviderServicer):
 
     async def Diff(self, request: proto.DiffRequest, context: Context) -> proto.DiffResponse:
         olds, news = MessageToDict(request.olds), MessageToDict(request.news)
-        diffs = [key for key in ["label", "shape", "text"] if olds.get(key) != news.get(key)]
+        keys, plain = ["label", "shape", "text"], rpc.unwrap_rpc_secret
+        diffs = [key for key in keys if plain(olds.get(key)) != plain(news.get(key))]
         return proto.DiffResponse(
             changes="DIFF_SOME" if diffs else "DIFF_NONE",
             diffs=diffs,
