@@ -175,8 +175,8 @@ async fn check(history: Vec<Episode>, last: Vec<Thing>) {
     let mut stack = Stack::new();
     for episode in history {
         play(&mut stack, episode).await;
+        assert_loads(&stack).await;
     }
-    assert_loads(&stack).await;
     stack.selection.targets.clear();
     unprotect(&mut stack.journal.snapshot.lock().unwrap());
 

@@ -40,6 +40,9 @@ impl Args {
         stacks.reselect(&old, &new)?;
         old_file.as_deref().map_or(Ok(()), project::remove)?;
         cx.ui.note(format!("Renamed stack '{old}' to '{new}'{}.", stacks.suffix()));
+        if stacks.in_sandbox() && project.stack_path(&old)?.exists() {
+            cx.ui.note(format!("Its configuration is the real stack's, and stays with '{old}'."));
+        }
         Ok(())
     }
 }
