@@ -7,6 +7,7 @@ mod config;
 pub mod diff;
 pub mod event;
 pub mod hook;
+mod lock;
 mod mask;
 pub mod monitor;
 mod names;
@@ -23,13 +24,14 @@ pub mod yaml;
 
 pub use config::Config;
 pub use event::{Event, Events};
+pub use lock::lock;
 pub use monitor::Monitor;
 pub use names::{ProjectName, StackName};
 pub use path::{PropertyPath, Segment};
 pub use pattern::PathPattern;
 pub use problem::Problem;
 pub use provider::Provider;
-pub use secret::Secret;
+pub use secret::{Secret, carry_secrecy};
 pub use urn::{TypeToken, Urn};
 pub use value::{MAX_DEPTH, Map, Value};
 

@@ -8,6 +8,7 @@ use std::{
 use plumb_core::{
     Map, Urn,
     event::{Op, Role},
+    lock,
     monitor::ResourceState,
 };
 use plumb_state::{Body, Entry, Record};
@@ -16,7 +17,7 @@ use crate::{
     declare::{self, Reached},
     hooks,
     place::Placement,
-    shared::{Shared, lock},
+    shared::Shared,
     task::{Details, Stop, Task},
 };
 

@@ -6,13 +6,11 @@ use plumb_core::{
     Problem,
     event::Op,
     hook::{Hook, HookCall},
+    lock,
 };
 use plumb_state::Record;
 
-use crate::{
-    shared::lock,
-    task::{Stop, Task},
-};
+use crate::task::{Stop, Task};
 
 /// How often error hooks may have one write tried again.
 const MAX_RETRIES: usize = 100;

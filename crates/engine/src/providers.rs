@@ -8,6 +8,7 @@ use std::{
 use plumb_core::{
     Config, Map, Problem, Provider, TypeToken, Urn, diff,
     event::{Op, Role},
+    lock,
     monitor::{Goal, ResourceState, Sort},
     package::Package,
     provider::{ProviderRef, ProviderSource},
@@ -21,7 +22,7 @@ use crate::{
     declare::{self, Reached},
     managed::replacement,
     place::Placement,
-    shared::{Shared, lock},
+    shared::Shared,
     task::{Details, Task},
 };
 

@@ -1,11 +1,11 @@
 //! What all the tasks of a run share.
 
 use std::sync::{
-    Arc, Mutex, MutexGuard, PoisonError,
+    Arc, Mutex, MutexGuard,
     atomic::{AtomicBool, AtomicU64, Ordering},
 };
 
-use plumb_core::{Events, Problem, Urn, monitor::Goal, provider::ProviderSource};
+use plumb_core::{Events, Problem, Urn, lock, monitor::Goal, provider::ProviderSource};
 use plumb_state::{Entry, Record, RecordId, Snapshot};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -135,8 +135,4 @@ impl Shared {
             Mode::Update { journal, .. } => journal.sync().await,
         }
     }
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

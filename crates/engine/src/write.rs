@@ -46,6 +46,17 @@ pub(crate) enum Disposal {
 }
 
 impl Disposal {
+    /// What a record's options ask for. `going` tells which other records go with it.
+    pub(crate) fn of(terms: &Terms, going: impl Fn(RecordId) -> bool) -> Self {
+        if terms.retain_on_delete {
+            Self::Retain
+        } else if terms.deleted_with.is_some_and(going) {
+            Self::GoesWithAnother
+        } else {
+            Self::Delete
+        }
+    }
+
     pub(crate) fn reason(self) -> Option<&'static str> {
         match self {
             Self::Delete => None,

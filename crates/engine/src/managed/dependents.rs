@@ -37,13 +37,8 @@ pub(super) async fn clear(task: &Task<'_>, replaced: RecordId) -> Result<(), Sto
     while let Some(id) = free.pop().or_else(|| order.break_circle()) {
         let dependent = &condemned[&id];
         let record = &dependent.found.record;
-        let disposal = match record.terms.deleted_with {
-            _ if record.terms.retain_on_delete => Disposal::Retain,
-            Some(other) if other == replaced || condemned.contains_key(&other) => {
-                Disposal::GoesWithAnother
-            }
-            _ => Disposal::Delete,
-        };
+        let disposal =
+            Disposal::of(&record.terms, |id| id == replaced || condemned.contains_key(&id));
         let own = Task::of_record(run, record);
         let reason = Some(format!("`{}` is deleted before it is replaced", task.urn().name()));
         own.start(Op::DeleteReplaced, Details { reason, ..Details::of(record) });

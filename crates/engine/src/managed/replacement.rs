@@ -165,8 +165,7 @@ impl Resource<'_> {
         // Whoever wants a name that this resource gives up must wait until it is free.
         let _turn = renamed.then_some(turn);
 
-        let retain = prior.found.record.terms.retain_on_delete;
-        let disposal = if retain { Disposal::Retain } else { Disposal::Delete };
+        let disposal = Disposal::of(&prior.found.record.terms, |_| false);
         write::remove(task, prior.found.clone(), disposal, prior.now(Condition::Deleted)).await?;
         Ok(true)
     }

@@ -134,11 +134,9 @@ impl<'run> Teardown<'run> {
     }
 
     fn disposal(&self, record: &Record) -> Disposal {
-        match record.terms.deleted_with {
-            _ if record.terms.retain_on_delete => Disposal::Retain,
-            Some(other) if self.doomed.contains_key(&other) => Disposal::GoesWithAnother,
-            _ if self.wanted.contains(&object_of(record)) => Disposal::Retain,
-            _ => Disposal::Delete,
+        match Disposal::of(&record.terms, |id| self.doomed.contains_key(&id)) {
+            Disposal::Delete if self.wanted.contains(&object_of(record)) => Disposal::Retain,
+            asked => asked,
         }
     }
 

@@ -65,7 +65,7 @@ pub(super) async fn invoke(
     match answer {
         Ok((values, sources, failures)) if failures.is_empty() => {
             let (mut values, sources) = heard(values, sources)?;
-            super::secrecy::carry_over(&invocation.args, &mut values);
+            plumb_core::carry_secrecy(&invocation.args, &mut values);
             Ok(Returned::Values(values, sources))
         }
         Ok((.., failures)) => Ok(Returned::Error(faults(&failures).join("\n"))),

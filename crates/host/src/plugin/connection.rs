@@ -16,7 +16,6 @@ use super::{
     logs::Logs,
     plan,
     process::{Process, rpc},
-    secrecy,
 };
 use crate::wire::{
     proto,
@@ -69,7 +68,7 @@ impl Line<'_> {
     /// Reads an answer to `asked`, and keeps secret what was secret there.
     pub(super) fn decode(&self, answer: Option<Struct>, asked: &[&Map]) -> Result<Map, Problem> {
         let mut answer = decode(answer)?;
-        asked.iter().for_each(|asked| secrecy::carry_over(asked, &mut answer));
+        asked.iter().for_each(|asked| plumb_core::carry_secrecy(asked, &mut answer));
         Ok(answer)
     }
 }

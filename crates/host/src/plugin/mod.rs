@@ -10,7 +10,6 @@ mod origin;
 mod plan;
 mod process;
 mod provider;
-mod secrecy;
 mod source;
 mod store;
 

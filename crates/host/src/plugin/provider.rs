@@ -88,7 +88,7 @@ impl Provider for Plugin {
         let mut plan = plan::plan(&answer.unwrap_or_default(), desired, prior);
         if let Plan::Equivalent(object) = &mut plan {
             // An input may have become secret.
-            super::secrecy::carry_over(&desired.inputs, Arc::make_mut(&mut object.outputs));
+            plumb_core::carry_secrecy(&desired.inputs, Arc::make_mut(&mut object.outputs));
         }
         Ok(plan)
     }

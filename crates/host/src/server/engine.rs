@@ -1,21 +1,31 @@
-//! The `Engine` service.
+//! The `Engine` service, for programs and for plugins.
 
+use plumb_core::{MAX_INPUT_BYTES, event::Diagnostic};
 use tonic::{Request, Response, Result, Status};
 
-use super::Session;
 use crate::{
     require_version,
     wire::{
         log,
-        proto::{self, engine_server::Engine},
+        proto::{
+            self,
+            engine_server::{Engine, EngineServer},
+        },
     },
 };
 
+/// The service. It gives each message to `tell`.
+pub(crate) fn service(tell: impl Fn(Diagnostic) + Send + Sync + 'static) -> EngineServer<Relay> {
+    EngineServer::new(Relay(Box::new(tell))).max_decoding_message_size(MAX_INPUT_BYTES)
+}
+
+pub(crate) struct Relay(Box<dyn Fn(Diagnostic) + Send + Sync>);
+
 #[tonic::async_trait]
-impl Engine for Session {
+impl Engine for Relay {
     async fn log(&self, request: Request<proto::LogRequest>) -> Result<Response<()>> {
         if let Some(diagnostic) = log::diagnostic(request.get_ref()) {
-            self.tell(diagnostic);
+            (self.0)(diagnostic);
         }
         Ok(Response::new(()))
     }

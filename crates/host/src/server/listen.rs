@@ -15,11 +15,8 @@ use tonic::transport::{
     server::{Connected, TcpIncoming},
 };
 
-use super::Session;
-use crate::{
-    lines,
-    wire::proto::{engine_server::EngineServer, resource_monitor_server::ResourceMonitorServer},
-};
+use super::{Session, engine};
+use crate::{lines, wire::proto::resource_monitor_server::ResourceMonitorServer};
 
 #[derive(Default)]
 pub(super) struct Listeners {
@@ -65,14 +62,15 @@ impl Session {
     {
         let Some(session) = self.this.upgrade() else { return };
         let monitor = ResourceMonitorServer::from_arc(session.clone());
-        let engine = EngineServer::from_arc(session.clone());
+        let told = session.clone();
+        let engine = engine::service(move |diagnostic| told.tell(diagnostic));
         let stop = self.listeners.stop.clone().cancelled_owned();
         let server = Server::builder()
             // A registration holds its stream while its resource gets ready. Any limit could shut
             // out the very resource that the others wait for.
             .max_concurrent_streams(None)
             .add_service(monitor.max_decoding_message_size(MAX_INPUT_BYTES))
-            .add_service(engine.max_decoding_message_size(MAX_INPUT_BYTES))
+            .add_service(engine)
             .serve_with_incoming_shutdown(connections, stop);
         self.listeners.servers.spawn(async move {
             if let Err(error) = server.await {

@@ -1,7 +1,7 @@
 //! The gRPC services that one run of a program talks to.
 
 mod callback;
-mod engine;
+pub(crate) mod engine;
 mod hook;
 mod listen;
 mod monitor;
@@ -14,7 +14,7 @@ use std::{
     collections::{HashMap, HashSet},
     path::PathBuf,
     sync::{
-        Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak,
+        Arc, Mutex, MutexGuard, OnceLock, Weak,
         atomic::{AtomicBool, Ordering},
     },
 };
@@ -22,6 +22,7 @@ use std::{
 use plumb_core::{
     Monitor, Problem, Urn,
     event::{Diagnostic, Severity},
+    lock,
 };
 use tonic::Status;
 
@@ -137,8 +138,4 @@ impl Session {
         self.traffic().call_failed = true;
         Status::failed_precondition(message)
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

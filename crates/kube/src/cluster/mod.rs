@@ -8,10 +8,10 @@ mod watch;
 
 use std::{
     collections::HashSet,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
 };
 
-use plumb_core::{Events, Problem, event::Severity, provider::Identity};
+use plumb_core::{Events, Problem, event::Severity, lock, provider::Identity};
 use tokio::sync::OnceCell;
 
 pub(crate) use self::{
@@ -144,8 +144,4 @@ impl Cluster {
     pub(crate) fn knows(&self, fact: &Fact) -> bool {
         lock(&self.facts).contains(fact)
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,7 +1,7 @@
 //! From the server's object to what programs and plans see.
 
 use plumb_core::{
-    Map, Segment, Value,
+    Map, Segment, Value, carry_secrecy,
     diff::{self, Change},
 };
 use serde_json::Value as Json;
@@ -99,11 +99,11 @@ fn forget_node_ports(outputs: &mut Map, inputs: &Map, prior: Option<&Map>) {
 fn concealed(kind: &Kind, mut live: Json, inputs: &[&Map]) -> Map {
     live.get_mut("metadata").and_then(Json::as_object_mut).map(|it| it.remove("managedFields"));
     let mut object = properties(live);
-    inputs.iter().for_each(|inputs| copy_secrecy(inputs, &mut object));
+    inputs.iter().for_each(|inputs| carry_secrecy(inputs, &mut object));
     if kind.is("", "Secret")
         && let Some(data) = object.get_mut("data")
     {
-        hide(data);
+        *data = std::mem::take(data).into_secret();
     }
     if object.values().any(Value::contains_secret)
         && let Some(copy) = at(&object, &["metadata", "annotations", LAST_APPLIED]).cloned()
@@ -112,21 +112,6 @@ fn concealed(kind: &Kind, mut live: Json, inputs: &[&Map]) -> Map {
         annotations.insert(LAST_APPLIED.into(), copy.into_secret());
     }
     object
-}
-
-/// Follows objects by key. An array with a secret in it is hidden whole: its order may differ.
-fn copy_secrecy(inputs: &Map, outputs: &mut Map) {
-    for (key, input) in inputs {
-        match (input, outputs.get_mut(key)) {
-            (Value::Object(input), Some(Value::Object(output))) => copy_secrecy(input, output),
-            (input, Some(output)) if input.contains_secret() => hide(output),
-            _ => {}
-        }
-    }
-}
-
-fn hide(value: &mut Value) {
-    *value = std::mem::take(value).into_secret();
 }
 
 #[cfg(test)]

@@ -22,7 +22,7 @@ pub(super) fn named(
 ) -> Result<(Kind, Map), Problem> {
     let (kind, mut object) = inputs::normalise(&cx.urn().type_token(), given)?;
     if let Some(prior) = prior.filter(|_| kind.is("", "Secret")) {
-        for pattern in ignored(cx).skip(cx.ignored.len()) {
+        for pattern in cx.ignored.iter().filter_map(checked_path) {
             pattern.restore(&prior.inputs, &mut object);
         }
     }
