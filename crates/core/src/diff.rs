@@ -15,6 +15,25 @@ pub struct Change {
     pub new: Option<Value>,
 }
 
+/// A declared value that somebody else has changed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Drift {
+    /// From the declared value to the live one.
+    pub change: Change,
+    /// Who changed it, if that is on record.
+    pub by: Option<String>,
+    /// When, in RFC 3339.
+    pub at: Option<String>,
+    /// What to do about it, where setting it back is not possible or would not last.
+    pub advice: Option<String>,
+}
+
+impl From<Change> for Drift {
+    fn from(change: Change) -> Self {
+        Self { change, by: None, at: None, advice: None }
+    }
+}
+
 /// The smallest parts that differ, in key order. Arrays are compared by position.
 ///
 /// Secrecy alone is no difference, and an unknown differs from everything. Secret objects are

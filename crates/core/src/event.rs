@@ -1,8 +1,16 @@
 //! What happens during a command, as data. Only the command line turns it into text.
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, PoisonError, RwLock},
+};
 
-use crate::{Map, Problem, Urn, Value, diff::Change, mask::Mask, monitor::ResourceState};
+use crate::{
+    Map, Problem, Urn, Value,
+    diff::{Change, Drift},
+    mask::Mask,
+    monitor::ResourceState,
+};
 
 /// Something that the user may want to see.
 #[derive(Clone, Debug)]
@@ -14,7 +22,7 @@ pub enum Event {
         /// What it waits for, such as `1 of 3 replicas are available`.
         reason: String,
     },
-    /// A step has been planned, and begins.
+    /// A step has been planned, and begins. It comes again if the step had to be planned anew.
     Started(Arc<Step>),
     /// Work on a resource has ended. It may have failed before any step was planned.
     Ended {
@@ -77,6 +85,8 @@ pub struct Step {
     pub changes: Vec<Change>,
     /// Why, where the changes don't say: the server's refusal of an update, a vanished object.
     pub reasons: Vec<String>,
+    /// What others have changed in the object, and this step leaves as it is.
+    pub drift: Vec<Drift>,
     /// The recorded inputs, if there is a record.
     pub old_inputs: Option<Arc<Map>>,
     /// The recorded id and outputs, if there is a record.
@@ -100,6 +110,10 @@ pub enum Op {
     DeleteReplaced,
     /// An existing object becomes the stack's. It is also updated, if the step has changes.
     Import,
+    /// An existing object is updated and recorded, to be handed back one day.
+    Adopt,
+    /// A record goes, and its object stays without the stack's part in it.
+    HandBack,
     /// An external resource is read.
     Read,
     /// An external resource is forgotten.
@@ -114,19 +128,26 @@ impl Op {
         !matches!(self, Self::DeleteReplaced | Self::Read | Self::Discard)
     }
 
-    /// Pulumi's name for the step, as in JSON output.
+    /// Pulumi's name for the step, or for the one most like it, as in JSON output.
     pub fn name(self) -> &'static str {
         match self {
             Self::Create => "create",
             Self::Update => "update",
             Self::Replace => "replace",
-            Self::Delete => "delete",
+            Self::Delete | Self::HandBack => "delete",
             Self::DeleteReplaced => "delete-replaced",
-            Self::Import => "import",
+            Self::Import | Self::Adopt => "import",
             Self::Read => "read",
             Self::Discard => "discard",
             Self::Same => "same",
         }
+    }
+
+    /// Adds up counts of steps by [`Self::name`].
+    pub fn tally(counts: &BTreeMap<Self, usize>) -> BTreeMap<String, usize> {
+        let mut tally = BTreeMap::new();
+        counts.iter().for_each(|(op, count)| *tally.entry(op.name().into()).or_default() += count);
+        tally
     }
 }
 

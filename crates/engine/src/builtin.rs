@@ -7,8 +7,8 @@ use plumb_core::{
     Map, Problem, Provider, Value, diff,
     monitor::{Invocation, ResourceState, Returned},
     provider::{
-        Applied, Context, Desired, Failure, Known, Lookup, Object, Observed, Plan, Prior, Removal,
-        Target,
+        Applied, Assessment, Context, Desired, Failure, Known, Lookup, Object, Observed, Plan,
+        Prior, Removal, Target,
     },
 };
 
@@ -59,9 +59,9 @@ impl Provider for BuiltIn {
         _: &Context,
         desired: &Desired,
         prior: Prior<'_>,
-    ) -> Result<Plan, Failure> {
+    ) -> Result<Assessment, Failure> {
         let (old, new) = (&prior.object.inputs, &desired.inputs);
-        Ok(if old == new { Plan::Same } else { Plan::Update(diff::between(old, new)) })
+        Ok(if old == new { Plan::Same } else { Plan::Update(diff::between(old, new)) }.into())
     }
 
     async fn preview(
@@ -121,7 +121,7 @@ impl Provider for BuiltIn {
                 Object { id: id.into(), identity: None, inputs, outputs, private: Map::new() }
             }
         };
-        Ok(Some(Observed { object, drift: Vec::new() }))
+        Ok(Some(object.into()))
     }
 
     async fn invoke(&self, invocation: &Invocation) -> Result<Returned, Problem> {

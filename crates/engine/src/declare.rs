@@ -6,6 +6,7 @@ use plumb_core::{
     Problem, Urn,
     event::{Op, Role},
     monitor::{Goal, Registration, ResourceState, Sort},
+    provider::Desired,
 };
 use plumb_state::{Entry, Record, RecordId};
 
@@ -27,11 +28,13 @@ pub(crate) struct Reached {
     /// The URN of the record that its step started from.
     pub(crate) prior_urn: Option<Urn>,
     pub(crate) state: ResourceState,
+    pub(crate) desired: Option<Desired>,
 }
 
 impl Reached {
     pub(crate) fn new(id: RecordId, prior: Option<&Found>, state: ResourceState) -> Self {
-        Self { id: Some(id), prior_urn: prior.map(|prior| prior.record.urn.clone()), state }
+        let prior_urn = prior.map(|prior| prior.record.urn.clone());
+        Self { id: Some(id), prior_urn, state, desired: None }
     }
 }
 
@@ -60,18 +63,19 @@ pub(crate) async fn register(run: &Shared, goal: Goal) -> Registration {
             None => {}
         }
     }
-    let result = converge(&task, &goal).await;
+    let result = converge(&mut task, &goal).await;
     Registration { urn, state: task.end(result) }
 }
 
-async fn converge(task: &Task<'_>, goal: &Goal) -> Result<ResourceState, Stop> {
+async fn converge(task: &mut Task<'_>, goal: &Goal) -> Result<ResourceState, Stop> {
     let run = task.run;
     run.ledger().declare(task.urn()).map_err(|duplicate| match run.settings.purpose {
         Purpose::Import => Problem::new("the stack already has a resource of this type and name")
             .hint("import it under another name"),
         _ => duplicate,
     })?;
-    let place = place(task, goal)?;
+    let mut place = place(task, goal)?;
+    task.cx.needs = std::mem::take(&mut place.needs);
     let selected = run.settings.selection.admits(place.standing);
     let reached = match task.cx.subject().role {
         Role::Provider | Role::DefaultProvider => {
@@ -133,6 +137,7 @@ pub(crate) fn complete(task: &Task<'_>, place: Placement, reached: Reached) -> R
     let declared = Declared {
         id: reached.id,
         state: reached.state.clone(),
+        desired: reached.desired,
         former_urn: reached.prior_urn.filter(|prior| prior != task.urn()),
         handed_down: Inheritance::of(&place.terms),
         providers: place.providers,

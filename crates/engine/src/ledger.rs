@@ -5,7 +5,12 @@ use std::{
     sync::Arc,
 };
 
-use plumb_core::{Problem, Urn, event::Role, monitor::ResourceState, provider::Identity};
+use plumb_core::{
+    Problem, Urn,
+    event::Role,
+    monitor::ResourceState,
+    provider::{Desired, Identity},
+};
 use plumb_state::{Body, Entry, Life, Record, RecordId, Snapshot, Terms};
 
 use crate::selection::Standing;
@@ -23,6 +28,8 @@ pub(crate) struct Declared {
     /// Its record; `None` if it does not exist, and this run is not to create it.
     pub(crate) id: Option<RecordId>,
     pub(crate) state: ResourceState,
+    /// For an object: its checked inputs.
+    pub(crate) desired: Option<Desired>,
     /// The URN that it was recorded under, if that was another.
     pub(crate) former_urn: Option<Urn>,
     /// The providers that it hands down, by package.

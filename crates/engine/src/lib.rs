@@ -10,6 +10,7 @@ mod component;
 mod declare;
 mod external;
 mod hooks;
+mod inventory;
 mod invoke;
 mod ledger;
 mod managed;

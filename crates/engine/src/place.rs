@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use plumb_core::{Problem, Urn, monitor::Goal};
+use plumb_core::{Problem, Urn, monitor::Goal, provider::Desired};
 use plumb_state::{Body, Record, RecordId, Terms};
 
 use crate::{
@@ -20,6 +20,8 @@ pub(crate) struct Placement {
     pub(crate) providers: BTreeMap<String, Urn>,
     pub(crate) parent: Option<RecordId>,
     pub(crate) dependencies: Vec<RecordId>,
+    /// The checked inputs of those that are objects.
+    pub(crate) needs: Vec<Desired>,
     pub(crate) terms: Terms,
     pub(crate) standing: Standing,
     /// A resource that it needs, and that this run does not create.
@@ -77,6 +79,7 @@ impl Placement {
             timeouts: options.timeouts,
             hooks: options.hooks.clone(),
             secret_outputs: options.secret_outputs.clone(),
+            ignored: options.ignore_changes.iter().map(ToString::to_string).collect(),
             import: options.import.clone(),
             sources: sources.filter(|(_, ids)| !ids.is_empty()).collect(),
             trigger: options.replacement_trigger.clone(),
@@ -88,6 +91,7 @@ impl Placement {
             lacks: needs.iter().find(|(_, need)| need.id.is_none()).map(|(urn, _)| (*urn).clone()),
             replaced_with: options.replace_with.iter().find(|urn| needs[urn].replaced).cloned(),
             parent: parent.and_then(|parent| parent.id),
+            needs: goal.dependencies.iter().filter_map(|urn| needs[urn].desired.clone()).collect(),
             urns,
             providers,
             dependencies,

@@ -11,7 +11,7 @@ use plumb_core::{
     lock,
     monitor::{Goal, ResourceState, Sort},
     package::Package,
-    provider::{ProviderRef, ProviderSource},
+    provider::{ProviderRef, ProviderSource, Succession},
 };
 use plumb_state::{Body, RecordId};
 use tokio::sync::OnceCell;
@@ -166,17 +166,21 @@ pub(crate) async fn declare(
     let mut op = Op::Create;
     if let Some((prior, (_, old))) = prior.as_ref().zip(old) {
         details.changes = diff::between(&old, &settings);
-        op = if details.changes.is_empty() { Op::Same } else { Op::Update };
-        if selected {
-            details.reason = replacement::demanded(
-                task,
-                &goal.options.replace_on_changes,
-                place,
-                &prior.record,
-                &details.changes,
-            );
-        }
-        if details.reason.is_some() || (op == Op::Update && provider.supersedes(&old).await?) {
+        let patterns = &goal.options.replace_on_changes;
+        let demanded =
+            replacement::demanded(task, patterns, place, &prior.record, &details.changes);
+        details.reasons.extend(demanded.filter(|_| selected));
+        let succession = if !details.reasons.is_empty() {
+            Succession::Replace
+        } else if details.changes.is_empty() {
+            Succession::Same
+        } else {
+            provider.succeed(&task.cx, &old).await?
+        };
+        op = Op::Update;
+        if succession == Succession::Same {
+            (op, details.changes) = (Op::Same, Vec::new());
+        } else if succession == Succession::Replace {
             // The old record stays until the objects that only it can reach are gone.
             replacement::check_allowed(goal, place, &prior.record)?;
             if goal.options.delete_before_replace == Some(true) {

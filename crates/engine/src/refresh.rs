@@ -65,20 +65,22 @@ async fn refresh(task: &Task<'_>, found: Found) -> Result<(), Stop> {
     else {
         let reason = "it no longer exists, and only its record goes";
         note(task, reason.to_owned());
-        task.start(Op::Delete, Details { reason: Some(reason.into()), ..details });
+        task.start(Op::Delete, details.because(reason));
         run.commit(Entry::Remove(id));
         return Ok(());
     };
 
     *object = observed.object;
     write::hide_outputs(&mut object.outputs, &terms);
-    let changes = write::hide_changes(observed.drift, &terms);
+    let changes = write::hide_changes(observed.news, &terms);
     let op = if changes.is_empty() { Op::Same } else { Op::Update };
-    if op == Op::Update {
+    let drift = write::hide_drift(observed.drift, &terms);
+    // An update reports a provider's own account of drift, in which it says who made it.
+    if op == Op::Update && object.identity.is_none() {
         let paths: Vec<_> = changes.iter().map(|Change { path, .. }| format!("`{path}`")).collect();
         note(task, format!("it has drifted at {}", paths.join(", ")));
     }
-    task.start(op, Details { changes, new_inputs: Some(object.inputs.clone()), ..details });
+    task.start(op, Details { changes, drift, new_inputs: Some(object.inputs.clone()), ..details });
     run.put(id, record);
     Ok(())
 }

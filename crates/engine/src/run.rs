@@ -16,6 +16,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     Purpose, Settings, Summary, component, declare, invoke,
+    managed::provisional,
     refresh::{self, Voice},
     shared::Shared,
     teardown,
@@ -92,6 +93,9 @@ impl Run {
                 Purpose::Update | Purpose::Destroy => teardown::remove_undeclared(run).await?,
                 Purpose::Refresh => refresh::all(run, Voice::Steps).await,
                 Purpose::Import => {}
+            }
+            if run.is_healthy() {
+                provisional::finalise_all(run).await;
             }
             Ok(())
         };

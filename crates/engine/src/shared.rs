@@ -5,14 +5,18 @@ use std::sync::{
     atomic::{AtomicBool, AtomicU64, Ordering},
 };
 
-use plumb_core::{Events, Problem, Urn, lock, monitor::Goal, provider::ProviderSource};
+use plumb_core::{
+    Events, Problem, Urn, lock,
+    monitor::Goal,
+    provider::{Inventory, ProviderSource},
+};
 use plumb_state::{Entry, Record, RecordId, Snapshot};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Mode, Purpose, Settings, Summary, component::Components, hooks::Hooks, ledger::Ledger,
-    providers::Providers,
+    Mode, Purpose, Settings, Summary, component::Components, hooks::Hooks, inventory::SharedLedger,
+    ledger::Ledger, providers::Providers,
 };
 
 pub(crate) struct Shared {
@@ -26,7 +30,9 @@ pub(crate) struct Shared {
     pub(crate) halt: CancellationToken,
     /// Held while a replacement deletes objects that no resource has claimed, so that none does.
     pub(crate) clearing: tokio::sync::Mutex<()>,
-    ledger: Mutex<Ledger>,
+    /// The records whose update ends only once the program has.
+    pub(crate) provisional: Mutex<Vec<RecordId>>,
+    ledger: Arc<SharedLedger>,
     summary: Mutex<Summary>,
     failed: AtomicBool,
     serials: AtomicU64,
@@ -53,7 +59,8 @@ impl Shared {
             hooks: Hooks::default(),
             halt,
             clearing: tokio::sync::Mutex::default(),
-            ledger: Mutex::new(ledger),
+            provisional: Mutex::default(),
+            ledger: Arc::new(SharedLedger(Mutex::new(ledger))),
             summary: Mutex::default(),
             failed: AtomicBool::new(false),
             serials: AtomicU64::new(0),
@@ -61,7 +68,11 @@ impl Shared {
     }
 
     pub(crate) fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        lock(&self.ledger)
+        lock(&self.ledger.0)
+    }
+
+    pub(crate) fn inventory(&self) -> Arc<dyn Inventory> {
+        self.ledger.clone()
     }
 
     pub(crate) fn summary(&self) -> MutexGuard<'_, Summary> {

@@ -2,14 +2,15 @@
 
 use std::{
     hash::{BuildHasher as _, BuildHasherDefault, DefaultHasher},
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
 use plumb_core::{
     Event, Map, Problem, Urn,
-    diff::Change,
+    diff::{Change, Drift},
     event::{Op, Outcome, Role, Step, Subject},
+    lock,
     monitor::ResourceState,
     provider::{Context, Failure, Object},
 };
@@ -28,6 +29,8 @@ pub(crate) enum Stop {
     Failed(Problem),
     /// It failed, and a write may or may not have happened.
     Unsure(Problem),
+    /// Nothing was written, as the plan no longer fits the world.
+    Outdated(Problem),
     /// It failed halfway, and left the object like this.
     Partial(Box<Object>, Problem),
     /// Nothing was written, as the run is stopping or something that it needs has failed.
@@ -65,10 +68,11 @@ impl Limit {
 }
 
 /// What is shown of a step besides its kind.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Details {
     pub(crate) changes: Vec<Change>,
-    pub(crate) reason: Option<String>,
+    pub(crate) reasons: Vec<String>,
+    pub(crate) drift: Vec<Drift>,
     pub(crate) old_inputs: Option<Arc<Map>>,
     pub(crate) old_state: Option<ResourceState>,
     pub(crate) new_inputs: Option<Arc<Map>>,
@@ -79,6 +83,12 @@ impl Details {
     pub(crate) fn of(record: &Record) -> Self {
         Self { old_inputs: record.inputs().cloned(), old_state: record.state(), ..Self::default() }
     }
+
+    /// Puts a reason before the others.
+    pub(crate) fn because(mut self, reason: impl Into<String>) -> Self {
+        self.reasons.insert(0, reason.into());
+        self
+    }
 }
 
 pub(crate) struct Task<'run> {
@@ -87,15 +97,15 @@ pub(crate) struct Task<'run> {
     /// Whether only a failure is announced and counted.
     pub(crate) quiet: bool,
     began: Instant,
-    op: OnceLock<Op>,
+    op: Mutex<Option<Op>>,
 }
 
 impl<'run> Task<'run> {
     pub(crate) fn new(run: &'run Shared, urn: Urn, parent: Option<Urn>, role: Role) -> Self {
         let seed = BuildHasherDefault::<DefaultHasher>::new().hash_one((run.settings.seed, &urn));
         let subject = Arc::new(Subject { serial: run.next_serial(), urn, parent, role });
-        let cx = Context::new(subject, run.events.clone(), seed, run.is_preview());
-        Self { run, cx, quiet: false, began: Instant::now(), op: OnceLock::new() }
+        let cx = Context::new(subject, run.events.clone(), run.inventory(), seed, run.is_preview());
+        Self { run, cx, quiet: false, began: Instant::now(), op: Mutex::default() }
     }
 
     /// Work on a resource that only a record speaks for.
@@ -104,12 +114,13 @@ impl<'run> Task<'run> {
         let parent = parent.map(|parent| parent.record.urn.clone());
         let mut task = Self::new(run, record.urn.clone(), parent, record.role());
         task.cx.timeouts = record.terms.timeouts;
+        task.cx.ignored = record.terms.ignored.iter().flat_map(|path| path.parse()).collect();
         task
     }
 
     /// The step that was announced.
     pub(crate) fn op(&self) -> Option<Op> {
-        self.op.get().copied()
+        *lock(&self.op)
     }
 
     pub(crate) fn urn(&self) -> &Urn {
@@ -121,10 +132,10 @@ impl<'run> Task<'run> {
         if self.quiet {
             return;
         }
-        let Details { changes, reason, old_inputs, old_state, new_inputs } = details;
-        let (subject, reasons) = (self.cx.subject().clone(), reason.into_iter().collect());
-        self.op.get_or_init(|| op);
-        let step = Step { subject, op, changes, reasons, old_inputs, old_state, new_inputs };
+        let Details { changes, reasons, drift, old_inputs, old_state, new_inputs } = details;
+        let subject = self.cx.subject().clone();
+        *lock(&self.op) = Some(op);
+        let step = Step { subject, op, changes, reasons, drift, old_inputs, old_state, new_inputs };
         self.run.events.emit(Event::Started(Arc::new(step)));
     }
 
@@ -151,9 +162,12 @@ impl<'run> Task<'run> {
             Ok(state) => (Outcome::Done, state),
             Err(Stop::Skipped) => (Outcome::Skipped, None),
             Err(Stop::Unfinished) => (Outcome::Unfinished, None),
-            Err(Stop::Failed(problem) | Stop::Unsure(problem) | Stop::Partial(_, problem)) => {
-                (Outcome::Failed(problem), None)
-            }
+            Err(
+                Stop::Failed(problem)
+                | Stop::Outdated(problem)
+                | Stop::Unsure(problem)
+                | Stop::Partial(_, problem),
+            ) => (Outcome::Failed(problem), None),
         };
         if outcome != Outcome::Done {
             self.run.fail();
@@ -190,6 +204,7 @@ impl<'run> Task<'run> {
                 Err(Failure::Partial(object, problem)) => {
                     return Err(Stop::Partial(object, problem));
                 }
+                Err(Failure::Outdated(problem)) => return Err(Stop::Outdated(problem)),
                 Err(Failure::Unsure(problem)) => return Err(Stop::Unsure(problem)),
                 Err(Failure::NotYet { reason, patience, problem }) => {
                     let limit = limit.within(patience);

@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use plumb_core::{
     Map, Problem, Segment, Value,
-    diff::Change,
+    diff::{Change, Drift},
     event::Op,
-    provider::{Failure, Object, Removal},
+    provider::{Failure, Object, Occasion, Parting, Removal},
 };
 use plumb_state::{Body, Condition, Entry, Life, Record, RecordId, Terms};
 
 use crate::{
     hooks,
     ledger::Found,
-    task::{Limit, Stop, Task},
+    task::{Details, Limit, Stop, Task},
 };
 
 /// The record of an object that is known to have been created.
@@ -41,6 +41,8 @@ impl Existing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Disposal {
     Delete,
+    /// Its provider says that it is not the stack's to delete.
+    HandBack,
     Retain,
     GoesWithAnother,
 }
@@ -59,7 +61,7 @@ impl Disposal {
 
     pub(crate) fn reason(self) -> Option<&'static str> {
         match self {
-            Self::Delete => None,
+            Self::Delete | Self::HandBack => None,
             Self::Retain => Some("the object is retained, and only its record goes"),
             Self::GoesWithAnother => Some("it goes with the resource in its `deletedWith`"),
         }
@@ -88,7 +90,7 @@ where
         Err(problem) => Err(problem.into()),
     };
     match result {
-        Err(Stop::Failed(_) | Stop::Skipped) => {
+        Err(Stop::Failed(_) | Stop::Outdated(_) | Stop::Skipped) => {
             run.commit(before.map_or(Entry::Remove(id), |before| Entry::Put(id, before.record)));
             result
         }
@@ -125,6 +127,23 @@ pub(crate) async fn settle(task: &Task<'_>, found: Found) -> Result<Option<Exist
     Ok(ledger.get(found.id).and_then(Existing::of))
 }
 
+/// Asks the provider about an object that is to be deleted, which may turn out to stay.
+pub(crate) async fn plan_removal(
+    task: &Task<'_>,
+    existing: &Existing,
+    occasion: Occasion,
+) -> Result<(Disposal, Details), Stop> {
+    let Existing { found, object, .. } = existing;
+    object.inputs.values().for_each(|input| task.run.events.conceal(input));
+    let provider = task.run.providers.get(task.run, existing.provider)?;
+    let limit = Limit::new(task.cx.timeouts.delete, provider.timeout(&object.inputs));
+    let Parting { keeps, changes, reasons } =
+        task.read(limit, || provider.plan_removal(&task.cx, object, occasion)).await?;
+    let changes = hide_changes(changes, &found.record.terms);
+    let details = Details { changes, reasons, ..Details::of(&found.record) };
+    Ok((if keeps { Disposal::HandBack } else { Disposal::Delete }, details))
+}
+
 /// Disposes of a record's object, if it has one, between its hooks. Once it is gone, commits `then`.
 pub(crate) async fn remove(
     task: &Task<'_>,
@@ -141,21 +160,25 @@ pub(crate) async fn remove(
 
     let (bound, call) = (&record.terms.hooks, hooks::call(task, Op::Delete, Some(&record)));
     hooks::run(task, &bound.before_delete, &call).await?;
-    if let Some(existing) =
-        existing.filter(|_| disposal == Disposal::Delete && !task.run.is_preview())
-    {
-        hooks::retrying(task, &bound.on_error, call.clone(), |_| delete(task, &existing)).await?;
+    let writes = matches!(disposal, Disposal::Delete | Disposal::HandBack);
+    if let Some(existing) = existing.filter(|_| writes && !task.run.is_preview()) {
+        let write = |_| dispose(task, &existing, disposal);
+        hooks::retrying(task, &bound.on_error, call.clone(), write).await?;
     }
     task.run.commit(then);
     hooks::run(task, &bound.after_delete, &call).await.map(drop)
 }
 
-async fn delete(task: &Task<'_>, existing: &Existing) -> Result<(), Stop> {
+async fn dispose(task: &Task<'_>, existing: &Existing, disposal: Disposal) -> Result<(), Stop> {
     let Existing { found, object, .. } = existing;
     object.inputs.values().for_each(|input| task.run.events.conceal(input));
     let provider = task.run.providers.get(task.run, existing.provider)?;
     let limit = Limit::new(task.cx.timeouts.delete, provider.timeout(&object.inputs));
     let intent = with_life(&found.record, Life::Created(object.clone(), Condition::Interrupted));
+    if disposal == Disposal::HandBack {
+        let hand_back = || provider.hand_back(&task.cx, object);
+        return intended(task, found.id, intent, limit, hand_back).await;
+    }
     let remove = || provider.remove(&task.cx, object);
     if intended(task, found.id, intent, limit, remove).await? == Removal::Gone {
         return Ok(());
@@ -180,12 +203,20 @@ pub(crate) fn hide_outputs(outputs: &mut Arc<Map>, terms: &Terms) {
 
 /// As [`hide_outputs`], for what a plan shows.
 pub(crate) fn hide_changes(mut changes: Vec<Change>, terms: &Terms) -> Vec<Change> {
-    for Change { path, old, new } in &mut changes {
-        if matches!(path.0.first(), Some(Segment::Key(key)) if terms.secret_outputs.contains(key)) {
-            (*old, *new) = (old.take().map(Value::into_secret), new.take().map(Value::into_secret));
-        }
-    }
+    changes.iter_mut().for_each(|change| hide_change(change, terms));
     changes
+}
+
+/// As [`hide_outputs`], for what a report of drift shows.
+pub(crate) fn hide_drift(mut drift: Vec<Drift>, terms: &Terms) -> Vec<Drift> {
+    drift.iter_mut().for_each(|drift| hide_change(&mut drift.change, terms));
+    drift
+}
+
+fn hide_change(Change { path, old, new }: &mut Change, terms: &Terms) {
+    if matches!(path.0.first(), Some(Segment::Key(key)) if terms.secret_outputs.contains(key)) {
+        (*old, *new) = (old.take().map(Value::into_secret), new.take().map(Value::into_secret));
+    }
 }
 
 /// What to call an object in a message.
@@ -193,7 +224,7 @@ pub(crate) fn describe(object: &Object) -> &str {
     object.identity.as_ref().map_or(&object.id, |identity| &identity.name)
 }
 
-fn with_life(record: &Record, new: Life) -> Record {
+pub(crate) fn with_life(record: &Record, new: Life) -> Record {
     let mut record = record.clone();
     if let Body::Managed { life, .. } = &mut record.body {
         *life = new;

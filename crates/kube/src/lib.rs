@@ -23,9 +23,23 @@ use crate::{
 /// The package whose resources this crate serves.
 pub const PACKAGE: &str = "kubernetes";
 
+/// What the project and the command line allow, whichever provider is used.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Policy {
+    /// `plumb:adopt: false`.
+    pub refuse_adoption: bool,
+    /// `plumb:requireExplicitCluster`.
+    pub require_explicit_cluster: bool,
+    /// `--allow-cascade`.
+    pub allow_cascade: bool,
+    /// `--allow-move`.
+    pub allow_move: bool,
+}
+
 /// Makes the Kubernetes providers of one stack. They share their connections.
 pub struct Kubernetes {
     only_cluster: Option<PathBuf>,
+    policy: Policy,
     clusters: Arc<Clusters>,
 }
 
@@ -34,8 +48,8 @@ impl Kubernetes {
     ///
     /// With `only_cluster`, the path of a kubeconfig, every provider goes there whatever its
     /// settings say. Each cluster is announced through `events` when it is first reached.
-    pub fn new(owner: &str, only_cluster: Option<PathBuf>, events: Events) -> Self {
-        Self { only_cluster, clusters: Arc::new(Clusters::new(owner, events)) }
+    pub fn new(owner: &str, only_cluster: Option<PathBuf>, policy: Policy, events: Events) -> Self {
+        Self { only_cluster, policy, clusters: Arc::new(Clusters::new(owner, events)) }
     }
 
     /// A provider with these settings. It connects on first use.
@@ -44,6 +58,6 @@ impl Kubernetes {
         if let Some(path) = &self.only_cluster {
             settings.access = Some(Access::file(path));
         }
-        Ok(Arc::new(KubeProvider::new(settings, self.clusters.clone())))
+        Ok(Arc::new(KubeProvider::new(settings, self.policy, self.clusters.clone())))
     }
 }

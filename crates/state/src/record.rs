@@ -58,6 +58,9 @@ pub struct Terms {
     /// The outputs to keep secret.
     #[serde(skip_serializing_if = "is_default")]
     pub secret_outputs: Vec<String>,
+    /// The paths of its `ignoreChanges`, where a change is no drift.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ignored: Vec<String>,
     /// The id that it was imported by, while the program still gives it.
     #[serde(skip_serializing_if = "is_default")]
     pub import: Option<String>,
@@ -136,6 +139,11 @@ impl Life {
             Self::Creating(desired) => desired.identity.as_ref(),
             Self::Created(object, _) => object.identity.as_ref(),
         }
+    }
+
+    /// Its inputs and identity.
+    pub fn as_desired(&self) -> Desired {
+        Desired { inputs: self.inputs().clone(), identity: self.identity().cloned() }
     }
 
     /// The inputs that were applied, or were about to be.

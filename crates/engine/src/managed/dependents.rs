@@ -40,8 +40,8 @@ pub(super) async fn clear(task: &Task<'_>, replaced: RecordId) -> Result<(), Sto
         let disposal =
             Disposal::of(&record.terms, |id| id == replaced || condemned.contains_key(&id));
         let own = Task::of_record(run, record);
-        let reason = Some(format!("`{}` is deleted before it is replaced", task.urn().name()));
-        own.start(Op::DeleteReplaced, Details { reason, ..Details::of(record) });
+        let reason = format!("`{}` is deleted before it is replaced", task.urn().name());
+        own.start(Op::DeleteReplaced, Details::of(record).because(reason));
         let result = write::remove(
             &own,
             dependent.found.clone(),
@@ -110,7 +110,7 @@ async fn is_replaced(
     let prior = Prior { object: &dependent.object, interrupted: false };
     let limit = Limit::new(None, provider.timeout(&desired.inputs));
     let plan = own.read(limit, || provider.plan(&own.cx, &desired, prior)).await?;
-    Ok(matches!(plan, Plan::Replace { .. }))
+    Ok(matches!(plan.plan, Plan::Replace { .. }))
 }
 
 fn check(task: &Task<'_>, dependent: &Existing) -> Result<(), Problem> {

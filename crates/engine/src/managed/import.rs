@@ -3,12 +3,13 @@
 use plumb_core::{
     Problem,
     event::Op,
-    provider::{Applied, Desired, Lookup, Plan, Prior},
+    provider::{Applied, Assessment, Desired, Lookup, Plan, Prior},
 };
 
 use super::{Done, Resource, replacement};
 use crate::{
     Purpose,
+    task::Details,
     write::{self, Existing},
 };
 
@@ -48,21 +49,22 @@ impl Resource<'_> {
         } else {
             let desired = self.check(Some(&object)).await?;
             if holder.is_some() {
-                return self.reach(holder.as_ref(), desired).await;
+                return self.reach(holder.as_ref(), &desired).await;
             }
             let prior = Prior { object: &object, interrupted: false };
             let mut changes = None;
-            match task.read(limit, || self.provider.plan(&task.cx, &desired, prior)).await? {
+            let Assessment { plan, reasons, intent, .. } =
+                task.read(limit, || self.provider.plan(&task.cx, &desired, prior)).await?;
+            object.private = intent.unwrap_or(object.private);
+            match plan {
                 Plan::Same => {}
                 Plan::Equivalent(equivalent) => object = equivalent,
                 Plan::Update(found) => changes = Some(found),
                 Plan::Recreate => return Err(mismatch(id, "it is being deleted").into()),
                 Plan::Replace { reason, .. } => return Err(mismatch(id, &reason).into()),
             }
-            task.start(
-                Op::Import,
-                self.details(None, &desired, changes.clone().unwrap_or_default()),
-            );
+            let details = self.details(None, &desired, changes.clone().unwrap_or_default());
+            task.start(Op::Import, Details { reasons, ..details });
             update = changes.map(|_| desired);
         }
 
@@ -76,7 +78,7 @@ impl Resource<'_> {
         let imported = self.conclude(record, Applied { object, ready: true }, false).await?;
         let existing = run.ledger().get(record).and_then(Existing::of);
         match update.zip(existing) {
-            Some((desired, existing)) => self.update(&existing, &desired).await,
+            Some((desired, existing)) => self.update(&existing, None, &desired).await,
             None => Ok(imported),
         }
     }

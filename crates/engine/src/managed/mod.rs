@@ -1,7 +1,9 @@
 //! Brings a real object to its goal: find its record, plan, and take the step.
 
+mod arrival;
 mod dependents;
 mod import;
+pub(crate) mod provisional;
 pub(crate) mod replacement;
 mod step;
 
@@ -12,9 +14,9 @@ use plumb_core::{
     diff::{self, Change},
     event::{Op, Role},
     monitor::{Goal, ResourceState},
-    provider::{Desired, Known, Object, Plan, Prior, Target},
+    provider::{Assessment, Desired, Known, Object, Plan, Prior},
 };
-use plumb_state::{Condition, RecordId};
+use plumb_state::{Condition, Life, RecordId};
 
 use crate::{
     declare::Reached,
@@ -41,17 +43,38 @@ pub(crate) async fn converge(
     let resource = Resource { task, goal, place, provider_id, provider: &*provider };
 
     let named = resource.named().await?;
-    let (prior, (id, mut state)) = if let Some(id) = resource.id_to_import(named.as_ref()) {
+    let (prior, desired, done) = if let Some(id) = resource.id_to_import(named.as_ref()) {
         let done = resource.import(id, named.as_ref()).await?;
-        (named, done)
+        (named, None, done)
     } else {
         let desired = resource.check(named.as_ref().map(|named| &named.object)).await?;
         let prior = resource.claim(&desired, named.as_ref()).await?;
-        let done = resource.reach(prior.as_ref(), desired).await?;
-        (prior, done)
+        let done = resource.reach(prior.as_ref(), &desired).await?;
+        (prior, Some(desired), done)
     };
+    let (id, mut state) = done;
     write::hide_outputs(&mut state.outputs, &place.terms);
-    Ok(Reached::new(id, prior.as_ref().map(|prior| &prior.found), state))
+    // A replaced or imported object's inputs are not those that were checked here.
+    let recorded = run.ledger().get(id).and_then(|found| found.record.life().map(Life::as_desired));
+    let desired = desired.filter(|_| task.op() != Some(Op::Replace)).or(recorded);
+    Ok(Reached { desired, ..Reached::new(id, prior.as_ref().map(|prior| &prior.found), state) })
+}
+
+/// How often one step is planned, while others keep changing its object.
+const MAX_PLANS: usize = 5;
+
+/// Takes a step, and again with a new plan for as long as the last one proves outdated.
+async fn replanning<F: Future<Output = Done>>(step: impl Fn() -> F) -> Done {
+    for _ in 1..MAX_PLANS {
+        match step().await {
+            Err(Stop::Outdated(_)) => {}
+            done => return done,
+        }
+    }
+    step().await.map_err(|stop| match stop {
+        Stop::Outdated(problem) => Stop::Failed(problem),
+        other => other,
+    })
 }
 
 struct Resource<'a> {
@@ -111,15 +134,24 @@ impl Resource<'_> {
         Ok(prior.and_then(Existing::of))
     }
 
-    async fn reach(&self, prior: Option<&Existing>, desired: Desired) -> Done {
-        let task = self.task;
+    async fn reach(&self, prior: Option<&Existing>, desired: &Desired) -> Done {
         let Some(prior) = prior else {
-            task.start(Op::Create, self.details(None, &desired, Vec::new()));
-            return self.create(&desired, Target::New).await;
+            let details = self.details(None, desired, Vec::new());
+            return self.arrive(None, desired, Op::Create, details).await;
         };
-        prior.object.inputs.values().for_each(|input| task.run.events.conceal(input));
-        let details = |changes| self.details(Some(prior), &desired, changes);
-        match self.plan(prior, &desired).await? {
+        prior.object.inputs.values().for_each(|input| self.task.run.events.conceal(input));
+        replanning(|| self.go_on(prior, desired)).await
+    }
+
+    /// Plans and takes the step of a recorded object.
+    async fn go_on(&self, prior: &Existing, desired: &Desired) -> Done {
+        let task = self.task;
+        let Assessment { plan, reasons, mut drift, intent } = self.plan(prior, desired).await?;
+        drift.retain(|it| !self.hides(&it.change));
+        let drift = write::hide_drift(drift, &self.place.terms);
+        let details =
+            |changes| Details { reasons, drift, ..self.details(Some(prior), desired, changes) };
+        match plan {
             Plan::Same => {
                 task.start(Op::Same, details(Vec::new()));
                 self.keep(prior, prior.object.clone()).await
@@ -129,29 +161,31 @@ impl Resource<'_> {
                 self.keep(prior, object).await
             }
             Plan::Update(changes) => {
-                let unknown = Known::new(&desired).is_none();
-                let reason =
-                    unknown.then(|| "once its inputs are known, it may need replacing".to_owned());
-                task.start(Op::Update, Details { reason, ..details(changes) });
-                self.update(prior, &desired).await
+                let mut details = details(changes);
+                if Known::new(desired).is_none() {
+                    details = details.because("once its inputs are known, it may need replacing");
+                }
+                task.start(Op::Update, details);
+                self.update(prior, intent, desired).await
             }
             Plan::Recreate => {
-                let reason = Some(match prior.condition {
-                    Condition::Interrupted => "it no longer exists".to_owned(),
-                    _ => "it was deleted outside this stack".to_owned(),
-                });
-                task.start(Op::Create, Details { reason, ..details(Vec::new()) });
-                self.write(prior.found.id, None, &desired, Target::New).await
+                let mut details = details(Vec::new());
+                if details.reasons.is_empty() {
+                    details = details.because(match prior.condition {
+                        Condition::Interrupted => "it no longer exists",
+                        _ => "it was deleted outside this stack",
+                    });
+                }
+                self.arrive(Some(prior.found.id), desired, Op::Create, details).await
             }
             Plan::Replace { changes, reason, delete_first } => {
-                let details = Details { reason: Some(reason), ..details(changes) };
-                self.replace(prior, &desired, delete_first, details).await
+                self.replace(prior, desired, delete_first, details(changes).because(reason)).await
             }
         }
     }
 
     /// The provider's plan, unless the program or the user asks for a replacement.
-    async fn plan(&self, prior: &Existing, desired: &Desired) -> Result<Plan, Stop> {
+    async fn plan(&self, prior: &Existing, desired: &Desired) -> Result<Assessment, Stop> {
         let (task, run) = (self.task, self.task.run);
         let edits = || diff::between(&prior.object.inputs, &desired.inputs);
         let patterns = self.checked_paths(&self.goal.options.replace_on_changes);
@@ -168,23 +202,20 @@ impl Resource<'_> {
             demanded(&if watched { edits() } else { Vec::new() })
         };
         if let Some(reason) = reason {
-            return Ok(Plan::Replace { changes: edits(), reason, delete_first: false });
+            return Ok(Plan::Replace { changes: edits(), reason, delete_first: false }.into());
         }
 
         let from =
             Prior { object: &prior.object, interrupted: prior.condition == Condition::Interrupted };
-        Ok(
-            match task
-                .read(self.limit(true), || self.provider.plan(&task.cx, desired, from))
-                .await?
-            {
-                Plan::Update(changes) => match demanded(&changes) {
-                    Some(reason) => Plan::Replace { changes, reason, delete_first: false },
-                    None => Plan::Update(changes),
-                },
-                plan => plan,
-            },
-        )
+        let plan = || self.provider.plan(&task.cx, desired, from);
+        let assessment = task.read(self.limit(true), plan).await?;
+        if let Plan::Update(changes) = &assessment.plan
+            && let Some(reason) = demanded(changes)
+        {
+            let changes = changes.clone();
+            return Ok(Plan::Replace { changes, reason, delete_first: false }.into());
+        }
+        Ok(assessment)
     }
 
     fn details(
@@ -193,13 +224,17 @@ impl Resource<'_> {
         desired: &Desired,
         mut changes: Vec<Change>,
     ) -> Details {
-        let hidden = self.checked_paths(&self.goal.options.hide_diffs);
-        changes.retain(|change| !hidden.iter().any(|pattern| pattern.covers(&change.path)));
+        changes.retain(|change| !self.hides(change));
         Details {
             changes: write::hide_changes(changes, &self.place.terms),
             new_inputs: Some(desired.inputs.clone()),
             ..prior.map(|prior| Details::of(&prior.found.record)).unwrap_or_default()
         }
+    }
+
+    fn hides(&self, change: &Change) -> bool {
+        let hidden = self.checked_paths(&self.goal.options.hide_diffs);
+        hidden.iter().any(|pattern| pattern.covers(&change.path))
     }
 
     /// An option's paths, also where the provider's check moves them.

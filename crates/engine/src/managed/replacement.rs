@@ -7,11 +7,11 @@ use plumb_core::{
     diff::{self, Change},
     event::Op,
     monitor::Goal,
-    provider::{Desired, Target},
+    provider::{Desired, Occasion, Target},
 };
 use plumb_state::{Condition, Entry, Record, RecordId};
 
-use super::{Done, Resource, dependents};
+use super::{Done, Resource, dependents, step::Start};
 use crate::{
     place::Placement,
     task::{Details, Stop, Task},
@@ -107,11 +107,15 @@ impl Resource<'_> {
         prior: &Existing,
         desired: &Desired,
         provider_deletes_first: bool,
-        details: Details,
+        mut details: Details,
     ) -> Done {
         let (task, run, id) = (self.task, self.task.run, prior.found.id);
-        let successor = self.check_as(Some(&prior.object), None).await?;
-        task.start(Op::Replace, Details { new_inputs: Some(successor.inputs.clone()), ..details });
+        let successor = match self.provider.keeps_name(&prior.object) {
+            true => desired.clone(),
+            false => self.check_as(Some(&prior.object), None).await?,
+        };
+        details.new_inputs = Some(successor.inputs.clone());
+        task.start(Op::Replace, details.clone());
         check_allowed(self.goal, self.place, &prior.found.record)?;
 
         let same_object =
@@ -132,9 +136,11 @@ impl Resource<'_> {
             return Err(unapproved("it").into());
         }
         let asked = self.goal.options.delete_before_replace.unwrap_or(provider_deletes_first);
-        let made_way = deleted || ((same_object || asked) && self.make_way(prior, renamed).await?);
+        let made_way = deleted
+            || ((same_object || asked)
+                && self.make_way(prior, renamed, same_object, &details).await?);
         if made_way && (same_object || successor.identity.is_none()) {
-            return self.write(id, None, &successor, Target::Successor).await;
+            return self.write(id, Start::Nothing(Target::Successor), &successor).await;
         }
 
         retire(task, id);
@@ -144,31 +150,54 @@ impl Resource<'_> {
         };
         match made {
             // An earlier try of this replacement has made it already.
-            Some(made) => self.update(&made, &successor).await,
-            None => {
-                self.create(&successor, if made_way { Target::Successor } else { Target::New })
-                    .await
-            }
+            Some(made) => self.update(&made, None, &successor).await,
+            None => self.arrive(None, &successor, Op::Replace, details).await,
         }
     }
 
     /// Deletes the old object, after the dependents that hold it in place. Returns false if it is
     /// no longer this resource's to delete.
-    async fn make_way(&self, prior: &Existing, renamed: bool) -> Result<bool, Stop> {
+    async fn make_way(
+        &self,
+        prior: &Existing,
+        renamed: bool,
+        same_object: bool,
+        details: &Details,
+    ) -> Result<bool, Stop> {
         let (task, run, id) = (self.task, self.task.run, prior.found.id);
         let turn = task.unless_halted(run.clearing.lock(), Stop::Skipped).await?;
         if !(run.may_destroy(id) && run.ledger().hold(id, task.urn())) {
             return Ok(false);
         }
-        teardown::check_contents(run, [&*prior.found.record].into_iter(), |other| other == id)?;
+        let mut disposal = Disposal::of(&prior.found.record.terms, |_| false);
+        if disposal == Disposal::Delete {
+            let occasion = if same_object { Occasion::Replacement } else { Occasion::Removal };
+            let parting;
+            (disposal, parting) = write::plan_removal(task, prior, occasion).await?;
+            if disposal == Disposal::HandBack && same_object {
+                return Err(not_ours(&parting.reasons).into());
+            }
+            if !parting.reasons.is_empty() {
+                let reasons = [details.reasons.clone(), parting.reasons].concat();
+                task.start(Op::Replace, Details { reasons, ..details.clone() });
+            }
+        }
+        if disposal == Disposal::Delete {
+            teardown::check_contents(run, [&*prior.found.record].into_iter(), |other| other == id)?;
+        }
         dependents::clear(task, id).await?;
         // Whoever wants a name that this resource gives up must wait until it is free.
         let _turn = renamed.then_some(turn);
 
-        let disposal = Disposal::of(&prior.found.record.terms, |_| false);
         write::remove(task, prior.found.clone(), disposal, prior.now(Condition::Deleted)).await?;
         Ok(true)
     }
+}
+
+fn not_ours(reasons: &[String]) -> Problem {
+    Problem::new("it would be replaced, and its object is not this stack's to delete")
+        .detail(reasons.join("\n"))
+        .hint("undo the change, or delete the object yourself and run `plumb up` again")
 }
 
 pub(super) fn unapproved(what: &str) -> Problem {

@@ -1,9 +1,10 @@
 //! The steps that write one object, or keep it.
 
 use plumb_core::{
-    Problem,
+    Map, Problem,
     event::Op,
     hook::HookCall,
+    lock,
     monitor::ResourceState,
     provider::{Applied, Desired, Known, Object, Target},
 };
@@ -16,6 +17,33 @@ use crate::{
     write::{self, Existing},
 };
 
+/// What a write starts from.
+#[derive(Clone, Copy)]
+pub(super) enum Start<'a> {
+    /// No object.
+    Nothing(Target<'a>),
+    /// An object that is adopted. To hooks and timeouts, that is a creation.
+    Found(&'a Object),
+    /// A record, and its object as the intent is to hold it.
+    Recorded(&'a Existing, &'a Object),
+}
+
+impl<'a> Start<'a> {
+    fn prior(self) -> Option<&'a Existing> {
+        match self {
+            Self::Recorded(prior, _) => Some(prior),
+            Self::Nothing(_) | Self::Found(_) => None,
+        }
+    }
+
+    fn target(self) -> Target<'a> {
+        match self {
+            Self::Nothing(target) => target,
+            Self::Found(object) | Self::Recorded(_, object) => Target::Existing(object),
+        }
+    }
+}
+
 impl Resource<'_> {
     /// Writes nothing, but waits again for an object that was never seen ready.
     pub(super) async fn keep(&self, prior: &Existing, object: Object) -> Done {
@@ -23,28 +51,25 @@ impl Resource<'_> {
         self.conclude(prior.found.id, Applied { object, ready }, true).await
     }
 
-    pub(super) async fn create(&self, desired: &Desired, target: Target<'_>) -> Done {
-        let id = self.task.run.ledger().allocate(self.task.urn());
-        self.write(id, None, desired, target).await
-    }
-
-    pub(super) async fn update(&self, prior: &Existing, desired: &Desired) -> Done {
+    /// `intent` is the private part that the provider wants to be durable before the write.
+    pub(super) async fn update(
+        &self,
+        prior: &Existing,
+        intent: Option<Map>,
+        desired: &Desired,
+    ) -> Done {
         if Known::new(desired).is_none() {
             // Once its inputs are known, it may turn out to need replacing.
             self.task.run.may_destroy(prior.found.id);
         }
-        self.write(prior.found.id, Some(prior), desired, Target::Existing(&prior.object)).await
+        let object = intent.map(|private| Object { private, ..prior.object.clone() });
+        let start = Start::Recorded(prior, object.as_ref().unwrap_or(&prior.object));
+        self.write(prior.found.id, start, desired).await
     }
 
     /// Creates or updates the object of record `id`, between its hooks. A preview only foresees it.
-    pub(super) async fn write(
-        &self,
-        id: RecordId,
-        prior: Option<&Existing>,
-        desired: &Desired,
-        target: Target<'_>,
-    ) -> Done {
-        let (task, bound) = (self.task, &self.place.terms.hooks);
+    pub(super) async fn write(&self, id: RecordId, start: Start<'_>, desired: &Desired) -> Done {
+        let (task, bound, prior) = (self.task, &self.place.terms.hooks, start.prior());
         let (op, before, after) = match prior {
             None => (Op::Create, &bound.before_create, &bound.after_create),
             Some(_) => (Op::Update, &bound.before_update, &bound.after_update),
@@ -56,16 +81,16 @@ impl Resource<'_> {
 
         let (id, state) = if task.run.is_preview() {
             // What is deleted in the end depends on what the records then need.
-            let life = match prior {
-                Some(prior) => Life::Created(prior.object.clone(), prior.condition),
-                None => Life::Creating(desired.clone()),
+            let life = match start {
+                Start::Recorded(prior, object) => Life::Created(object.clone(), prior.condition),
+                Start::Nothing(_) | Start::Found(_) => Life::Creating(desired.clone()),
             };
             task.run.put(id, self.record(life));
-            let foresee = || self.provider.preview(&task.cx, desired, target);
+            let foresee = || self.provider.preview(&task.cx, desired, start.target());
             (id, task.read(self.limit(prior.is_some()), foresee).await?)
         } else {
             let applied = hooks::retrying(task, &bound.on_error, call.clone(), |is_retry| {
-                self.apply(id, prior, desired, is_retry)
+                self.apply(id, start, desired, is_retry)
             });
             self.conclude(id, applied.await?, prior.is_some()).await?
         };
@@ -79,7 +104,7 @@ impl Resource<'_> {
     async fn apply(
         &self,
         id: RecordId,
-        prior: Option<&Existing>,
+        start: Start<'_>,
         desired: &Desired,
         is_retry: bool,
     ) -> Result<Applied, Stop> {
@@ -89,21 +114,19 @@ impl Resource<'_> {
         })?;
         // An earlier try may have failed halfway, and left an object to go on from.
         let now = task.run.ledger().get(id).and_then(Existing::of);
-        let prior = now
-            .as_ref()
-            .filter(|_| is_retry)
-            .filter(|now| now.condition == Condition::Interrupted)
-            .or(prior);
-        let (intent, target) = match prior {
-            None => (self.record(Life::Creating(desired.clone())), Target::New),
-            Some(prior) => {
-                let mut record =
-                    self.record(Life::Created(prior.object.clone(), Condition::Interrupted));
-                // Until the write is known to have happened, it may use what it used before.
-                record.dependencies.extend(&prior.found.record.dependencies);
-                (record, Target::Existing(&prior.object))
+        let halfway =
+            now.as_ref().filter(|now| is_retry && now.condition == Condition::Interrupted);
+        let start = halfway.map_or(start, |now| Start::Recorded(now, &now.object));
+        let (prior, mut target) = (start.prior(), start.target());
+        let mut intent = self.record(match target {
+            Target::Existing(object) => Life::Created(object.clone(), Condition::Interrupted),
+            Target::New | Target::Successor => {
+                target = Target::New;
+                Life::Creating(desired.clone())
             }
-        };
+        });
+        // Until the write is known to have happened, it may use what it used before.
+        intent.dependencies.extend(prior.iter().flat_map(|it| &it.found.record.dependencies));
         let apply = || self.provider.apply(&task.cx, known, target);
         write::intended(task, id, intent, self.limit(prior.is_some()), apply).await
     }
@@ -122,6 +145,9 @@ impl Resource<'_> {
             object = self.task.wait(self.limit(update), ready, expired).await?;
         }
         self.commit(id, &mut object, Condition::Ready);
+        if self.provider.is_provisional(&object) && !self.task.run.is_preview() {
+            lock(&self.task.run.provisional).push(id);
+        }
         Ok((id, ResourceState::new(Some(object.id), object.outputs)))
     }
 

@@ -12,9 +12,9 @@ use futures::{StreamExt as _, stream::FuturesUnordered};
 use plumb_core::{
     Problem, TypeToken,
     event::{Op, Role},
-    provider::Object,
+    provider::{Object, Occasion},
 };
-use plumb_state::{Entry, Life, Record, RecordId};
+use plumb_state::{Condition, Entry, Life, Record, RecordId};
 
 use self::order::DeletionOrder;
 use crate::{
@@ -30,10 +30,18 @@ struct Teardown<'run> {
     doomed: BTreeMap<RecordId, Arc<Record>>,
     /// The objects that resources which stay have imported or read, perhaps from a record that goes.
     wanted: HashSet<(TypeToken, Option<String>)>,
+    /// What providers say of the objects that are to be deleted. `None` where one has refused.
+    partings: BTreeMap<RecordId, Option<(Disposal, Details)>>,
 }
 
 pub(crate) async fn remove_undeclared(run: &Shared) -> Result<(), Problem> {
-    let teardown = Teardown::new(run)?;
+    let mut teardown = Teardown::new(run)?;
+    // An object that is handed back leaves those that were to go with it to be planned.
+    while let plans = teardown.plan().await
+        && !plans.is_empty()
+    {
+        teardown.partings.extend(plans);
+    }
     teardown.check()?;
 
     let needs = teardown.doomed.iter().map(|(id, record)| (*id, record.needs().collect()));
@@ -104,7 +112,31 @@ impl<'run> Teardown<'run> {
             records.clone().into_iter().partition(|(id, _)| ids.contains(id));
         let wanted =
             staying.values().filter(|it| it.terms.import.is_some() || it.role() == Role::External);
-        Ok(Self { run, doomed, wanted: wanted.map(|it| object_of(it)).collect() })
+        let wanted = wanted.map(|it| object_of(it)).collect();
+        Ok(Self { run, doomed, wanted, partings: BTreeMap::new() })
+    }
+
+    /// Asks about every object before any is deleted, so that one refusal leaves them all.
+    async fn plan(&self) -> BTreeMap<RecordId, Option<(Disposal, Details)>> {
+        let unplanned = self.doomed.keys().filter(|id| !self.partings.contains_key(id));
+        let deleted = unplanned.filter(|id| self.disposal(**id) == Disposal::Delete);
+        let plans = deleted.map(|&id| async move {
+            let found = Found { id, record: self.doomed[&id].clone() };
+            let task = Task::of_record(self.run, &found.record);
+            let plan = async {
+                let existing = write::settle(&task, found).await?;
+                match existing.filter(|it| it.condition != Condition::Deleted) {
+                    Some(it) => write::plan_removal(&task, &it, Occasion::Removal).await,
+                    None => Ok((Disposal::Delete, Details::of(&self.doomed[&id]))),
+                }
+            };
+            match plan.await {
+                // It is counted when its turn comes.
+                Err(Stop::Skipped) => (id, Some((Disposal::Delete, Details::default()))),
+                result => (id, task.close(result)),
+            }
+        });
+        plans.collect::<FuturesUnordered<_>>().collect().await
     }
 
     /// Refuses, before anything is deleted, what would otherwise stop it halfway.
@@ -113,10 +145,9 @@ impl<'run> Teardown<'run> {
         let mut names = hooks.flat_map(|it| it.before_delete.iter().chain(&it.after_delete));
         names.try_for_each(|name| self.run.hooks.get(name).map(drop))?;
 
-        let deleted =
-            self.doomed.iter().filter(|(_, record)| self.disposal(record) == Disposal::Delete);
+        let deleted = self.doomed.iter().filter(|(id, _)| self.disposal(**id) == Disposal::Delete);
         check_contents(self.run, deleted.map(|(_, record)| &**record), |id| {
-            self.doomed.get(&id).is_some_and(|record| self.disposal(record) != Disposal::Retain)
+            self.doomed.contains_key(&id) && self.disposal(id) != Disposal::Retain
         })?;
 
         let objects = self.doomed.iter().filter(|(_, record)| record.role() == Role::Managed);
@@ -133,8 +164,17 @@ impl<'run> Teardown<'run> {
         .hint("run `plumb up` again, and review the new plan"))
     }
 
-    fn disposal(&self, record: &Record) -> Disposal {
-        match Disposal::of(&record.terms, |id| self.doomed.contains_key(&id)) {
+    fn disposal(&self, id: RecordId) -> Disposal {
+        if let Some(Some((disposal, _))) = self.partings.get(&id) {
+            return *disposal;
+        }
+        let record = &self.doomed[&id];
+        // What is handed back takes nothing with it.
+        let goes = |id| {
+            let stays = matches!(self.partings.get(&id), Some(Some((Disposal::HandBack, _))));
+            self.doomed.contains_key(&id) && !stays
+        };
+        match Disposal::of(&record.terms, goes) {
             Disposal::Delete if self.wanted.contains(&object_of(record)) => Disposal::Retain,
             asked => asked,
         }
@@ -143,11 +183,16 @@ impl<'run> Teardown<'run> {
     /// Returns the record's id if it is gone.
     async fn remove(&self, id: RecordId) -> Option<RecordId> {
         let record = self.doomed[&id].clone();
-        let disposal = self.disposal(&record);
+        let disposal = self.disposal(id);
+        let details = match self.partings.get(&id) {
+            Some(parting) => parting.as_ref()?.1.clone(),
+            None => Details::of(&record),
+        };
         let (op, superseded) = {
             let ledger = self.run.ledger();
             let op = match ledger.fate(id) {
                 _ if record.role() == Role::External => Op::Discard,
+                _ if disposal == Disposal::HandBack => Op::HandBack,
                 Some(Fate::Replaced) if self.run.follows_goals() => Op::DeleteReplaced,
                 _ => Op::Delete,
             };
@@ -157,12 +202,14 @@ impl<'run> Teardown<'run> {
         let reason = reason.or(superseded.then_some("another object has its place"));
 
         let task = Task::of_record(self.run, &record);
-        task.start(op, Details { reason: reason.map(str::to_owned), ..Details::of(&record) });
+        task.start(op, reason.into_iter().fold(details, Details::because));
         let result = async {
             if self.run.halt.is_cancelled() {
                 return Err(Stop::Skipped);
             }
-            write::remove(&task, Found { id, record }, disposal, Entry::Remove(id)).await
+            // Planning may have settled an intent.
+            let found = self.run.ledger().get(id).unwrap_or(Found { id, record });
+            write::remove(&task, found, disposal, Entry::Remove(id)).await
         };
         let result = result.await;
         task.close(result.map(|()| id))

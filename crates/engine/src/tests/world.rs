@@ -16,8 +16,8 @@ use plumb_core::{
     Map, Problem, Provider, Value, diff,
     monitor::{Invocation, ResourceState, Returned},
     provider::{
-        Applied, Context, Desired, Failure, Identity, Known, Lookup, Object, Observed, Plan, Prior,
-        ProviderRef, ProviderSource, Removal, Target,
+        Applied, Assessment, Context, Desired, Failure, Identity, Known, Lookup, Object, Observed,
+        Plan, Prior, ProviderRef, ProviderSource, Removal, Target,
     },
 };
 use tokio_util::sync::CancellationToken;
@@ -156,12 +156,12 @@ impl Provider for World {
         _: &Context,
         desired: &Desired,
         prior: Prior<'_>,
-    ) -> Result<Plan, Failure> {
+    ) -> Result<Assessment, Failure> {
         let Some(live) = self.things().by_name.get(&prior.object.id).cloned() else {
             let same = name(&desired.inputs) == prior.object.id;
             let renamed =
                 Plan::Replace { changes: Vec::new(), reason: "name".into(), delete_first: false };
-            return Ok(if same { Plan::Recreate } else { renamed });
+            return Ok(if same { Plan::Recreate } else { renamed }.into());
         };
         let old = if prior.interrupted { &live } else { &prior.object.inputs };
         let changes = diff::between(old, &desired.inputs);
@@ -174,7 +174,8 @@ impl Provider for World {
             Some(key) => Plan::Replace { changes, reason: key.into(), delete_first: false },
             None if changes.is_empty() => Plan::Equivalent(object(desired)),
             None => Plan::Update(changes),
-        })
+        }
+        .into())
     }
 
     async fn preview(
@@ -239,7 +240,8 @@ impl Provider for World {
             Lookup::Import(id) | Lookup::Get { id, .. } => (id, None),
         };
         Ok(self.things().by_name.get(id).cloned().map(|inputs| Observed {
-            drift: recorded.map(|old| diff::between(old, &inputs)).unwrap_or_default(),
+            drift: Vec::new(),
+            news: recorded.map(|old| diff::between(old, &inputs)).unwrap_or_default(),
             object: object(&Desired { inputs, identity: identity(cx, id) }),
         }))
     }

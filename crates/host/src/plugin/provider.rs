@@ -7,8 +7,8 @@ use plumb_core::{
     Map, Problem, Provider, diff,
     monitor::{Goal, Invocation, Registration, ResourceState, Returned},
     provider::{
-        Applied, Context, Desired, Failure, Known, Lookup, Object, Observed, Plan, Prior,
-        ProviderRef, Removal, Target,
+        Applied, Assessment, Context, Desired, Failure, Known, Lookup, Object, Observed, Plan,
+        Prior, ProviderRef, Removal, Target,
     },
 };
 
@@ -66,12 +66,12 @@ impl Provider for Plugin {
         cx: &Context,
         desired: &Desired,
         prior: Prior<'_>,
-    ) -> Result<Plan, Failure> {
+    ) -> Result<Assessment, Failure> {
         let Some(line) = self.0.line().await? else {
             cx.warn(
                 "its provider's settings are not known yet, so it may not change at all".into(),
             );
-            return Ok(Plan::Update(Vec::new()));
+            return Ok(Plan::Update(Vec::new()).into());
         };
         let (process, (urn, name, r#type)) = (line.process, names(cx.urn()));
         let request = proto::DiffRequest {
@@ -90,7 +90,7 @@ impl Provider for Plugin {
             // An input may have become secret.
             plumb_core::carry_secrecy(&desired.inputs, Arc::make_mut(&mut object.outputs));
         }
-        Ok(plan)
+        Ok(plan.into())
     }
 
     async fn preview(
@@ -185,7 +185,7 @@ impl Provider for Plugin {
         let given = Arc::new(inputs.cloned().unwrap_or_default());
         if matches!(lookup, Lookup::Get { .. }) && self.0.line().await?.is_none() {
             let object = object(id.to_owned(), &given, Arc::default());
-            return Ok(Some(Observed { object, drift: Vec::new() }));
+            return Ok(Some(object.into()));
         }
         let line = self.0.known_line().await?;
         let (process, (urn, name, r#type)) = (line.process, names(cx.urn()));
@@ -229,7 +229,11 @@ impl Provider for Plugin {
             Lookup::Recorded(recorded) => diff::between(&recorded.outputs, &object.outputs),
             _ => Vec::new(),
         };
-        Ok(Some(Observed { object, drift }))
+        Ok(Some(Observed {
+            object,
+            news: drift.clone(),
+            drift: drift.into_iter().map(Into::into).collect(),
+        }))
     }
 
     async fn supersedes(&self, old: &Map) -> Result<bool, Problem> {

@@ -1,5 +1,6 @@
 //! The provider's verbs, one to a file.
 
+mod adopt;
 mod apply;
 mod check;
 mod failure;
@@ -16,13 +17,14 @@ use plumb_core::{
     Map, PathPattern, Problem, Provider, diff,
     monitor::{Invocation, ResourceState, Returned},
     provider::{
-        Applied, Context, Desired, Failure, Known, Lookup, Object, Observed, Plan, Prior, Removal,
-        Target,
+        Adoption, Applied, Assessment, Context, Desired, Failure, Known, Lookup, Object, Observed,
+        Occasion, Parting, Plan, Prior, Removal, Target,
     },
 };
 use serde_json::Value as Json;
 
 use crate::{
+    Policy,
     cluster::{Cluster, Clusters},
     object::{address::Address, annotations, containment, outputs, text_at},
     settings::Settings,
@@ -33,6 +35,7 @@ const UID: &str = "uid";
 
 pub(crate) struct KubeProvider {
     settings: Settings,
+    policy: Policy,
     clusters: Arc<Clusters>,
 }
 
@@ -41,12 +44,13 @@ struct Session<'a> {
     cx: &'a Context,
     cluster: Arc<Cluster>,
     settings: &'a Settings,
+    policy: Policy,
     owner: &'a str,
 }
 
 impl KubeProvider {
-    pub(crate) fn new(settings: Settings, clusters: Arc<Clusters>) -> Self {
-        Self { settings, clusters }
+    pub(crate) fn new(settings: Settings, policy: Policy, clusters: Arc<Clusters>) -> Self {
+        Self { settings, policy, clusters }
     }
 
     /// `None` in a preview in which the provider's settings are not known yet.
@@ -61,8 +65,8 @@ impl KubeProvider {
         &'a self,
         cx: &'a Context,
     ) -> Result<Option<Session<'a>>, Problem> {
-        let (settings, owner) = (&self.settings, &*self.clusters.owner);
-        Ok(self.cluster().await?.map(|cluster| Session { cx, cluster, settings, owner }))
+        let (settings, policy, owner) = (&self.settings, self.policy, &*self.clusters.owner);
+        Ok(self.cluster().await?.map(|cluster| Session { cx, cluster, settings, policy, owner }))
     }
 
     async fn session<'a>(&'a self, cx: &'a Context) -> Result<Session<'a>, Problem> {
@@ -91,10 +95,17 @@ impl Provider for KubeProvider {
         cx: &Context,
         desired: &Desired,
         prior: Prior<'_>,
-    ) -> Result<Plan, Failure> {
+    ) -> Result<Assessment, Failure> {
         match self.session_if_known(cx).await? {
-            Some(session) => session.plan(desired, prior).await,
-            None => Ok(Plan::Update(diff::between(&prior.object.inputs, &desired.inputs))),
+            Some(session) => session.plan(desired, prior).await.map(Into::into),
+            None => Ok(Plan::Update(diff::between(&prior.object.inputs, &desired.inputs)).into()),
+        }
+    }
+
+    async fn adopt(&self, cx: &Context, desired: &Desired) -> Result<Option<Adoption>, Failure> {
+        match self.session_if_known(cx).await? {
+            Some(session) => session.adopt(desired).await,
+            None => Ok(None),
         }
     }
 
@@ -128,6 +139,18 @@ impl Provider for KubeProvider {
         self.session(cx).await?.recover(desired).await
     }
 
+    async fn plan_removal(
+        &self,
+        cx: &Context,
+        object: &Object,
+        occasion: Occasion,
+    ) -> Result<Parting, Failure> {
+        match self.session_if_known(cx).await? {
+            Some(session) => session.plan_removal(object, occasion).await,
+            None => Ok(Parting::default()),
+        }
+    }
+
     async fn remove(&self, cx: &Context, object: &Object) -> Result<Removal, Failure> {
         self.session(cx).await?.remove(object).await
     }
@@ -142,7 +165,7 @@ impl Provider for KubeProvider {
                 // Outputs that are missing from a preview are unknown.
                 let (inputs, outputs, private) = Default::default();
                 let object = Object { id: id.into(), identity: None, inputs, outputs, private };
-                Ok(Some(Observed { object, drift: Vec::new() }))
+                Ok(Some(object.into()))
             }
             _ => self.session(cx).await?.look_up(lookup).await,
         }

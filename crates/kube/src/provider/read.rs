@@ -42,7 +42,7 @@ impl Session<'_> {
                 None => None,
             },
         };
-        Ok(object.map(|object| Observed { object, drift: Vec::new() }))
+        Ok(object.map(Observed::from))
     }
 
     async fn refresh(&self, recorded: &Object) -> Result<Option<Observed>, Failure> {
@@ -52,7 +52,11 @@ impl Session<'_> {
         let mut takeover = Takeover::noted(&recorded.private);
         takeover.drifted |= !drift.is_empty();
         takeover.note(&mut object.private);
-        Ok(Some(Observed { object, drift }))
+        Ok(Some(Observed {
+            object,
+            news: drift.clone(),
+            drift: drift.into_iter().map(Into::into).collect(),
+        }))
     }
 
     /// The id is `<namespace>/<name>`, or a name alone.

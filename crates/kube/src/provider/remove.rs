@@ -2,7 +2,7 @@
 
 use plumb_core::{
     Map,
-    provider::{Failure, Object, Removal},
+    provider::{Failure, Object, Occasion, Parting, Removal},
 };
 
 use super::{Session, uid};
@@ -15,6 +15,15 @@ use crate::{
 };
 
 impl Session<'_> {
+    pub(super) async fn plan_removal(
+        &self,
+        object: &Object,
+        _: Occasion,
+    ) -> Result<Parting, Failure> {
+        self.cluster.check_holds(object.identity.as_ref())?;
+        Ok(Parting::default())
+    }
+
     pub(super) async fn remove(&self, object: &Object) -> Result<Removal, Failure> {
         self.cluster.check_holds(object.identity.as_ref())?;
         let (address, uid) = (Address::of(&object.inputs)?, uid(object)?);

@@ -9,7 +9,7 @@ use std::{
 use plumb_core::{Config, Problem, ProjectName, StackName, event::Severity};
 use plumb_engine::{Ending, Mode, Run, Settings, Summary};
 use plumb_host::{Launch, Prepared};
-use plumb_kube::Kubernetes;
+use plumb_kube::{Kubernetes, Policy};
 use plumb_state::{Encryption, Header, Snapshot};
 
 use super::{Request, Verb, import::Goals, providers::Providers, writer::Writer};
@@ -110,7 +110,8 @@ impl Target {
             source = Source::Program(prepared.await?.into());
         }
         let kubeconfig = stacks.in_sandbox().then(|| stacks.home.sandbox().kubeconfig_path());
-        let kubernetes = Kubernetes::new(&owner, kubeconfig.clone(), cx.ui.events().clone());
+        let kubernetes =
+            Kubernetes::new(&owner, kubeconfig.clone(), Policy::default(), cx.ui.events().clone());
         Ok(Self {
             project: project.name.clone(),
             providers: Providers::new(stacks, &stack, kubernetes)?,

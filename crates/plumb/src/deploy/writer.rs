@@ -3,7 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use plumb_core::{Config, Problem, event::Severity};
+use plumb_core::{
+    Config, Problem,
+    event::{Op, Severity},
+};
 use plumb_engine::Summary;
 use plumb_state::{Cipher, Journal, Lease, Setting, Stack, Update};
 use tokio_util::task::AbortOnDropHandle;
@@ -63,7 +66,7 @@ impl Writer {
                 environment: [("exec.kind".into(), origin)].into_iter().chain(agent).collect(),
                 config,
                 succeeded: summary.succeeded,
-                changes: summary.steps.iter().map(|(op, n)| (op.name().into(), *n)).collect(),
+                changes: Op::tally(&summary.steps),
             })
         });
         for problem in [compacted, recorded].into_iter().filter_map(Result::err) {

@@ -48,7 +48,7 @@ pub(crate) fn plan(model: &Model, failure: Option<&Problem>) -> Json {
 }
 
 pub(super) fn change_summary(model: &Model) -> Json {
-    model.counts().done.into_iter().map(|(op, count)| (op.name(), count)).collect()
+    json!(Op::tally(&model.counts().done))
 }
 
 /// Indented, and with no character that a terminal would act on.

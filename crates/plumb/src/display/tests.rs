@@ -71,6 +71,7 @@ fn step(subject: &Arc<Subject>, op: Op, old: Option<Map>, new: Option<Map>) -> S
     let changes =
         old.as_ref().zip(new.as_ref()).map(|(old, new)| plumb_core::diff::between(old, new));
     Step {
+        drift: Vec::new(),
         subject: subject.clone(),
         op,
         changes: changes.unwrap_or_default(),

@@ -26,6 +26,8 @@ fn verb(op: Op) -> Verb {
         Op::Delete => ("-", Tone::Removed, "delete", "deleting", "deleted"),
         Op::DeleteReplaced => ("-", Tone::Removed, "delete old", "deleting old", "deleted old"),
         Op::Import => ("=", Tone::Added, "import", "importing", "imported"),
+        Op::Adopt => ("=", Tone::Changed, "adopt", "adopting", "adopted"),
+        Op::HandBack => ("<", Tone::Changed, "hand back", "handing back", "handed back"),
         Op::Read => (">", Tone::Faint, "read", "reading", "read"),
         Op::Discard => ("<", Tone::Faint, "discard", "discarding", "discarded"),
         Op::Same => ("", Tone::Faint, "", "waiting", ""),

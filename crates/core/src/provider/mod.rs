@@ -1,23 +1,26 @@
 //! The engine's view of the outside world.
 //!
 //! For each goal the engine calls [`Provider::check`], then [`Provider::plan`] if there is a
-//! record, then [`Provider::preview`] or [`Provider::apply`], then [`Provider::wait`]. It owns the
-//! clock: a provider never sleeps, retries or times out, but answers [`Failure::NotYet`].
+//! record and [`Provider::adopt`] if not, then [`Provider::preview`] or [`Provider::apply`], then
+//! [`Provider::wait`]. It owns the clock: a provider never sleeps or times out, but answers
+//! [`Failure::NotYet`].
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+mod context;
+mod plan;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
+pub use self::{
+    context::{Context, Inventory, Recorded},
+    plan::{Adoption, Assessment, Occasion, Parting, Plan, Succession},
+};
 use crate::{
-    Event, Events, Map, PathPattern, Problem, Urn, Value,
-    diff::Change,
-    event::{Diagnostic, Severity, Subject},
-    monitor::{Goal, Invocation, Registration, ResourceState, Returned, Timeouts},
+    Map, PathPattern, Problem, Urn, Value,
+    diff::{Change, Drift},
+    monitor::{Goal, Invocation, Registration, ResourceState, Returned},
 };
 
 /// Makes the providers of every package that plumb serves.
@@ -58,7 +61,13 @@ pub trait Provider: Send + Sync {
         cx: &Context,
         desired: &Desired,
         prior: Prior<'_>,
-    ) -> Result<Plan, Failure>;
+    ) -> Result<Assessment, Failure>;
+
+    /// Looks for an object that `desired` names and the stack has no record of, and plans how to
+    /// take it in. `None` if there is none, and one is to be created. Writes nothing.
+    async fn adopt(&self, _cx: &Context, _desired: &Desired) -> Result<Option<Adoption>, Failure> {
+        Ok(None)
+    }
 
     /// Foresees what [`Self::apply`] would give, with unknowns for what only a write can tell.
     async fn preview(
@@ -82,6 +91,31 @@ pub trait Provider: Send + Sync {
     /// Finds the object that an interrupted creation made, if it made one.
     async fn recover(&self, cx: &Context, desired: &Desired) -> Result<Option<Object>, Failure>;
 
+    /// Whether a part of the object's update must wait until the program has declared everything.
+    fn is_provisional(&self, _object: &Object) -> bool {
+        false
+    }
+
+    /// Makes that part of the update. It has no intent, so it must be safe to repeat.
+    async fn finalise(&self, _cx: &Context, object: &Object) -> Result<Object, Failure> {
+        Ok(object.clone())
+    }
+
+    /// Decides what becomes of an object whose record goes, or refuses to let it go. Writes nothing.
+    async fn plan_removal(
+        &self,
+        _cx: &Context,
+        _object: &Object,
+        _occasion: Occasion,
+    ) -> Result<Parting, Failure> {
+        Ok(Parting::default())
+    }
+
+    /// Takes the stack's part out of an object that a [`Parting`] keeps.
+    async fn hand_back(&self, _cx: &Context, _object: &Object) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// Asks for this very object to be deleted, never for another that has taken its name.
     async fn remove(&self, cx: &Context, object: &Object) -> Result<Removal, Failure>;
 
@@ -96,6 +130,16 @@ pub trait Provider: Send + Sync {
     /// One whose objects have identities need not say: those tell whether an object has moved.
     async fn supersedes(&self, _old: &Map) -> Result<bool, Problem> {
         Ok(false)
+    }
+
+    /// What it means that a provider resource's settings were `old`, and now are this provider's.
+    async fn succeed(&self, _cx: &Context, old: &Map) -> Result<Succession, Problem> {
+        Ok(if self.supersedes(old).await? { Succession::Replace } else { Succession::Update })
+    }
+
+    /// Whether the successor of this object must have its name, even if that was drawn.
+    fn keeps_name(&self, _object: &Object) -> bool {
+        false
     }
 
     /// Where [`Self::check`] puts the inputs at `path`, if it moves them.
@@ -197,8 +241,16 @@ pub enum Lookup<'a> {
 pub struct Observed {
     /// The object to record.
     pub object: Object,
-    /// For [`Lookup::Recorded`]: how it has drifted from its record.
-    pub drift: Vec<Change>,
+    /// For [`Lookup::Recorded`]: what the record learns.
+    pub news: Vec<Change>,
+    /// For [`Lookup::Recorded`]: how it differs from what was declared, whether that is news or not.
+    pub drift: Vec<Drift>,
+}
+
+impl From<Object> for Observed {
+    fn from(object: Object) -> Self {
+        Self { object, news: Vec::new(), drift: Vec::new() }
+    }
 }
 
 /// The record that a plan starts from.
@@ -219,28 +271,6 @@ pub enum Target<'a> {
     Successor,
     /// This object.
     Existing(&'a Object),
-}
-
-/// How a recorded object reaches its goal.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Plan {
-    /// It is there already.
-    Same,
-    /// It is there already, although the inputs differ. This is the object to record.
-    Equivalent(Object),
-    /// It has vanished, and is created again.
-    Recreate,
-    /// It is changed in place.
-    Update(Vec<Change>),
-    /// It can't be changed so, and another object takes its place.
-    Replace {
-        /// What differs.
-        changes: Vec<Change>,
-        /// Why an update won't do.
-        reason: String,
-        /// Whether the two can't exist side by side. Equal identities imply it.
-        delete_first: bool,
-    },
 }
 
 /// The result of a write.
@@ -275,6 +305,8 @@ pub enum Failure {
         /// The error if it never comes.
         problem: Problem,
     },
+    /// Nothing was changed, as the world is no longer as the plan found it. It is planned again.
+    Outdated(Problem),
     /// No answer came. A write may or may not have happened.
     Unsure(Problem),
     /// A write failed halfway, and left the object like this.
@@ -286,6 +318,7 @@ impl Failure {
     pub fn into_problem(self) -> Problem {
         match self {
             Self::Refused(problem)
+            | Self::Outdated(problem)
             | Self::Unsure(problem)
             | Self::Partial(_, problem)
             | Self::NotYet { problem, .. } => problem,
@@ -296,70 +329,5 @@ impl Failure {
 impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
         Self::Refused(problem)
-    }
-}
-
-/// The resource that a call is about, and the provider's line to the user.
-pub struct Context {
-    subject: Arc<Subject>,
-    events: Events,
-    seed: u64,
-    preview: bool,
-    /// The resource's `ignoreChanges`. Its inputs already hold the recorded values there.
-    pub ignored: Vec<PathPattern>,
-    /// The resource's `customTimeouts`, for a provider that waits by itself.
-    pub timeouts: Timeouts,
-    waiting_for: Mutex<Option<String>>,
-}
-
-impl Context {
-    /// A context for the calls about one resource.
-    pub fn new(subject: Arc<Subject>, events: Events, seed: u64, preview: bool) -> Self {
-        let (ignored, timeouts, waiting_for) = Default::default();
-        Self { subject, events, seed, preview, ignored, timeouts, waiting_for }
-    }
-
-    /// The piece of work that this is.
-    pub fn subject(&self) -> &Arc<Subject> {
-        &self.subject
-    }
-
-    /// The resource.
-    pub fn urn(&self) -> &Urn {
-        &self.subject.urn
-    }
-
-    /// Chance for auto-naming. A preview and the `up` that follows it get the same.
-    pub fn seed(&self) -> u64 {
-        self.seed
-    }
-
-    /// Whether this run writes nothing, so that what it would create never appears.
-    pub fn is_preview(&self) -> bool {
-        self.preview
-    }
-
-    /// Tells the user what the resource waits for. Repeats are dropped.
-    pub fn waiting(&self, reason: String) {
-        let mut last = self.waiting_for.lock().unwrap_or_else(PoisonError::into_inner);
-        if last.as_ref() != Some(&reason) {
-            *last = Some(reason.clone());
-            self.events.emit(Event::Waiting { subject: self.subject.clone(), reason });
-        }
-    }
-
-    /// The last reason given to [`Self::waiting`].
-    pub fn waiting_for(&self) -> Option<String> {
-        self.waiting_for.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    /// Warns the user about this resource.
-    pub fn warn(&self, message: String) {
-        let urn = Some(self.urn().clone());
-        self.events.emit(Event::Diagnostic(Diagnostic {
-            severity: Severity::Warning,
-            urn,
-            message,
-        }));
     }
 }

@@ -1,0 +1,35 @@
+//! Shows providers the stack's records.
+
+use std::sync::Mutex;
+
+use plumb_core::{
+    lock,
+    provider::{Inventory, Object, ProviderRef, Recorded},
+};
+use plumb_state::{Body, Condition, Life, Record};
+
+use crate::ledger::Ledger;
+
+pub(crate) struct SharedLedger(pub(crate) Mutex<Ledger>);
+
+impl Inventory for SharedLedger {
+    fn objects(&self, wanted: &dyn Fn(&Object) -> bool) -> Vec<Recorded> {
+        let ledger = lock(&self.0);
+        let records = &ledger.snapshot().records;
+        let recorded = |record: &Record| {
+            let Life::Created(object, condition) = record.life()? else { return None };
+            if *condition == Condition::Deleted || !wanted(object) {
+                return None;
+            }
+            let provider = records.get(&record.provider()?)?;
+            let Body::Provider { id, .. } = &provider.body else { return None };
+            Some(Recorded {
+                urn: record.urn.clone(),
+                provider: ProviderRef { urn: provider.urn.clone(), id: id.clone() },
+                object: object.clone(),
+                in_flux: *condition == Condition::Interrupted,
+            })
+        };
+        records.values().filter_map(|record| recorded(record)).collect()
+    }
+}
