@@ -57,23 +57,27 @@ impl Sandbox {
 
     /// Starts the sandbox unless it runs, and waits until it can run pods.
     ///
+    /// `webhooks` says whether admission webhooks are called, from now until a reset. A running
+    /// sandbox is never restarted for it: that would cut off whoever uses it.
+    ///
     /// `supervisor` must call [`Self::serve`] for the same folder. It outlives this process, and
     /// goes on starting if this call is cancelled.
     pub async fn start(
         &self,
         toolbox: &Toolbox,
         supervisor: Command,
+        webhooks: Option<bool>,
         events: &Events,
     ) -> Result<Running, Problem> {
         if let Status::Running(running) = self.status().await? {
-            return Ok(running);
+            return suitable(running, webhooks);
         }
         let programs = Programs::find(toolbox).await?;
         let _activity = events.activity("starting the sandbox");
         let _turn = self.take_turn().await.map_err(cannot("start"))?;
         let mut child = match self.status().await? {
             Status::Stopped { .. } => {
-                Some(self.launch(supervisor, &programs).map_err(cannot("start"))?)
+                Some(self.launch(supervisor, &programs, webhooks).map_err(cannot("start"))?)
             }
             Status::Starting { .. } | Status::Running(_) => None,
         };
@@ -83,7 +87,7 @@ impl Sandbox {
         while Instant::now() < deadline {
             let launching = child.as_mut().is_some_and(|c| matches!(c.try_wait(), Ok(None)));
             match self.status().await? {
-                Status::Running(running) => return Ok(running),
+                Status::Running(running) => return suitable(running, webhooks),
                 Status::Stopped { failure } if !launching => {
                     return Err(failure.unwrap_or_else(|| {
                         let problem = Problem::new("the sandbox stopped before it was ready");
@@ -128,10 +132,20 @@ impl Sandbox {
         FileLock::acquire(&self.layout.command_lock()).await
     }
 
-    fn launch(&self, command: Command, programs: &Programs) -> io::Result<tokio::process::Child> {
+    fn launch(
+        &self,
+        command: Command,
+        programs: &Programs,
+        webhooks: Option<bool>,
+    ) -> io::Result<tokio::process::Child> {
         self.layout.create()?;
         if_present(fs_err::remove_file(self.layout.record()))?;
         layout::write_json(&self.layout.programs(), programs)?;
+        match webhooks {
+            Some(true) => layout::write(&self.layout.webhooks(), "")?,
+            Some(false) => drop(if_present(fs_err::remove_file(self.layout.webhooks()))?),
+            None => {}
+        }
         let log = layout::create_private(&self.layout.log(supervisor::LOG))?.into_file();
         // A pipe or lock that our caller passed down would stay open for as long as the sandbox runs.
         close_fds::set_fds_cloexec_threadsafe(3, &[]);
@@ -167,6 +181,18 @@ impl Sandbox {
         if_present(fs_err::rename(self.layout.data(), &discarded))?;
         if_present(fs_err::remove_dir_all(&discarded)).map(drop)
     }
+}
+
+fn suitable(running: Running, webhooks: Option<bool>) -> Result<Running, Problem> {
+    let (does, flag) = match (running.webhooks, webhooks) {
+        (false, Some(true)) => ("does not call", "--webhooks"),
+        (true, Some(false)) => ("calls", "--webhooks=false"),
+        _ => return Ok(running),
+    };
+    Err(Problem::new(format!("the sandbox is already running, and {does} admission webhooks"))
+        .hint(format!(
+            "run `plumb sandbox stop`, then `plumb sandbox start {flag}`; its objects are kept"
+        )))
 }
 
 pub(crate) fn cannot(verb: &'static str) -> impl Fn(io::Error) -> Problem {

@@ -46,6 +46,11 @@ impl Layout {
         self.root.join("data")
     }
 
+    /// Exists while admission webhooks are to be called.
+    pub(crate) fn webhooks(&self) -> PathBuf {
+        self.data().join("webhooks")
+    }
+
     /// What [`Self::data`] is called while it is being removed.
     pub(crate) fn discarded(&self) -> PathBuf {
         self.root.join("data.discarded")

@@ -6,6 +6,7 @@
 
 mod control;
 mod credentials;
+mod egress;
 mod layout;
 mod node;
 mod server;

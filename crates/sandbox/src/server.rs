@@ -17,12 +17,14 @@ use serde_json::json;
 
 use crate::{
     credentials::{CA_CERT, Identity, SERVER_CERT, SERVER_KEY, SIGNING_KEY, TOKENS, VERIFYING_KEY},
+    egress,
     layout::{self, Layout},
 };
 
 pub(crate) const AUDIT_LOG: &str = "audit";
 pub(crate) const CONTROLLERS_KUBECONFIG: &str = "controllers.kubeconfig";
 const AUDIT_POLICY: &str = "audit-policy.json";
+const EGRESS: &str = "egress.json";
 
 // etcd insists on a port, which becomes part of the socket's file name.
 const ETCD_CLIENTS: &str = "unix://etcd.sock:0";
@@ -67,7 +69,12 @@ impl Programs {
         Server::spawn(Tool::Etcd, &self.etcd, &flags, layout)
     }
 
-    pub(crate) fn api_server(&self, layout: &Layout, port: u16) -> io::Result<Server> {
+    pub(crate) fn api_server(
+        &self,
+        layout: &Layout,
+        port: u16,
+        webhooks: bool,
+    ) -> io::Result<Server> {
         let policy = json!({
             "apiVersion": "audit.k8s.io/v1",
             "kind": "Policy",
@@ -75,14 +82,21 @@ impl Programs {
             "rules": [{"level": "Metadata", "users": [Identity::User.name()]}],
         });
         layout::write_json(&layout.cluster().join(AUDIT_POLICY), &policy)?;
+        layout::write_json(&layout.cluster().join(EGRESS), &egress::configuration())?;
+        // No controller would lift a new node's not-ready taint, and no webhook's pod runs.
+        let disabled = match webhooks {
+            true => "TaintNodesByCondition",
+            false => "TaintNodesByCondition,MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
+        };
         let flags = [
             ("etcd-servers", ETCD_CLIENTS),
-            // Every address that it listens on, and every Service that it may dial, is loopback.
+            // Every address that it listens on, and every one that it may dial, is loopback.
             ("bind-address", "127.0.0.1"),
             ("secure-port", &port.to_string()),
             ("advertise-address", "127.0.0.1"),
             ("endpoint-reconciler-type", "none"),
             ("service-cluster-ip-range", "127.77.0.0/16"),
+            ("egress-selector-config-file", EGRESS),
             ("tls-cert-file", SERVER_CERT),
             ("tls-private-key-file", SERVER_KEY),
             ("token-auth-file", TOKENS),
@@ -92,11 +106,7 @@ impl Programs {
             ("service-account-signing-key-file", SIGNING_KEY),
             ("service-account-key-file", VERIFYING_KEY),
             ("allow-privileged", "true"),
-            // No webhook's pod runs, and no controller would lift a new node's not-ready taint.
-            (
-                "disable-admission-plugins",
-                "MutatingAdmissionWebhook,ValidatingAdmissionWebhook,TaintNodesByCondition",
-            ),
+            ("disable-admission-plugins", disabled),
             ("audit-policy-file", AUDIT_POLICY),
             ("audit-log-path", &layout.log(AUDIT_LOG).display().to_string()),
             ("audit-log-mode", "blocking"),

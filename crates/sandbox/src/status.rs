@@ -34,6 +34,9 @@ pub struct Running {
     pub version: String,
     /// The supervisor's process id.
     pub pid: u32,
+    /// Whether admission webhooks are called.
+    #[serde(default)]
+    pub webhooks: bool,
 }
 
 /// The supervisor's last word. It leaves none after a stop that was asked for.

@@ -15,6 +15,7 @@ use crate::{
     Running,
     control::cannot,
     credentials::{Credentials, Identity},
+    egress,
     layout::{self, Layout, if_present},
     node,
     server::{self, Programs, Server},
@@ -117,9 +118,11 @@ impl ControlPlane<'_> {
             .ok_or_else(|| Problem::new("only `plumb sandbox start` can start the supervisor"))?;
         let credentials = Credentials::establish(&layout.cluster())
             .map_err(|error| cannot("start")(error).hint(server::RESET_HINT))?;
+        let webhooks = layout.webhooks().exists();
 
+        tokio::spawn(egress::serve(egress::listen(layout).map_err(cannot("start"))?));
         self.servers.push(programs.etcd(layout).map_err(cannot("start"))?);
-        let (server, client) = self.start_api_server(&programs, &credentials).await?;
+        let (server, client) = self.start_api_server(&programs, &credentials, webhooks).await?;
         for (path, who) in [
             (layout.kubeconfig(), Identity::User),
             (layout.cluster().join(server::CONTROLLERS_KUBECONFIG), Identity::Controllers),
@@ -136,7 +139,8 @@ impl ControlPlane<'_> {
         self.until(Tool::KubeControllerManager, || accounts.get("default")).await?;
         let config_maps = Api::<ConfigMap>::namespaced(client.clone(), "default");
         self.until(Tool::KubeControllerManager, || config_maps.get("kube-root-ca.crt")).await?;
-        Ok((client, Running { server, version: version.git_version, pid: std::process::id() }))
+        let (version, pid) = (version.git_version, std::process::id());
+        Ok((client, Running { server, version, pid, webhooks }))
     }
 
     /// Gives its URL and a client. Somebody may take a free port before the server binds it.
@@ -144,13 +148,15 @@ impl ControlPlane<'_> {
         &mut self,
         programs: &Programs,
         credentials: &Credentials,
+        webhooks: bool,
     ) -> Result<(String, Client), Problem> {
         let mut attempt = 1;
         loop {
             let port = free_port().map_err(cannot("start"))?;
             let url = format!("https://127.0.0.1:{port}");
             let client = credentials.client(&url, Identity::Node).map_err(cannot("start"))?;
-            self.servers.push(programs.api_server(self.layout, port).map_err(cannot("start"))?);
+            let server = programs.api_server(self.layout, port, webhooks);
+            self.servers.push(server.map_err(cannot("start"))?);
             let Err(problem) = self.until(Tool::KubeApiserver, || readiness(&client)).await else {
                 return Ok((url, client));
             };

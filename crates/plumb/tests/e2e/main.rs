@@ -27,3 +27,4 @@ mod support;
 mod terminal;
 mod transforms;
 mod values;
+mod webhooks;

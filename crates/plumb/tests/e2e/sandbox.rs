@@ -5,11 +5,13 @@ use std::os::unix::fs::PermissionsExt as _;
 use crate::support::{Home, Project, is_alive, plane, until};
 
 #[test]
-fn a_sandbox_keeps_its_objects_until_it_is_reset() {
+fn a_sandbox_keeps_its_objects_and_its_choice_of_webhooks_until_it_is_reset() {
     let home = Home::new();
     let mut project = Project::python("rehearsal", "ConfigMap('a', metadata=named('a'))");
     project.set_env("PLUMB_HOME", &home.path);
-    project.up().says(&["starting the sandbox"]);
+    home.plumb("sandbox start --webhooks").says(&["It calls admission webhooks"]);
+    home.plumb("sandbox start --webhooks=false").fails(&["already running", "sandbox stop"]);
+    project.up().ok();
     assert_eq!(project.live("configmaps", "a"), None, "it reached the other sandbox");
     assert_eq!(project.plumb("stack ls --json").json(), serde_json::json!([]));
 
@@ -23,10 +25,13 @@ fn a_sandbox_keeps_its_objects_until_it_is_reset() {
 
     home.plumb("sandbox stop").ok();
     until("its supervisor is gone", || (!is_alive(&status["pid"].to_string())).then_some(()));
-    project.plumb("up --sandbox -y --expect-no-changes").ok();
+    project.plumb("up --sandbox -y --expect-no-changes").says(&["starting the sandbox"]);
+    assert_eq!(home.plumb("sandbox status --json").json()["webhooks"], true);
 
     home.plumb("sandbox reset").ok();
     project.up().says(&["2 created"]);
+    home.plumb("sandbox status").says(&["webhooks:   false"]);
+    home.plumb("sandbox start --webhooks").fails(&["does not call admission webhooks"]);
 }
 
 #[test]

@@ -26,10 +26,11 @@ impl Args {
                 [("status", json!("stopped"))].into_iter().chain(failure).collect()
             }
             Status::Starting { pid } => vec![("status", json!("starting")), ("pid", json!(pid))],
-            Status::Running(Running { server, version, pid }) => vec![
+            Status::Running(Running { server, version, pid, webhooks }) => vec![
                 ("status", json!("running")),
                 ("server", json!(server)),
                 ("version", json!(version)),
+                ("webhooks", json!(webhooks)),
                 ("pid", json!(pid)),
                 ("kubeconfig", json!(sandbox.kubeconfig_path().to_string_lossy())),
                 ("auditLog", json!(sandbox.audit_log_path().to_string_lossy())),

@@ -1,63 +1,104 @@
-//! The shared cluster as a bystander sees it: by its own requests, and in the audit log.
+//! A cluster as a bystander sees it: by its own requests, and in the audit log.
+//!
+//! The functions are for the shared sandbox. [`Home::cluster`] has the same for any other.
 
 use std::{
     io::{BufRead as _, BufReader, Seek as _, SeekFrom},
-    sync::{
-        OnceLock,
-        atomic::{AtomicU64, Ordering},
-    },
+    path::Path,
+    sync::atomic::{AtomicU64, Ordering},
 };
 
 use kube::{Client, Config, config::Kubeconfig};
 use serde_json::Value as Json;
 use tokio::runtime::Runtime;
 
-use super::{plane, until};
+use super::{Home, plane, until};
 
 const AGENT: &str = "bystander";
 
-/// `None` for a 404.
-fn request(method: &str, path: &str, content_type: &str, body: &Json) -> Option<Json> {
-    static CLIENT: OnceLock<(Runtime, Client)> = OnceLock::new();
-    let (runtime, client) = CLIENT.get_or_init(|| {
-        rustls::crypto::aws_lc_rs::default_provider().install_default().unwrap();
-        let kubeconfig = Kubeconfig::read_from(plane().sandbox_file("kubeconfig")).unwrap();
+pub(crate) struct Bystander {
+    client: Client,
+    runtime: Runtime,
+}
+
+impl Bystander {
+    pub(super) fn new(kubeconfig: &Path) -> Self {
+        // It fails if it has been done before.
+        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        let kubeconfig = Kubeconfig::read_from(kubeconfig).unwrap();
         let runtime = Runtime::new().unwrap();
         let client = runtime.block_on(async {
             let config = Config::from_custom_kubeconfig(kubeconfig, &Default::default()).await;
             Client::try_from(config.unwrap()).unwrap()
         });
-        (runtime, client)
-    });
-    let request = http::Request::builder()
-        .method(method)
-        .uri(path)
-        .header("user-agent", AGENT)
-        .header("content-type", content_type)
-        .body(if body.is_null() { Vec::new() } else { body.to_string().into_bytes() })
-        .unwrap();
-    match runtime.block_on(client.request(request)) {
-        Err(kube::Error::Api(status)) if status.code == 404 => None,
-        other => Some(other.unwrap()),
+        Self { client, runtime }
+    }
+
+    /// A request that may be refused.
+    pub(crate) fn attempt(
+        &self,
+        method: &str,
+        path: &str,
+        content_type: &str,
+        body: &Json,
+    ) -> kube::Result<Json> {
+        let request = http::Request::builder()
+            .method(method)
+            .uri(path)
+            .header("user-agent", AGENT)
+            .header("content-type", content_type)
+            .body(if body.is_null() { Vec::new() } else { body.to_string().into_bytes() })
+            .unwrap();
+        self.runtime.block_on(self.client.request(request))
+    }
+
+    /// `None` for a 404.
+    pub(crate) fn request(
+        &self,
+        method: &str,
+        path: &str,
+        content_type: &str,
+        body: &Json,
+    ) -> Option<Json> {
+        match self.attempt(method, path, content_type, body) {
+            Err(kube::Error::Api(status)) if status.code == 404 => None,
+            other => Some(other.unwrap()),
+        }
+    }
+
+    pub(crate) fn get(&self, path: &str) -> Option<Json> {
+        self.request("GET", path, "application/json", &Json::Null)
+    }
+
+    pub(crate) fn create(&self, collection: &str, object: &Json) -> Json {
+        self.request("POST", collection, "application/json", object).unwrap()
+    }
+
+    /// Changes an object as `kubectl edit` would.
+    pub(crate) fn edit(&self, path: &str, patch: &Json) {
+        let path = format!("{path}?fieldManager=kubectl-edit");
+        self.request("PATCH", &path, "application/merge-patch+json", patch).unwrap();
+    }
+
+    pub(crate) fn delete(&self, path: &str) {
+        self.request("DELETE", path, "application/json", &Json::Null).unwrap();
     }
 }
 
 pub(crate) fn get(path: &str) -> Option<Json> {
-    request("GET", path, "application/json", &Json::Null)
+    plane().cluster().get(path)
 }
 
 pub(crate) fn create(collection: &str, object: &Json) -> Json {
-    request("POST", collection, "application/json", object).unwrap()
+    plane().cluster().create(collection, object)
 }
 
-/// Changes an object as `kubectl edit` would.
 pub(crate) fn edit(path: &str, patch: &Json) {
-    let path = format!("{path}?fieldManager=kubectl-edit");
-    request("PATCH", &path, "application/merge-patch+json", patch).unwrap();
+    plane().cluster().edit(path, patch);
 }
 
 pub(crate) fn delete(path: &str) {
-    request("DELETE", path, "application/json", &Json::Null).unwrap();
+    plane().cluster().delete(path);
 }
 
 /// A request that changed, or tried to change, an object.
@@ -70,12 +111,13 @@ pub(crate) struct Write {
 
 /// A reader of the audit log, from the moment that it is made.
 pub(super) struct Audit {
+    home: &'static Home,
     offset: u64,
 }
 
 impl Audit {
-    pub(super) fn new() -> Self {
-        let mut audit = Self { offset: 0 };
+    pub(super) fn new(home: &'static Home) -> Self {
+        let mut audit = Self { home, offset: 0 };
         audit.events();
         audit
     }
@@ -105,8 +147,8 @@ impl Audit {
     fn events(&mut self) -> Vec<Json> {
         static MARKS: AtomicU64 = AtomicU64::new(0);
         let mark = format!("/api/v1/namespaces/mark-{}-end", MARKS.fetch_add(1, Ordering::Relaxed));
-        get(&mark);
-        let mut log = fs_err::File::open(plane().sandbox_file("data/logs/audit.log")).unwrap();
+        self.home.cluster().get(&mark);
+        let mut log = fs_err::File::open(self.home.sandbox_file("data/logs/audit.log")).unwrap();
         let mut events = Vec::new();
         until("the audit log has caught up", || {
             log.seek(SeekFrom::Start(self.offset)).unwrap();

@@ -5,6 +5,7 @@ mod gate;
 mod plane;
 mod process;
 mod project;
+pub(crate) mod webhook;
 
 use std::{
     path::{Path, PathBuf},
@@ -13,7 +14,7 @@ use std::{
 
 pub(crate) use self::{
     gate::Gate,
-    plane::{Home, plane},
+    plane::{Home, plane, second_plane},
     process::{Outcome, Running, is_alive},
     project::{Project, python_environment},
 };

@@ -6,22 +6,25 @@ use std::{
     sync::OnceLock,
 };
 
-use super::{Outcome, Running, cache};
+use super::{Outcome, Running, cache, cluster::Bystander};
 
 /// The home of the shared sandbox, which runs from the first call until the tests end.
 pub(crate) fn plane() -> &'static Home {
     static PLANE: OnceLock<Home> = OnceLock::new();
-    PLANE.get_or_init(|| {
-        let home = Home::new();
-        home.plumb("sandbox start").ok();
-        home
-    })
+    PLANE.get_or_init(|| Home::started("sandbox start"))
+}
+
+/// As [`plane`], for another cluster. This one calls admission webhooks.
+pub(crate) fn second_plane() -> &'static Home {
+    static PLANE: OnceLock<Home> = OnceLock::new();
+    PLANE.get_or_init(|| Home::started("sandbox start --webhooks"))
 }
 
 /// A temporary `PLUMB_HOME`. It goes, with its sandbox, when it is dropped or the tests die.
 pub(crate) struct Home {
     pub(crate) path: PathBuf,
     janitor: Child,
+    bystander: OnceLock<Bystander>,
 }
 
 impl Home {
@@ -36,7 +39,18 @@ impl Home {
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        Self { path, janitor }
+        Self { path, janitor, bystander: OnceLock::new() }
+    }
+
+    fn started(arguments: &str) -> Self {
+        let home = Self::new();
+        home.plumb(arguments).ok();
+        home
+    }
+
+    /// A client of its sandbox, which must run and not be restarted.
+    pub(crate) fn cluster(&self) -> &Bystander {
+        self.bystander.get_or_init(|| Bystander::new(&self.sandbox_file("kubeconfig")))
     }
 
     /// plumb with these arguments, cut off from the user's clusters and Pulumi settings.

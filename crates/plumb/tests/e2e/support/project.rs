@@ -12,8 +12,8 @@ use std::{
 use serde_json::Value as Json;
 
 use super::{
-    Outcome, Running, cache,
-    cluster::{self, Audit, Write},
+    Home, Outcome, Running, cache,
+    cluster::{Audit, Write},
     files, plane, repository,
 };
 
@@ -68,6 +68,7 @@ fn node_modules() -> &'static Path {
 pub(crate) struct Project {
     pub(crate) name: String,
     pub(crate) folder: PathBuf,
+    home: &'static Home,
     environment: HashMap<String, OsString>,
     audit: RefCell<Audit>,
 }
@@ -78,7 +79,13 @@ impl Project {
         let folder = plane().path.join("projects").join(name);
         fs_err::create_dir_all(folder.parent().unwrap()).unwrap();
         fs_err::create_dir(&folder).unwrap();
-        Self { name: name.into(), folder, environment: HashMap::new(), audit: Audit::new().into() }
+        let (home, audit) = (plane(), Audit::new(plane()).into());
+        Self { name: name.into(), folder, home, environment: HashMap::new(), audit }
+    }
+
+    /// Moves a new project to another shared sandbox: its runs, its state and what it observes.
+    pub(crate) fn on(self, home: &'static Home) -> Self {
+        Self { home, audit: Audit::new(home).into(), ..self }
     }
 
     /// A copy of an example, with nothing installed.
@@ -154,7 +161,7 @@ impl Project {
     }
 
     pub(crate) fn command(&self, arguments: &str) -> Command {
-        let mut command = plane().command(arguments);
+        let mut command = self.home.command(arguments);
         command.current_dir(&self.folder).envs(&self.environment);
         command
     }
@@ -202,7 +209,7 @@ impl Project {
 
     /// The object at [`Self::path`].
     pub(crate) fn live(&self, plural: &str, name: &str) -> Option<Json> {
-        cluster::get(&self.path(plural, name))
+        self.home.cluster().get(&self.path(plural, name))
     }
 
     /// Asserts that an `up`, with its preview, plans no change and makes no write.
