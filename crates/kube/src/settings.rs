@@ -18,10 +18,8 @@ const INERT: &[&str] = &[
 const FIXED_FLAGS: &[(&str, Option<&str>, bool)] = &[
     ("alwaysRender", None, false),
     ("deleteUnreachable", Some("PULUMI_K8S_DELETE_UNREACHABLE"), false),
-    ("enableServerSideApply", Some("PULUMI_K8S_ENABLE_SERVER_SIDE_APPLY"), true),
     ("skipUpdateUnreachable", Some("PULUMI_K8S_SKIP_UPDATE_UNREACHABLE"), false),
     ("strictMode", None, false),
-    ("upsertExistingObjects", Some("PULUMI_K8S_UPSERT_EXISTING_OBJECTS"), false),
 ];
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,7 +28,10 @@ pub(crate) struct Settings {
     pub(crate) access: Option<Access>,
     /// The namespace of objects that name none, if not the context's.
     pub(crate) namespace: Option<String>,
+    /// Whether writes take fields from whoever holds them.
     pub(crate) force: bool,
+    /// An explicit `upsertExistingObjects: false`.
+    pub(crate) refuse_adoption: bool,
     pub(crate) mutable_config_maps: bool,
     pub(crate) mutable_secrets: bool,
     pub(crate) quiet_deprecations: bool,
@@ -72,11 +73,16 @@ impl Settings {
                 return Err(unsupported(&format!("{key}: {}", !honoured)));
             }
         }
+        let server_side =
+            flag("enableServerSideApply", Some("PULUMI_K8S_ENABLE_SERVER_SIDE_APPLY"))?;
+        let upsert = flag("upsertExistingObjects", Some("PULUMI_K8S_UPSERT_EXISTING_OBJECTS"))?;
         let mut is_on = |key, variable| flag(key, Some(variable)).map(|it| it == Some(true));
         let settings = Self {
             access: known.then_some(access),
             namespace,
-            force: is_on("enablePatchForce", "PULUMI_K8S_ENABLE_PATCH_FORCE")?,
+            force: is_on("enablePatchForce", "PULUMI_K8S_ENABLE_PATCH_FORCE")?
+                || server_side == Some(false),
+            refuse_adoption: upsert == Some(false),
             mutable_config_maps: is_on(
                 "enableConfigMapMutable",
                 "PULUMI_K8S_ENABLE_CONFIGMAP_MUTABLE",
@@ -118,7 +124,6 @@ mod tests {
     fn what_is_not_honoured_is_refused_by_name() {
         for (inputs, named) in [
             (json!({"renderYamlToDirectory": "out"}), "`renderYamlToDirectory` is not"),
-            (json!({"enableServerSideApply": "false"}), "`enableServerSideApply: false` is not"),
             (json!({"enablePatchForce": "yes"}), "`enablePatchForce` must be"),
         ] {
             assert!(read(inputs).unwrap_err().message.contains(named), "{named}");

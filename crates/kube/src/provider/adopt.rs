@@ -7,7 +7,9 @@ use crate::object::address::Address;
 
 impl Session<'_> {
     pub(super) async fn adopt(&self, desired: &Desired) -> Result<Option<Adoption>, Failure> {
-        if desired.identity.is_none() || !self.policy.refuse_adoption {
+        if desired.identity.is_none()
+            || !(self.policy.refuse_adoption || self.settings.refuse_adoption)
+        {
             return Ok(None);
         }
         let address = Address::of(&desired.inputs)?;

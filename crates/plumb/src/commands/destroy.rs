@@ -3,7 +3,7 @@ use plumb_engine::Selection;
 
 use crate::{
     context::Context,
-    deploy::{self, Consent, Options, Request, Scope, Switch as _, Verb},
+    deploy::{self, Allowances, Consent, Options, Request, Scope, Switch as _, Verb},
 };
 
 /// Delete everything that the stack has made
@@ -18,6 +18,8 @@ pub(crate) struct Args {
     options: Options,
     #[command(flatten)]
     scope: Scope,
+    #[command(flatten)]
+    allowances: Allowances,
     /// Keep the protected resources and what they need, and delete the rest
     #[arg(long, conflicts_with = "target")]
     exclude_protected: bool,
@@ -39,6 +41,7 @@ impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
         let request = Request {
             selection: Selection { exclude_protected: self.exclude_protected, ..self.scope.into() },
+            allowances: self.allowances,
             refresh: self.refresh,
             run_program: self.run_program == Some(true),
             continue_on_error: self.continue_on_error,

@@ -12,7 +12,7 @@ use plumb_core::{Map, Problem};
 use plumb_engine::{Mode, Summary};
 
 pub(crate) use self::request::{
-    Consent, Options, Request, Scope, Switch, Update, Verb, at_least_one, refuse,
+    Allowances, Consent, Options, Request, Scope, Switch, Update, Verb, at_least_one, refuse,
 };
 use self::{
     event_log::EventLog,

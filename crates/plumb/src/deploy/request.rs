@@ -133,6 +133,17 @@ impl From<Scope> for Selection {
     }
 }
 
+/// What a run is refused unless the user says so.
+#[derive(Clone, Copy, Debug, Default, clap::Args)]
+pub(crate) struct Allowances {
+    /// Let a Namespace, CRD or volume claim go although objects of others would go with it
+    #[arg(long)]
+    pub(super) allow_cascade: bool,
+    /// Confirm that a provider is meant to reach another cluster than the one its objects are in
+    #[arg(long)]
+    pub(super) allow_move: bool,
+}
+
 /// The flags of `up`, which `preview` shares so that it can show the same plan.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Update {
@@ -140,6 +151,8 @@ pub(crate) struct Update {
     options: Options,
     #[command(flatten)]
     scope: Scope,
+    #[command(flatten)]
+    allowances: Allowances,
     /// Replace this resource, although nothing calls for it. Repeatable, with wildcards
     #[arg(long, value_name = "URN")]
     replace: Vec<UrnPattern>,
@@ -166,6 +179,7 @@ impl Update {
         selection.replace.extend(self.target_replace);
         Request {
             selection,
+            allowances: self.allowances,
             refresh: self.refresh,
             run_program: self.run_program == Some(true),
             continue_on_error: self.continue_on_error,
@@ -221,6 +235,7 @@ pub(crate) struct Request {
     pub(crate) consent: Consent,
     pub(crate) options: Options,
     pub(crate) selection: Selection,
+    pub(crate) allowances: Allowances,
     /// `None` leaves it to the project's `options.refresh`.
     pub(crate) refresh: Option<bool>,
     /// Whether a refresh or a destroy is to have the program's hooks and provider settings.
@@ -236,6 +251,7 @@ impl Request {
             consent,
             options,
             selection: Selection::default(),
+            allowances: Allowances::default(),
             refresh: None,
             run_program: false,
             continue_on_error: false,

@@ -12,7 +12,7 @@ use plumb_host::{Launch, Prepared};
 use plumb_kube::{Kubernetes, Policy};
 use plumb_state::{Encryption, Header, Snapshot};
 
-use super::{Request, Verb, import::Goals, providers::Providers, writer::Writer};
+use super::{Allowances, Request, Verb, import::Goals, providers::Providers, writer::Writer};
 use crate::{
     commands::sandbox,
     context::Context,
@@ -73,6 +73,11 @@ impl Target {
             Some(file) => configuration(cx, stacks, file, &mut keys).await?,
             None => Config::default(),
         };
+        // A damaged file must not keep a stack from being destroyed.
+        let readable = file.is_none().then(|| project.stack_file(&stack).ok()).flatten();
+        let Allowances { allow_cascade, allow_move } = request.allowances;
+        let policy = project.policy(file.as_ref().or(readable.as_ref()))?;
+        let policy = Policy { allow_cascade, allow_move, ..policy };
         if stacks.in_sandbox() {
             cx.signals.unless_stopped(sandbox::start::ensure(cx, &stacks.home)).await?;
         }
@@ -111,7 +116,7 @@ impl Target {
         }
         let kubeconfig = stacks.in_sandbox().then(|| stacks.home.sandbox().kubeconfig_path());
         let kubernetes =
-            Kubernetes::new(&owner, kubeconfig.clone(), Policy::default(), cx.ui.events().clone());
+            Kubernetes::new(&owner, kubeconfig.clone(), policy, cx.ui.events().clone());
         Ok(Self {
             project: project.name.clone(),
             providers: Providers::new(stacks, &stack, kubernetes)?,

@@ -6,6 +6,7 @@ mod edit;
 mod key;
 mod node;
 mod plugins;
+mod policy;
 mod render;
 pub(crate) mod settings;
 mod source;

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use plumb_core::{Problem, StackName};
 use plumb_host::plugin::Name;
 
-use super::{Address, Project, node::Kind};
+use super::{Project, node::Kind};
 
 /// The configuration key that lists the packages whose plugins may run under `--sandbox`.
 pub(crate) const SANDBOX_PLUGINS: &str = "plumb:sandboxPlugins";
@@ -43,12 +43,10 @@ impl Project {
         Ok(folders)
     }
 
-    /// The value of [`SANDBOX_PLUGINS`]. Unlike the whole configuration, it needs no passphrase.
+    /// The value of [`SANDBOX_PLUGINS`].
     pub(crate) fn sandbox_plugins(&self, stack: &StackName) -> Result<Vec<String>, Problem> {
-        let (file, address) =
-            (self.stack_file(stack)?, Address::parse(SANDBOX_PLUGINS, false, &self.name)?);
-        let declared = self.declarations.iter().find(|it| it.address == address);
-        let Some(node) = file.at(&address).or(declared.and_then(|it| it.default.as_ref())) else {
+        let file = self.stack_file(stack)?;
+        let Some(node) = self.own_setting(Some(&file), SANDBOX_PLUGINS)? else {
             return Ok(Vec::new());
         };
         let read = node
