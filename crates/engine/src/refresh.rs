@@ -1,17 +1,18 @@
 //! Brings the records up to date with the world. It writes to no object.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, slice};
 
 use futures::{StreamExt as _, stream::FuturesUnordered};
 use plumb_core::{
     Event,
     diff::Change,
-    event::{Diagnostic, Op, Severity},
+    event::{Diagnostic, Op, Role, Severity},
     provider::{Lookup, Object},
 };
-use plumb_state::{Body, Condition, Entry, Life, Record};
+use plumb_state::{Body, Condition, Entry, Life, Record, RecordId};
 
 use crate::{
+    Purpose,
     ledger::Found,
     shared::Shared,
     task::{Details, Limit, Stop, Task},
@@ -32,6 +33,9 @@ pub(crate) async fn all(run: &Shared, voice: Voice) {
     let standings: BTreeMap<_, _> = choice::standings(&records, &run.settings.selection);
     let selected =
         records.into_iter().filter(|(id, _)| run.settings.selection.admits(standings[id]));
+    let selected = selected.filter(|(id, record)| {
+        run.settings.purpose != Purpose::Drift || can_drift(run, *id, record)
+    });
     let tasks = selected.map(|(id, record)| async move {
         let mut task = Task::of_record(run, &record);
         task.quiet = voice == Voice::Notes;
@@ -40,6 +44,12 @@ pub(crate) async fn all(run: &Shared, voice: Voice) {
         task.end_with(result.map(|()| state));
     });
     tasks.collect::<FuturesUnordered<_>>().count().await;
+}
+
+/// Neither what is only read can, nor a replaced object that awaits its deletion.
+fn can_drift(run: &Shared, id: RecordId, record: &Record) -> bool {
+    let newest = run.ledger().named(slice::from_ref(&record.urn), Role::Managed);
+    newest.is_some_and(|newest| newest.id == id)
 }
 
 async fn refresh(task: &Task<'_>, found: Found) -> Result<(), Stop> {

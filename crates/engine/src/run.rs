@@ -91,7 +91,7 @@ impl Run {
             component::publish_stack_outputs(run);
             match run.settings.purpose {
                 Purpose::Update | Purpose::Destroy => teardown::remove_undeclared(run).await?,
-                Purpose::Refresh => refresh::all(run, Voice::Steps).await,
+                Purpose::Refresh | Purpose::Drift => refresh::all(run, Voice::Steps).await,
                 Purpose::Import => {}
             }
             if run.is_healthy() {

@@ -55,6 +55,8 @@ pub enum Purpose {
     Destroy,
     /// To bring the records up to date with the world. A program is treated as for a destroy.
     Refresh,
+    /// To look for drift: a refresh of only those objects that the program last stood for.
+    Drift,
     /// To record existing objects as they are. Goals may refer to any recorded resource.
     Import,
 }

@@ -54,13 +54,19 @@ fn run(Cli { globals, command }: Cli) -> io::Result<ExitCode> {
         };
         let cx = Context { ui, signals, globals };
         let result = match cx.signals.abandon.run_until_cancelled(command.run(&cx)).await {
-            Some(result) => result.and(cx.ui.flush().await),
+            Some(result) => {
+                let flushed = cx.ui.flush().await;
+                result.and_then(|code| flushed.map(|()| code))
+            }
             None => {
                 cx.ui.abandon();
                 Err(signals::abandoned())
             }
         };
-        let Err(mut problem) = result else { return Ok(ExitCode::SUCCESS) };
+        let mut problem = match result {
+            Ok(code) => return Ok(code),
+            Err(problem) => problem,
+        };
         cx.ui.events().mask(&mut problem);
         cx.ui.problem(&problem);
         let _ = cx.ui.flush().await;

@@ -3,6 +3,7 @@
 mod cancel;
 mod config;
 mod destroy;
+mod drift;
 mod import;
 mod install;
 mod link;
@@ -16,7 +17,7 @@ mod up;
 mod version;
 mod whoami;
 
-use std::{ffi::OsString, path::PathBuf};
+use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory as _, Parser, builder::BoolishValueParser};
 use plumb_core::Problem;
@@ -80,6 +81,7 @@ pub(crate) enum Command {
     Preview(preview::Args),
     Destroy(destroy::Args),
     Refresh(refresh::Args),
+    Drift(drift::Args),
     Import(import::Args),
     Cancel(cancel::Args),
     Install(install::Args),
@@ -104,12 +106,13 @@ impl Cli {
 }
 
 impl Command {
-    pub(crate) async fn run(self, cx: &Context) -> Result<(), Problem> {
-        match self {
+    pub(crate) async fn run(self, cx: &Context) -> Result<ExitCode, Problem> {
+        let result = match self {
             Self::Up(args) => args.run(cx).await,
             Self::Preview(args) => args.run(cx).await,
             Self::Destroy(args) => args.run(cx).await,
             Self::Refresh(args) => args.run(cx).await,
+            Self::Drift(args) => return args.run(cx).await,
             Self::Import(args) => args.run(cx).await,
             Self::Cancel(args) => args.run(cx).await,
             Self::Install(args) => args.run(cx).await,
@@ -121,7 +124,8 @@ impl Command {
             Self::Link(args) => args.run(cx),
             Self::Whoami(args) => args.run(cx),
             Self::Version(args) => args.run(cx),
-        }
+        };
+        result.map(|()| ExitCode::SUCCESS)
     }
 
     pub(crate) fn heeds_signals_itself(&self) -> bool {

@@ -1,5 +1,6 @@
 //! `preview`, `up`, `destroy`, `refresh` and `import`: plan, ask, carry out.
 
+pub(crate) mod drift;
 mod event_log;
 pub(crate) mod import;
 mod providers;
@@ -22,7 +23,7 @@ use self::{
 use crate::{
     context::Context,
     display::{
-        self, Detail, Model, Stream, json,
+        self, Detail, DriftReport, Model, Stream, json,
         text::{Line, Tone, counted},
     },
     env, project,
@@ -97,7 +98,7 @@ impl<'a> Deployment<'a> {
         if !request.consent.skip_preview {
             let title = format!("Previewing {} of", words.noun);
             self.pass(&stacks, &target, &title, Mode::Preview).await;
-            self.show_plan(prompt.is_some());
+            self.show_plan(&target, prompt.is_some());
             self.verdict()?;
             if let Some(prompt) = prompt.filter(|_| self.last.summary.has_changes()) {
                 self.confirm(prompt).await?;
@@ -105,11 +106,11 @@ impl<'a> Deployment<'a> {
             approval = Some(std::mem::take(&mut self.last.summary.approval));
         }
         if let Some(writer) = &target.writer {
-            let started = Timestamp::now();
+            let (started, planned) = (Timestamp::now(), DriftReport::of(&self.last.model));
             let mode = Mode::Update { journal: writer.journal()?, approval };
             self.pass(&stacks, &target, words.doing, mode).await;
             writer.conclude(cx, request, &target.config, started, &self.last.summary);
-            self.show_result();
+            self.show_result(&target, &planned);
             self.verdict()?;
         }
         self.show_declarations(&target)
@@ -136,6 +137,8 @@ impl<'a> Deployment<'a> {
             .push(Tone::Plain, stacks.suffix());
         ui.paragraph(Stream::Err, &[title]);
         let model = Model::new(matches!(mode, Mode::Preview), self.request.options.json);
+        let mut model = model.after(&self.last.model);
+        model.surveys = matches!(self.request.verb, Verb::Drift);
         if let Some(log) = self.log {
             log.send(|it| it.begin(model.preview, &target.config));
         }
@@ -148,7 +151,7 @@ impl<'a> Deployment<'a> {
         self.last = Pass { model, summary, program };
     }
 
-    fn show_plan(&self, asking: bool) {
+    fn show_plan(&self, target: &Target, asking: bool) {
         let Request { consent, options, .. } = self.request;
         let (ui, Pass { model, summary, .. }) = (&self.cx.ui, &self.last);
         // Whoever is asked must see the plan, wherever the results go.
@@ -157,7 +160,8 @@ impl<'a> Deployment<'a> {
             (false, true) => return ui.errors(model),
             _ => Stream::Out,
         };
-        ui.changes(stream, model, if options.diff { Detail::Values } else { Detail::Paths });
+        ui.changes(stream, model, options.detail());
+        self.show_drift(stream, target, DriftReport::of(model));
         if consent.preview_only || !summary.succeeded {
             self.conclude(stream);
         } else {
@@ -165,14 +169,15 @@ impl<'a> Deployment<'a> {
         }
     }
 
-    fn show_result(&self) {
+    fn show_result(&self, target: &Target, planned: &DriftReport) {
         let Request { consent, options, .. } = self.request;
         if options.json {
             return self.cx.ui.errors(&self.last.model);
         }
         let detail =
-            if options.diff && consent.skip_preview { Detail::Values } else { Detail::None };
+            if options.diff && consent.skip_preview { Detail::Values } else { Detail::Reasons };
         self.cx.ui.changes(Stream::Out, &self.last.model, detail);
+        self.show_drift(Stream::Out, target, DriftReport::of(&self.last.model).since(planned));
         self.conclude(Stream::Out);
     }
 
@@ -223,7 +228,9 @@ impl<'a> Deployment<'a> {
             match prompt.choose(&question, &["yes", "no", "details"]).await {
                 Ok(Some("yes")) => return Ok(()),
                 Ok(Some("details")) => {
-                    self.cx.ui.changes(Stream::Err, &self.last.model, Detail::Values)
+                    let (ui, model) = (&self.cx.ui, &self.last.model);
+                    ui.changes(Stream::Err, model, Detail::Values);
+                    ui.paragraph(Stream::Err, &DriftReport::of(model).lines(Detail::Values, false));
                 }
                 other => {
                     let declined = format!("confirmation declined, not proceeding with the {noun}");
@@ -239,7 +246,8 @@ impl<'a> Deployment<'a> {
     /// Whether the last pass did what was asked of it.
     fn verdict(&self) -> Result<(), Problem> {
         let Pass { model, summary, program } = &self.last;
-        let noun = if model.preview { "preview" } else { self.request.verb.words().noun };
+        let is_plan = model.preview && !model.surveys;
+        let noun = if is_plan { "preview" } else { self.request.verb.words().noun };
         let interrupted = self.cx.signals.stop.is_cancelled();
         let mut problem = if interrupted || !summary.succeeded {
             // A program that was stopped, or whose resource failed, has nothing to add.

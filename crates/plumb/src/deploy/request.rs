@@ -6,6 +6,7 @@ use plumb_core::Problem;
 use plumb_engine::{Purpose, Selection, UrnPattern};
 
 use super::import::Imports;
+use crate::display::Detail;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Options {
@@ -42,7 +43,7 @@ pub(crate) struct Options {
 }
 
 /// What the Automation API can ask for, and plumb can't do.
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 struct Refused {
     #[arg(long, hide = true)]
     plan: Option<String>,
@@ -61,6 +62,28 @@ struct Refused {
 }
 
 impl Options {
+    /// For a command that has only these of the flags.
+    pub(crate) fn only(diff: bool, json: bool, parallel: NonZeroUsize) -> Self {
+        Self {
+            diff,
+            json,
+            parallel,
+            message: None,
+            suppress_outputs: false,
+            event_log: None,
+            client: None,
+            exec_kind: None,
+            exec_agent: None,
+            _suppress_progress: false,
+            refused: Refused::default(),
+        }
+    }
+
+    /// How much a plan says.
+    pub(super) fn detail(&self) -> Detail {
+        if self.diff { Detail::Values } else { Detail::Paths }
+    }
+
     pub(super) fn refuse_unsupported(&self) -> Result<(), Problem> {
         let it = &self.refused;
         refuse(&[
@@ -193,6 +216,7 @@ pub(crate) enum Verb {
     Up,
     Destroy,
     Refresh,
+    Drift,
     Import(Imports),
 }
 
@@ -210,6 +234,7 @@ impl Verb {
             Self::Up => ("update", "Updating", "update"),
             Self::Destroy => ("destroy", "Destroying", "destroy"),
             Self::Refresh => ("refresh", "Refreshing", "refresh"),
+            Self::Drift => ("drift check", "Looking for drift in", "refresh"),
             Self::Import(_) => ("import", "Importing into", "resource-import"),
         };
         Words { noun, doing, kind }
@@ -220,6 +245,7 @@ impl Verb {
             Self::Up => Purpose::Update,
             Self::Destroy => Purpose::Destroy,
             Self::Refresh => Purpose::Refresh,
+            Self::Drift => Purpose::Drift,
             Self::Import(_) => Purpose::Import,
         }
     }

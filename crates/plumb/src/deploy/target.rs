@@ -33,7 +33,7 @@ pub(super) struct Target {
     references: Arc<References>,
     /// The sandbox's, under `--sandbox`.
     kubeconfig: Option<PathBuf>,
-    refresh_first: bool,
+    pub(super) refresh_first: bool,
     /// Shared by a preview and its update, so that they draw the same names.
     seed: u64,
 }

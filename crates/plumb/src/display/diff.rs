@@ -13,15 +13,26 @@ use super::text::{Line, Tone};
 
 /// The paths listed for one step. `--diff` lists them all.
 const PATHS: usize = 8;
+/// The same for the lines of its reasons.
+const REASONS: usize = 40;
 /// The unchanged lines shown around a changed one.
 const CONTEXT: usize = 2;
 
 /// The reasons for a step, and the paths that it changes.
 pub(super) fn summary(step: &Step) -> Vec<Line> {
-    let mut lines = reasons(step);
-    lines.extend(step.changes.iter().take(PATHS).map(heading));
-    if step.changes.len() > PATHS {
-        let more = step.changes.len() - PATHS;
+    let mut lines = at_most(REASONS, reasons(&step.reasons));
+    lines.extend(paths(&step.changes));
+    lines
+}
+
+/// The first few paths that change.
+pub(super) fn paths<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Line> {
+    at_most(PATHS, changes.into_iter().map(heading).collect())
+}
+
+fn at_most(limit: usize, mut lines: Vec<Line>) -> Vec<Line> {
+    if let Some(more @ 1..) = lines.len().checked_sub(limit) {
+        lines.truncate(limit);
         lines.push(Line::new(Tone::Faint, format!("and {more} more; `--diff` shows them")));
     }
     lines
@@ -29,7 +40,7 @@ pub(super) fn summary(step: &Step) -> Vec<Line> {
 
 /// The reasons for a step, and its old and new values.
 pub(super) fn full(step: &Step) -> Vec<Line> {
-    let mut lines = reasons(step);
+    let mut lines = reasons(&step.reasons);
     if let (Op::Create | Op::Import, Some(inputs), []) =
         (step.op, &step.new_inputs, &step.changes[..])
     {
@@ -42,8 +53,8 @@ pub(super) fn full(step: &Step) -> Vec<Line> {
     lines
 }
 
-fn reasons(step: &Step) -> Vec<Line> {
-    let lines = step.reasons.iter().flat_map(|reason| reason.lines());
+pub(super) fn reasons(reasons: &[String]) -> Vec<Line> {
+    let lines = reasons.iter().flat_map(|reason| reason.lines());
     lines.map(|line| Line::new(Tone::Replaced, line)).collect()
 }
 
@@ -56,7 +67,8 @@ fn heading(change: &Change) -> Line {
     Line::new(tone, sign).push(Tone::Plain, change.path.to_string())
 }
 
-fn change(change: &Change) -> Vec<Line> {
+/// A path with its old and new values.
+pub(super) fn change(change: &Change) -> Vec<Line> {
     let heading = heading(change).push(Tone::Plain, ":");
     let body = match (&change.old, &change.new) {
         (None, None) => Vec::new(),

@@ -35,7 +35,10 @@ impl Translator {
     pub(crate) fn event(&mut self, event: &Event) -> Vec<Json> {
         match event {
             Event::Started(step) if step.subject.role != Role::DefaultProvider => {
-                self.under_way.insert(step.subject.serial, step.clone());
+                // Scripts pair a step's beginning with its end, which tells of the last plan.
+                if self.under_way.insert(step.subject.serial, step.clone()).is_some() {
+                    return Vec::new();
+                }
                 let metadata = metadata(step, None);
                 vec![json!({"resourcePreEvent": {"metadata": metadata, "planning": self.planning}})]
             }
@@ -116,7 +119,7 @@ fn metadata(step: &Step, after: Option<&ResourceState>) -> Json {
         side
     };
     let existed = step.old_inputs.is_some() || step.old_state.is_some();
-    let remains = !matches!(step.op, Op::Delete | Op::DeleteReplaced | Op::Discard);
+    let remains = !matches!(step.op, Op::Delete | Op::DeleteReplaced | Op::HandBack | Op::Discard);
     let mut metadata = json!({
         "op": step.op.name(),
         "urn": step.subject.urn,
@@ -126,6 +129,7 @@ fn metadata(step: &Step, after: Option<&ResourceState>) -> Json {
         "old": existed.then(|| side(step.old_inputs.as_ref(), step.old_state.as_ref())),
         "new": remains.then(|| side(step.new_inputs.as_ref(), after)),
     });
+    json::name_action(step, &mut metadata);
     if !step.changes.is_empty() {
         metadata["diffs"] = json::changed_keys(step);
         metadata["detailedDiff"] = json::detailed_diff(step, "diffKind");

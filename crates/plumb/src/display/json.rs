@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use plumb_core::{
     Map, Problem, Segment, Urn, Value,
+    diff::Change,
     event::{Op, Outcome, Role, Severity, Step},
 };
 use serde_json::{Value as Json, json};
 
 use super::{
+    DriftReport,
     model::{Model, Row},
     text,
 };
@@ -29,22 +31,37 @@ pub(crate) fn result(model: &Model, outputs: &Map, failure: Option<&Problem>) ->
 
 /// The steps of a run. `failure` is the error that the command ends with.
 pub(crate) fn plan(model: &Model, failure: Option<&Problem>) -> Json {
-    let listed = |row: &&Row| row.is_notable() || row.urn.is_root();
+    let has_reasons = |row: &Row| row.step.as_ref().is_some_and(|step| !step.reasons.is_empty());
+    let listed = |row: &&Row| {
+        row.is_notable() || row.urn.is_root() || (row.op() == Some(Op::Same) && has_reasons(row))
+    };
     let steps = model.rows.iter().filter(listed).filter_map(|row| step(row, model.preview));
+    json!({
+        "steps": steps.collect::<Json>(),
+        "drift": DriftReport::of(model).json(),
+        "diagnostics": diagnostics(model, failure),
+        "duration": u64::try_from(model.elapsed.as_nanos()).unwrap_or(u64::MAX),
+        "changeSummary": change_summary(model),
+    })
+}
 
+/// What `plumb drift` found.
+pub(crate) fn survey(model: &Model, failure: Option<&Problem>) -> Json {
+    json!({
+        "drift": DriftReport::of(model).json(),
+        "checked": model.counts().finished(),
+        "diagnostics": diagnostics(model, failure),
+    })
+}
+
+fn diagnostics(model: &Model, failure: Option<&Problem>) -> Json {
     let logged =
         model.diagnostics.iter().map(|it| diagnostic(it.severity, it.urn.as_ref(), &it.message));
     let failed = model.rows.iter().filter_map(|row| Some((Some(&row.urn), row.problem()?)));
     let failed = failed.chain(failure.map(|problem| (None, problem)));
     let failed =
         failed.map(|(urn, problem)| diagnostic(Severity::Error, urn, &problem.to_string()));
-
-    json!({
-        "steps": steps.collect::<Json>(),
-        "diagnostics": logged.chain(failed).collect::<Json>(),
-        "duration": u64::try_from(model.elapsed.as_nanos()).unwrap_or(u64::MAX),
-        "changeSummary": change_summary(model),
-    })
+    logged.chain(failed).collect()
 }
 
 pub(super) fn change_summary(model: &Model) -> Json {
@@ -83,6 +100,7 @@ fn step(row: &Row, preview: bool) -> Option<Json> {
         }
         json["detailedDiff"] = detailed_diff(step, "kind");
     }
+    name_action(step, &mut json);
     if !step.reasons.is_empty() {
         json["reasons"] = json!(step.reasons);
     }
@@ -95,6 +113,24 @@ fn step(row: &Row, preview: bool) -> Option<Json> {
         });
     }
     Some(json)
+}
+
+/// Tells the steps that Pulumi has no `op` for from those whose name they borrow.
+pub(super) fn name_action(step: &Step, json: &mut Json) {
+    match step.op {
+        Op::Adopt => json["action"] = json!("adopt"),
+        Op::HandBack => json["action"] = json!("hand-back"),
+        _ => {}
+    }
+}
+
+/// Pulumi's word for a change.
+pub(super) fn kind(change: &Change) -> &'static str {
+    match (&change.old, &change.new) {
+        (None, _) => "add",
+        (_, None) => "delete",
+        _ => "update",
+    }
 }
 
 /// The top-level properties that change.
@@ -110,11 +146,7 @@ pub(super) fn changed_keys(step: &Step) -> Json {
 pub(super) fn detailed_diff(step: &Step, kind_key: &str) -> Json {
     let suffix = if step.op == Op::Replace { "-replace" } else { "" };
     let changes = step.changes.iter().map(|change| {
-        let kind = match (&change.old, &change.new) {
-            (None, _) => "add",
-            (_, None) => "delete",
-            _ => "update",
-        };
+        let kind = kind(change);
         (change.path.to_string(), json!({kind_key: format!("{kind}{suffix}"), "inputDiff": false}))
     });
     changes.collect()

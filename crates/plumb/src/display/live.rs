@@ -37,7 +37,10 @@ pub(super) fn frame(
         .collect();
     let mut lines = Vec::new();
     if let Some(model) = run {
-        let counts = words::counts(&model.counts(), model.preview);
+        let counts = match model.surveys {
+            true => Line::plain(format!("{} checked", model.counts().finished())),
+            false => words::counts(&model.counts(), model.preview),
+        };
         let time =
             Line::new(Tone::Faint, text::duration(model.elapsed)).pad(5).push(Tone::Plain, " ");
         footer.push(spinner.append(time).append(counts));
@@ -65,7 +68,8 @@ fn choose(model: &Model, room: usize) -> (BTreeSet<usize>, usize) {
         _ if row.problem().is_some() => (2, Reverse(row.ended)),
         _ => (3, Reverse(row.ended)),
     };
-    let mut wanted: Vec<_> = model.notable().map(|(at, row)| (urgency(row), at)).collect();
+    let shown = model.notable().filter(|(_, row)| !model.surveys || row.outcome.is_none());
+    let mut wanted: Vec<_> = shown.map(|(at, row)| (urgency(row), at)).collect();
     let notable = wanted.len();
     if notable > room {
         wanted.select_nth_unstable(room);

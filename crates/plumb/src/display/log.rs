@@ -3,6 +3,7 @@
 use plumb_core::event::{Diagnostic, Outcome, Severity};
 
 use super::{
+    diff,
     model::Row,
     text::{self, Line, Tone},
     words,
@@ -21,7 +22,13 @@ pub(super) fn diagnostic(Diagnostic { severity, urn, message }: &Diagnostic) -> 
 }
 
 /// What stands for the live tree in a pipe, after news of `row`.
-pub(super) fn step(row: &Row, preview: bool) -> Option<Line> {
+pub(super) fn step(row: &Row, preview: bool) -> Vec<Line> {
+    let Some(line) = progress(row, preview) else { return Vec::new() };
+    let reasons = row.outcome.iter().flat_map(|_| diff::reasons(&row.reasons));
+    std::iter::once(line).chain(reasons.map(|line| line.indent(5))).collect()
+}
+
+fn progress(row: &Row, preview: bool) -> Option<Line> {
     if !row.is_notable() {
         return None;
     }

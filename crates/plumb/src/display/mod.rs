@@ -4,6 +4,7 @@
 //! adds events to a [`Model`]; turning a model into lines is pure.
 
 mod diff;
+mod drift;
 pub(crate) mod engine_events;
 pub(crate) mod json;
 mod live;
@@ -30,6 +31,7 @@ use plumb_core::{Event, Events, Map, Problem};
 use tokio::sync::oneshot;
 
 pub(crate) use self::{
+    drift::DriftReport,
     model::Model,
     report::{Detail, aftermath},
 };
@@ -181,7 +183,7 @@ impl Ui {
     /// Prints what a run changed, or would.
     pub(crate) fn changes(&self, stream: Stream, model: &Model, detail: Detail) {
         // A pipe has had a line for each step as it ended.
-        if model.preview || detail != Detail::None || Stream::Err.is_screen() {
+        if model.preview || detail != Detail::Reasons || Stream::Err.is_screen() {
             let width = stream.is_screen().then(|| terminal::size(stream).0);
             self.paragraph(stream, &report::changes(model, detail, width));
         }

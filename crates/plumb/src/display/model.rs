@@ -1,7 +1,7 @@
 //! What the events of one run add up to. Times are given, never read from a clock.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
     time::Duration,
 };
@@ -16,6 +16,8 @@ use plumb_core::{
 pub(crate) struct Model {
     /// Whether steps are only planned.
     pub(crate) preview: bool,
+    /// Whether the run only looks for drift, so that its steps are no plan.
+    pub(crate) surveys: bool,
     /// The engine's count, which includes deletions that never began and so sent no event.
     pub(crate) skipped: usize,
     /// In order of first mention.
@@ -24,6 +26,8 @@ pub(crate) struct Model {
     /// The time since the run began.
     pub(super) elapsed: Duration,
     keeps_prints: bool,
+    /// The reasons that the run's plan has given already.
+    told: HashSet<(Urn, String)>,
     by_serial: HashMap<u64, usize>,
     by_urn: HashMap<Urn, usize>,
 }
@@ -35,6 +39,10 @@ pub(super) struct Row {
     pub(super) parent: Option<usize>,
     pub(super) subject: Option<Arc<Subject>>,
     pub(super) step: Option<Arc<Step>>,
+    /// Those of the step's reasons that the user has yet to see.
+    pub(super) reasons: Vec<String>,
+    /// Whether the step deletes an object, or did before it was planned anew.
+    pub(super) deletes: bool,
     pub(super) waiting: Option<String>,
     pub(super) outcome: Option<Outcome>,
     pub(super) began: Duration,
@@ -73,7 +81,7 @@ impl Row {
         !self.is_default_provider()
             && match &self.outcome {
                 None => changes || self.waiting.is_some(),
-                Some(Outcome::Done) => changes,
+                Some(Outcome::Done) => changes || !self.reasons.is_empty(),
                 Some(Outcome::Failed(_) | Outcome::Unfinished) => true,
                 Some(Outcome::Skipped) => false,
             }
@@ -81,6 +89,11 @@ impl Row {
 }
 
 impl Counts {
+    /// The steps that were done or planned.
+    pub(super) fn finished(&self) -> usize {
+        self.done.values().sum()
+    }
+
     /// The steps that change something, and were done or planned.
     pub(crate) fn changes(&self) -> usize {
         self.done.iter().filter(|(op, _)| **op != Op::Same).map(|(_, count)| count).sum()
@@ -91,6 +104,15 @@ impl Model {
     /// With `keeps_prints`, the program's prints are kept among the diagnostics.
     pub(crate) fn new(preview: bool, keeps_prints: bool) -> Self {
         Self { preview, keeps_prints, ..Self::default() }
+    }
+
+    /// Leaves out the reasons that `plan` has given.
+    pub(crate) fn after(self, plan: &Self) -> Self {
+        let told = plan
+            .rows
+            .iter()
+            .flat_map(|row| row.reasons.iter().map(|reason| (row.urn.clone(), reason.clone())));
+        Self { told: told.collect(), ..self }
     }
 
     /// Takes in an event. Returns the row that it told something new about.
@@ -104,8 +126,11 @@ impl Model {
             }
             Event::Started(step) => {
                 let at = self.row(&step.subject);
-                self.rows[at].step = Some(step.clone());
-                self.rows[at].waiting = None;
+                let row = &mut self.rows[at];
+                row.reasons.clone_from(&step.reasons);
+                row.reasons.retain(|it| !self.told.contains(&(row.urn.clone(), it.clone())));
+                row.deletes |= matches!(step.op, Op::Delete | Op::DeleteReplaced | Op::Replace);
+                (row.step, row.waiting) = (Some(step.clone()), None);
                 return Some(at);
             }
             Event::Ended { subject, outcome, .. } => {
@@ -156,6 +181,8 @@ impl Model {
             parent: None,
             subject: None,
             step: None,
+            reasons: Vec::new(),
+            deletes: false,
             waiting: None,
             outcome: None,
             began: self.elapsed,

@@ -2,10 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use plumb_core::{
-    Map, Problem, Urn,
-    event::{Op, Severity},
-};
+use plumb_core::{Map, Problem, Urn, event::Severity};
 
 use super::{
     diff, log,
@@ -18,7 +15,8 @@ use super::{
 /// How much is said of each change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Detail {
-    None,
+    /// Only the reasons that no plan has given.
+    Reasons,
     Paths,
     Values,
 }
@@ -28,7 +26,7 @@ pub(super) fn changes(model: &Model, detail: Detail, width: Option<usize>) -> Ve
     let details = |row: &Row| match (detail, &row.step) {
         (Detail::Paths, Some(step)) => diff::summary(step),
         (Detail::Values, Some(step)) => diff::full(step),
-        _ => Vec::new(),
+        _ => diff::reasons(&row.reasons),
     };
     let chosen: BTreeSet<_> = model.notable().flat_map(|(at, _)| model.lineage(at)).collect();
     if let Some(width) = width.filter(|_| !chosen.is_empty()) {
@@ -83,9 +81,7 @@ pub(crate) fn aftermath(model: &Model) -> String {
     let were = |count, noun| {
         format!("{} {}", counted(count, noun), if count == 1 { "was" } else { "were" })
     };
-    let deletes =
-        |row: &&Row| matches!(row.op(), Some(Op::Delete | Op::DeleteReplaced | Op::Replace));
-    let deleted = model.notable().any(|(_, row)| deletes(&row));
+    let deleted = model.notable().any(|(_, row)| row.deletes);
     let mut sentences = vec![match counts.changes() {
         0 => "No change was completed.".to_owned(),
         changes => format!("{} made and recorded.", were(changes, "change")),

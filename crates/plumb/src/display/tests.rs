@@ -1,3 +1,6 @@
+mod drift;
+mod reasons;
+
 use std::{sync::Arc, time::Duration};
 
 use plumb_core::{
@@ -26,7 +29,7 @@ impl Run {
     fn emit(&mut self, event: Event) {
         let now = self.model.elapsed + Duration::from_millis(100);
         let row = self.model.apply(&event, now).map(|at| &self.model.rows[at]);
-        self.piped.extend(row.and_then(|row| log::step(row, self.model.preview)));
+        self.piped.extend(row.into_iter().flat_map(|row| log::step(row, self.model.preview)));
     }
 
     fn subject(&mut self, parent: Option<&Subject>, token: &str, name: &str) -> Arc<Subject> {
@@ -60,6 +63,12 @@ impl Run {
     fn done(&mut self, subject: &Arc<Subject>, op: Op) {
         self.start(subject, op);
         self.end(subject, Outcome::Done);
+    }
+
+    fn take(&mut self, step: Step) {
+        let subject = step.subject.clone();
+        self.emit(Event::Started(Arc::new(step)));
+        self.end(&subject, Outcome::Done);
     }
 
     fn frame(&self, size: (usize, usize)) -> Vec<Line> {
@@ -140,9 +149,7 @@ fn plan() -> Run {
         step(&old_web, Op::DeleteReplaced, selector("a"), None),
         step(&gone, Op::Delete, Some(Map::new()), None),
     ] {
-        let subject = step.subject.clone();
-        run.emit(Event::Started(Arc::new(step)));
-        run.end(&subject, Outcome::Done);
+        run.take(step);
     }
     run
 }
@@ -210,7 +217,7 @@ fn a_failed_run_lists_its_errors_and_the_state_of_things() {
     let message = "Traceback:\n  line 3\n\u{1b}[31mValueError\u{1b}[0m".into();
     run.emit(Event::Diagnostic(Diagnostic { severity: Severity::Error, urn: None, message }));
     let model = &run.model;
-    let mut parts = vec![report::changes(model, Detail::None, Some(100))];
+    let mut parts = vec![report::changes(model, Detail::Reasons, Some(100))];
     parts.extend(report::errors(model));
     parts.extend([report::totals(model), text::foreign(&aftermath(model))]);
     insta::assert_snapshot!(parts.iter().map(|part| plain(part)).collect::<Vec<_>>().join("\n"));
@@ -239,7 +246,7 @@ fn deletions_hang_under_parents_that_come_later() {
     for subject in [&web, &app, &root] {
         run.done(subject, Op::Delete);
     }
-    insta::assert_snapshot!(plain(&report::changes(&run.model, Detail::None, Some(80))));
+    insta::assert_snapshot!(plain(&report::changes(&run.model, Detail::Reasons, Some(80))));
 }
 
 #[test]

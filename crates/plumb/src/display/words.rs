@@ -53,6 +53,9 @@ pub(super) fn status(row: &Row, preview: bool) -> Line {
         Some(Outcome::Failed(_)) => Line::new(Tone::Error, "failed"),
         Some(Outcome::Skipped) => Line::new(Tone::Faint, "skipped"),
         Some(Outcome::Unfinished) => Line::new(Tone::Warning, "unfinished"),
+        Some(Outcome::Done) if row.op() == Some(Op::Same) && row.is_notable() => {
+            Line::new(verb.tone, "unchanged")
+        }
         Some(Outcome::Done) if preview => Line::new(verb.tone, verb.planned),
         Some(Outcome::Done) => Line::new(verb.tone, verb.done),
         None if !row.is_notable() => Line::default(),

@@ -5,6 +5,7 @@
 mod automation;
 mod commands;
 mod configuration;
+mod drift;
 mod dynamic;
 mod examples;
 mod failures;
