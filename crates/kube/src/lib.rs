@@ -2,21 +2,27 @@
 //!
 //! `object` holds the pure rules about objects, `readiness` those about when one is ready, and
 //! `cluster` all that talks to an API server. `provider` joins them, with one file per verb.
+//! `render` is the other provider, which writes files.
 
 mod cluster;
 mod object;
 mod provider;
 mod readiness;
+mod render;
 mod settings;
 mod yaml;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use plumb_core::{Events, Map, Problem, Provider};
 
 use crate::{
     cluster::{Access, Clusters},
     provider::KubeProvider,
+    render::Renderer,
     settings::Settings,
 };
 
@@ -52,11 +58,18 @@ impl Kubernetes {
         Self { only_cluster, policy, clusters: Arc::new(Clusters::new(owner, events)) }
     }
 
-    /// A provider with these settings. It connects on first use.
-    pub fn configure(&self, settings: &Map) -> Result<Arc<dyn Provider>, Problem> {
-        let mut settings = Settings::read(settings, |name| std::env::var(name).ok())?;
+    /// A provider with these settings. It connects on first use, unless it writes files.
+    ///
+    /// A relative directory for those starts in `folder`.
+    pub fn configure(&self, settings: &Map, folder: &Path) -> Result<Arc<dyn Provider>, Problem> {
+        let mut settings = settings.clone();
+        let files = render::Request::take(&mut settings, folder)?;
+        let mut settings = Settings::read(&settings, |name| std::env::var(name).ok())?;
         if let Some(path) = &self.only_cluster {
             settings.access = Some(Access::file(path));
+            settings.rehearsal = true;
+        } else if let Some(files) = files {
+            return Ok(Arc::new(Renderer::new(files, settings, self.clusters.events.clone())));
         }
         Ok(Arc::new(KubeProvider::new(settings, self.policy, self.clusters.clone())))
     }

@@ -16,7 +16,6 @@ const INERT: &[&str] = &[
 
 /// Flags with the one value that plumb honours, and their variables.
 const FIXED_FLAGS: &[(&str, Option<&str>, bool)] = &[
-    ("alwaysRender", None, false),
     ("deleteUnreachable", Some("PULUMI_K8S_DELETE_UNREACHABLE"), false),
     ("skipUpdateUnreachable", Some("PULUMI_K8S_SKIP_UPDATE_UNREACHABLE"), false),
     ("strictMode", None, false),
@@ -35,6 +34,8 @@ pub(crate) struct Settings {
     pub(crate) mutable_config_maps: bool,
     pub(crate) mutable_secrets: bool,
     pub(crate) quiet_deprecations: bool,
+    /// Whether it is pointed at the sandbox, whatever it asks for.
+    pub(crate) rehearsal: bool,
 }
 
 impl Settings {
@@ -80,6 +81,7 @@ impl Settings {
         let settings = Self {
             access: known.then_some(access),
             namespace,
+            rehearsal: false,
             force: is_on("enablePatchForce", "PULUMI_K8S_ENABLE_PATCH_FORCE")?
                 || server_side == Some(false),
             refuse_adoption: upsert == Some(false),
@@ -123,7 +125,7 @@ mod tests {
     #[test]
     fn what_is_not_honoured_is_refused_by_name() {
         for (inputs, named) in [
-            (json!({"renderYamlToDirectory": "out"}), "`renderYamlToDirectory` is not"),
+            (json!({"noSuchSetting": "on"}), "`noSuchSetting` is not"),
             (json!({"enablePatchForce": "yes"}), "`enablePatchForce` must be"),
         ] {
             assert!(read(inputs).unwrap_err().message.contains(named), "{named}");

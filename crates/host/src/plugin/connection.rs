@@ -142,10 +142,9 @@ impl Connection {
         let Setting { workspace, launch, events } = &*self.setting;
         let Found { mut command, folder } = self.wanted.find(&self.setting).await?;
         let logs = Logs::serve(events.clone()).await?;
-        let working = workspace.program.as_ref().map_or(&*workspace.root, |it| it.folder());
         command
             .arg(&logs.address)
-            .current_dir(working)
+            .current_dir(workspace.folder())
             .env("PULUMI_PROJECT", launch.project.as_str())
             .env("PULUMI_ROOT_DIRECTORY", &workspace.root);
         // One that is too large is left out: the calls that need it carry it too.

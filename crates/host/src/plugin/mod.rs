@@ -13,7 +13,11 @@ mod provider;
 mod source;
 mod store;
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use plumb_core::{
     Events, Map, Problem, Provider,
@@ -38,6 +42,13 @@ pub struct Workspace {
     pub program: Result<Program, Problem>,
     /// Where dependencies are installed, for a plugin that is source code.
     pub cache: PathBuf,
+}
+
+impl Workspace {
+    /// Where a provider's relative paths start: the program's folder.
+    pub fn folder(&self) -> &Path {
+        self.program.as_ref().map_or(&self.root, Program::folder)
+    }
 }
 
 /// Serves any package through its plugin, for one run.

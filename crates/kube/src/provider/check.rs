@@ -15,7 +15,7 @@ use crate::object::{
 };
 
 /// The part that needs no cluster.
-pub(super) fn named(
+pub(crate) fn named(
     cx: &Context,
     given: &Map,
     prior: Option<&Object>,
@@ -30,7 +30,7 @@ pub(super) fn named(
     Ok((kind, object))
 }
 
-pub(super) fn checked_path(path: &PathPattern) -> Option<PathPattern> {
+pub(crate) fn checked_path(path: &PathPattern) -> Option<PathPattern> {
     path.moved("stringData", "data")
 }
 

@@ -2,9 +2,9 @@
 
 mod adopt;
 mod apply;
-mod check;
+pub(crate) mod check;
 mod failure;
-mod invoke;
+pub(crate) mod invoke;
 mod plan;
 mod read;
 mod remove;
@@ -27,6 +27,7 @@ use crate::{
     Policy,
     cluster::{Cluster, Clusters},
     object::{address::Address, annotations, containment, outputs, text_at},
+    render,
     settings::Settings,
 };
 
@@ -171,6 +172,10 @@ impl Provider for KubeProvider {
         }
     }
 
+    async fn supersedes(&self, old: &Map) -> Result<bool, Problem> {
+        Ok(render::is_requested(old) && !self.settings.rehearsal)
+    }
+
     fn checked_path(&self, path: &PathPattern) -> Option<PathPattern> {
         check::checked_path(path)
     }
@@ -180,7 +185,7 @@ impl Provider for KubeProvider {
     }
 
     async fn invoke(&self, invocation: &Invocation) -> Result<Returned, Problem> {
-        invoke::invoke(self, &invocation.token, &invocation.args).await.map(Returned::from)
+        invoke::invoke(invocation, &self.clusters.events, |kind| self.is_namespaced(kind)).await
     }
 
     fn timeout(&self, inputs: &Map) -> Duration {

@@ -68,7 +68,7 @@ impl ProviderSource for OfRun {
         let token = resource.urn.type_token();
         let package = token.provided_package().unwrap_or_default();
         if package == plumb_kube::PACKAGE {
-            return self.stack.kubernetes.configure(settings);
+            return self.stack.kubernetes.configure(settings, self.stack.workspace.folder());
         }
         if let Some(allowed) = &self.stack.allowed {
             check_rehearsable(package, settings, allowed.as_ref().map_err(Problem::clone))?;

@@ -21,6 +21,7 @@ mod plugin_install;
 mod plugins;
 mod protocol;
 mod references;
+mod rendering;
 mod sandbox;
 mod secrets;
 mod state_edits;

@@ -1,0 +1,189 @@
+//! The provider that writes objects to files, and never reaches a cluster.
+
+mod files;
+mod request;
+mod scope;
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use plumb_core::{
+    Events, Map, PathPattern, Problem, Provider, diff,
+    monitor::{Invocation, ResourceState, Returned},
+    provider::{
+        Applied, Assessment, Context, Desired, Failure, Known, Lookup, Object, Observed, Plan,
+        Prior, Removal, Target,
+    },
+};
+
+use self::files::{Directory, File, Holds};
+pub(crate) use self::request::{Request, is_requested};
+use crate::{
+    object::{
+        address::{Address, Kind},
+        annotations, inputs, replacement,
+    },
+    provider::{check, invoke},
+    settings::Settings,
+};
+
+pub(crate) struct Renderer {
+    request: Request,
+    settings: Settings,
+    events: Events,
+}
+
+impl Renderer {
+    pub(crate) fn new(request: Request, settings: Settings, events: Events) -> Self {
+        Self { request, settings, events }
+    }
+
+    fn directory(&self) -> Result<&Directory, Problem> {
+        let unknown = || Problem::new("`renderYamlToDirectory` is not known yet");
+        self.request.directory.as_ref().ok_or_else(unknown)
+    }
+
+    fn file(&self, inputs: &Map) -> Result<File<'_>, Problem> {
+        self.directory()?.file(&Address::of(inputs)?)
+    }
+}
+
+fn record(desired: &Desired) -> Result<Object, Problem> {
+    Ok(Object {
+        id: Address::of(&desired.inputs)?.id(),
+        identity: desired.identity.clone(),
+        inputs: desired.inputs.clone(),
+        outputs: outputs(&desired.inputs)?,
+        private: Map::new(),
+    })
+}
+
+/// The inputs, in the SDKs' spelling.
+fn outputs(inputs: &Map) -> Result<Arc<Map>, Problem> {
+    let mut outputs = inputs.clone();
+    if Kind::of(inputs)?.is_definition() {
+        inputs::rename_extensions(&mut outputs, '-', '_');
+    }
+    Ok(Arc::new(outputs))
+}
+
+#[async_trait]
+impl Provider for Renderer {
+    async fn check(
+        &self,
+        cx: &Context,
+        given: &Map,
+        prior: Option<&Object>,
+    ) -> Result<Desired, Failure> {
+        self.request.check_kubeconfig(std::env::var("KUBECONFIG").ok().as_deref())?;
+        let (kind, mut object) = check::named(cx, given, prior)?;
+        if let Some(namespace) =
+            self.request.namespace.clone().filter(|_| scope::is_namespaced(&kind))
+        {
+            inputs::place(&mut object, true, namespace);
+        }
+        let is_known = inputs::is_addressed(&object) && self.request.directory.is_some();
+        let identity = is_known.then(|| self.file(&object)).transpose()?.map(|it| it.identity());
+        Ok(Desired { inputs: Arc::new(object), identity })
+    }
+
+    async fn plan(
+        &self,
+        _cx: &Context,
+        desired: &Desired,
+        prior: Prior<'_>,
+    ) -> Result<Assessment, Failure> {
+        let (kind, new) = (Kind::of(&desired.inputs)?, &*desired.inputs);
+        let changes = diff::between(&prior.object.inputs, new);
+        let replace = |changes, reason: &str| {
+            Ok(Plan::Replace { changes, reason: reason.into(), delete_first: false }.into())
+        };
+        // The directory may be spelt another way. A new one has replaced the provider.
+        let [from, to] =
+            [&prior.object.identity, &desired.identity].map(|it| Some(&it.as_ref()?.name));
+        if from != to {
+            return replace(changes, "it goes to another file");
+        }
+        if replacement::renames(&kind, new, &changes, &self.settings) {
+            return replace(changes, "new data gets a new name, so that its users restart");
+        }
+        if !changes.is_empty() {
+            return Ok(Plan::Update(changes).into());
+        }
+        let (plan, reason) = match self.file(new)?.compare(new)? {
+            Holds::Nothing => (Plan::Recreate, "its file has vanished"),
+            Holds::Other => (Plan::Update(changes), "its file was changed"),
+            Holds::Same if self.request.always => (Plan::Update(changes), "`alwaysRender` is set"),
+            Holds::Same => return Ok(Plan::Equivalent(record(desired)?).into()),
+        };
+        Ok(Assessment { reasons: vec![reason.into()], ..plan.into() })
+    }
+
+    async fn preview(
+        &self,
+        _cx: &Context,
+        desired: &Desired,
+        _target: Target<'_>,
+    ) -> Result<ResourceState, Failure> {
+        let id = desired.identity.as_ref().map(|_| Address::of(&desired.inputs)).transpose()?;
+        Ok(ResourceState::new(id.map(|address| address.id()), outputs(&desired.inputs)?))
+    }
+
+    async fn apply(
+        &self,
+        _cx: &Context,
+        desired: Known<'_>,
+        _target: Target<'_>,
+    ) -> Result<Applied, Failure> {
+        let desired = desired.get();
+        self.file(&desired.inputs)?.write(&desired.inputs)?;
+        Ok(Applied { object: record(desired)?, ready: true })
+    }
+
+    async fn wait(&self, _cx: &Context, object: &Object) -> Result<Object, Problem> {
+        Ok(object.clone())
+    }
+
+    async fn recover(&self, _cx: &Context, desired: &Desired) -> Result<Option<Object>, Failure> {
+        let holds = self.file(&desired.inputs)?.compare(&desired.inputs)?;
+        Ok((holds == Holds::Same).then(|| record(desired)).transpose()?)
+    }
+
+    async fn remove(&self, _cx: &Context, object: &Object) -> Result<Removal, Failure> {
+        self.file(&object.inputs)?.remove()?;
+        Ok(Removal::Gone)
+    }
+
+    async fn wait_removed(&self, _cx: &Context, _object: &Object) -> Result<(), Problem> {
+        Ok(())
+    }
+
+    async fn read(&self, _cx: &Context, lookup: Lookup<'_>) -> Result<Option<Observed>, Failure> {
+        let Lookup::Recorded(object) = lookup else {
+            return Err(Problem::new(
+                "a provider with `renderYamlToDirectory` cannot read or import",
+            )
+            .hint("give this resource a provider that reaches a cluster")
+            .into());
+        };
+        let holds = self.file(&object.inputs)?.compare(&object.inputs)?;
+        Ok((holds != Holds::Nothing).then(|| object.clone().into()))
+    }
+
+    async fn supersedes(&self, old: &Map) -> Result<bool, Problem> {
+        Ok(!self.request.has_directory_of(old))
+    }
+
+    fn checked_path(&self, path: &PathPattern) -> Option<PathPattern> {
+        check::checked_path(path)
+    }
+
+    async fn invoke(&self, invocation: &Invocation) -> Result<Returned, Problem> {
+        let is_namespaced = |kind| std::future::ready(Ok(scope::is_namespaced(&kind)));
+        invoke::invoke(invocation, &self.events, is_namespaced).await
+    }
+
+    fn timeout(&self, inputs: &Map) -> Duration {
+        annotations::timeout(inputs)
+    }
+}
