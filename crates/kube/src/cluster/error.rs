@@ -100,7 +100,7 @@ impl ApiError {
             409 if has_cause("FieldManagerConflict") => Class::Contested,
             409 => Class::Stale,
             422 if self.causes().iter().any(|cause| cause.field == "metadata.uid") => Class::Stale,
-            422 if IMMUTABLE_PHRASES.iter().any(|phrase| says(phrase)) => Class::Immutable,
+            422 if calls_immutable(&status.message) => Class::Immutable,
             429 | 503 => Class::Busy,
             500 if says("failed calling webhook") => Class::Unsettled,
             // An unknown field or a wrong type, which the server reports as its own fault.
@@ -120,7 +120,9 @@ impl fmt::Display for ApiError {
         if matches!(status.code, 409 | 422) && !self.causes().is_empty() {
             let lines =
                 self.causes().iter().map(|it| format!("{}: {}", it.field, brief(&it.message)));
-            return f.write_str(&lines.collect::<Vec<_>>().join("\n"));
+            let mut lines: Vec<_> = lines.collect();
+            lines.dedup();
+            return f.write_str(&lines.join("\n"));
         }
         match status.message.strip_prefix("failed to create typed patch object (") {
             Some(rest) => {
@@ -132,6 +134,13 @@ impl fmt::Display for ApiError {
             None => f.write_str(&status.message),
         }
     }
+}
+
+/// Whether the server itself says so. The values that it quotes may say anything.
+fn calls_immutable(message: &str) -> bool {
+    let unescaped = message.replace(r"\\", "").replace(r#"\""#, "");
+    let mut own_words = unescaped.split('"').step_by(2);
+    own_words.any(|words| IMMUTABLE_PHRASES.iter().any(|phrase| words.contains(phrase)))
 }
 
 /// A cause without the dump of a whole structure, or the diff of one. Either can hold secrets in
@@ -178,6 +187,8 @@ mod tests {
                 Class::Immutable,
             ),
             (422, "must be positive", cause("FieldValueInvalid", "spec.replicas"), Class::Invalid),
+            (422, r#"Invalid value: "a\" is immutable": too long"#, json!({}), Class::Invalid),
+            (422, r#"Invalid value: "a\\": field is immutable"#, json!({}), Class::Immutable),
             (429, "too many requests", json!({}), Class::Busy),
             (500, "failed calling webhook \"a\": connection refused", json!({}), Class::Unsettled),
             (500, "admission webhook \"a\" denied the request", json!({}), Class::Invalid),

@@ -52,27 +52,6 @@ fn a_broken_api_group_holds_up_nothing_else() {
 }
 
 #[test]
-fn what_the_server_normalises_is_no_change() {
-    let program = |cpu: &str| {
-        format!(
-            r#"
-            spec = pods(replicas=1.0)
-            spec["template"]["spec"]["containers"][0].update(
-                resources={{"limits": {{"cpu": "{cpu}"}}}}, ports=[{{"container_port": 80}}], env=[])
-            Deployment("web", spec=spec)
-            ConfigMap("odd", metadata=named("odd"), data={{"text": "a\u0085b \u2028 \U0001F600 \x7f /"}})"#
-        )
-    };
-    let project = Project::python("normalised", &program("0.5"));
-    project.up().ok();
-    let odd = project.live("configmaps", "odd").unwrap();
-    assert_eq!(odd["data"]["text"], "a\u{85}b \u{2028} \u{1F600} \x7f /");
-    project.assert_settled();
-    project.edit(&program("500m"));
-    project.assert_settled();
-}
-
-#[test]
 fn a_named_object_is_updated_in_place_and_keeps_what_others_added() {
     let program = |data| format!("ConfigMap('a', metadata=named('a'), data={data})");
     let project = Project::python("in-place", &program("{'one': '1', 'two': '2'}"));
@@ -103,38 +82,6 @@ fn a_field_that_somebody_else_holds_is_taken_only_by_force() {
     project.edit(&program("new", ", annotations={'pulumi.com/patchForce': 'true'}"));
     project.up().ok();
     assert_eq!(project.live("configmaps", "a").unwrap()["data"]["k"], "new");
-}
-
-#[test]
-fn an_immutable_change_replaces_unless_the_successor_is_invalid() {
-    let program = |spec| format!("Deployment('web', metadata=named('web'), spec=pods({spec}))");
-    let project = Project::python("immutable", &program("'one'"));
-    project.up().ok();
-    project.audit();
-
-    project.edit(&program("'two', replicas=-1"));
-    project.up().fails(&["a new one would be refused too", "spec.replicas"]);
-    assert_eq!(project.writes(), [""; 0]);
-
-    project.edit(&program("'two'"));
-    project.plumb("up --sandbox -y").says(&["1 to replace", "spec.selector", "field is immutable"]);
-    assert_eq!(project.writes(), ["delete deployments", "create deployments"]);
-}
-
-#[test]
-fn a_volume_claim_is_never_replaced_unasked() {
-    let program = |mode| {
-        format!(
-            "k8s.core.v1.PersistentVolumeClaim('data', metadata=named('data'),
-                spec={{'access_modes': ['{mode}'], 'resources': {{'requests': {{'storage': '1Gi'}}}}}})"
-        )
-        .replace('\n', " ")
-    };
-    let project = Project::python("claim", &program("ReadWriteOnce"));
-    project.up().ok();
-    project.edit(&program("ReadWriteMany"));
-    project.up().fails(&["could destroy data"]);
-    assert_eq!(project.writes(), ["create persistentvolumeclaims"]);
 }
 
 #[test]

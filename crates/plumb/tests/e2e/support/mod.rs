@@ -2,6 +2,7 @@
 
 pub(crate) mod cluster;
 mod gate;
+pub(crate) mod objects;
 mod plane;
 mod process;
 mod project;

@@ -68,7 +68,7 @@ fn node_modules() -> &'static Path {
 pub(crate) struct Project {
     pub(crate) name: String,
     pub(crate) folder: PathBuf,
-    home: &'static Home,
+    pub(super) home: &'static Home,
     environment: HashMap<String, OsString>,
     audit: RefCell<Audit>,
 }
