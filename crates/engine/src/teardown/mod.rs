@@ -120,7 +120,11 @@ impl<'run> Teardown<'run> {
     async fn plan(&self) -> BTreeMap<RecordId, Option<(Disposal, Details)>> {
         let unplanned = self.doomed.keys().filter(|id| !self.partings.contains_key(id));
         let deleted = unplanned.filter(|id| self.disposal(**id) == Disposal::Delete);
-        let plans = deleted.map(|&id| async move {
+        // Open intents go first, so that what holds their objects knows those for the stack's.
+        let (unsettled, settled): (Vec<RecordId>, _) =
+            deleted.partition(|id| matches!(self.doomed[id].life(), Some(Life::Creating(_))));
+        let next = if unsettled.is_empty() { settled } else { unsettled };
+        let plans = next.into_iter().map(|id| async move {
             let found = Found { id, record: self.doomed[&id].clone() };
             let task = Task::of_record(self.run, &found.record);
             let plan = async {

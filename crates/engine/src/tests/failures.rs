@@ -8,7 +8,7 @@ use super::{
     stack::{Stack, thing},
     world::Fault,
 };
-use crate::Ending;
+use crate::{Ending, Purpose};
 
 #[tokio::test(start_paused = true)]
 async fn an_incomplete_program_deletes_nothing_and_keeps_the_last_outputs() {
@@ -126,4 +126,16 @@ async fn a_refused_goal_and_a_disabled_default_provider_fail_their_resource() {
     stack.config.insert("pulumi:disable-default-providers".into(), r#"["*"]"#.into(), false);
     let errors = stack.up(&[thing("web")]).await.errors;
     assert!(errors.contains("the default provider for `test` is disabled"), "{errors}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replaced_object_that_awaits_its_deletion_cannot_drift() {
+    let mut stack = Stack::with(&[thing("web").with("name", "old")]).await;
+    stack.ending = Ending::Incomplete;
+    assert_eq!(stack.up(&[thing("web").with("name", "new")]).await.writes, ["create web"]);
+    (stack.ending, stack.purpose) = (Ending::Complete, Purpose::Drift);
+    stack.world.things().by_name.remove("old");
+    assert_eq!(stack.preview(&[]).await.steps, [""; 0]);
+    stack.world.things().by_name.remove("new");
+    assert_eq!(stack.preview(&[]).await.steps, ["delete web"]);
 }

@@ -27,7 +27,7 @@ impl Collection {
         Self { kind, plural: plural.into(), namespace }
     }
 
-    fn path(&self) -> String {
+    pub(super) fn path(&self) -> String {
         let root = version_path(&self.kind);
         match &self.namespace {
             Some(namespace) => format!("{root}/namespaces/{}/{}", escape(namespace), self.plural),
@@ -45,7 +45,7 @@ pub(super) fn version_path(kind: &Kind) -> String {
     format!("/{}/{}", if kind.group.is_empty() { "api" } else { "apis" }, kind.api_version())
 }
 
-fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     utf8_percent_encode(text, ESCAPED).to_string()
 }
 
@@ -137,11 +137,22 @@ impl Api {
         content_type: &str,
         body: Vec<u8>,
     ) -> Result<Answer, ApiError> {
+        self.send_for("application/json", method, uri, content_type, body).await
+    }
+
+    pub(super) async fn send_for(
+        &self,
+        accept: &str,
+        method: Method,
+        uri: String,
+        content_type: &str,
+        body: Vec<u8>,
+    ) -> Result<Answer, ApiError> {
         let request = Request::builder()
             .method(method)
             .uri(uri)
             .header(header::CONTENT_TYPE, content_type)
-            .header(header::ACCEPT, "application/json")
+            .header(header::ACCEPT, accept)
             .body(body.into())
             .map_err(|error| ApiError::unanswered(&error))?;
         let exchange = async {

@@ -1,13 +1,15 @@
 //! Asks the server where a kind is served.
 //!
 //! Only the group that a resource needs is asked for, so a broken one holds up nothing else.
+//! The exception is the [`Catalogue`], for a Namespace that is to be deleted.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{Arc, Mutex},
     time::Instant,
 };
 
+use futures::future::join_all;
 use serde_json::Value as Json;
 
 use super::{Api, ApiError, Class, Collection, api::version_path, lock};
@@ -18,12 +20,25 @@ use crate::object::address::{Address, Kind};
 pub(crate) struct Served {
     pub(crate) plural: String,
     pub(crate) namespaced: bool,
+    /// Whether it can be listed and deleted, as a review or a metric can't.
+    stored: bool,
+}
+
+/// What a Namespace can hold.
+#[derive(Default)]
+pub(crate) struct Catalogue {
+    /// Each kind with its plural, at the most preferred version that serves it.
+    pub(crate) kinds: Vec<(Kind, String)>,
+    /// The `apiVersion`s that could not be asked.
+    pub(crate) failed: Vec<(String, ApiError)>,
 }
 
 pub(crate) struct Discovery {
     api: Api,
     /// By `apiVersion`. Holding the inner lock makes concurrent lookups share one request.
     versions: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Listing>>>>,
+    /// With the time at which it was asked for.
+    catalogue: tokio::sync::Mutex<Option<(Instant, Arc<Catalogue>)>>,
 }
 
 #[derive(Default)]
@@ -34,7 +49,7 @@ struct Listing {
 
 impl Discovery {
     pub(super) fn new(api: Api) -> Self {
-        Self { api, versions: Mutex::default() }
+        Self { api, versions: Mutex::default(), catalogue: Default::default() }
     }
 
     /// `None` only on the word of an answer that is newer than this call: CRDs come and go.
@@ -83,6 +98,34 @@ impl Discovery {
         Ok(served.map(|(kind, it)| Collection::new(kind, &it.plural, of.namespace.clone())))
     }
 
+    /// Asks every group. Calls that come together share an answer that is newer than they are.
+    pub(crate) async fn catalogue(&self) -> Result<Arc<Catalogue>, ApiError> {
+        let called = Instant::now();
+        let mut last = self.catalogue.lock().await;
+        if let Some((_, catalogue)) = last.as_ref().filter(|(asked, _)| *asked > called) {
+            return Ok(catalogue.clone());
+        }
+        let asked = Instant::now();
+        let versions = api_versions(&self.api.read("/apis".into()).await?);
+        let lists = versions.iter().map(|version| self.read(version_path(&Kind::new(version, ""))));
+        let lists = join_all(lists).await;
+
+        let (mut catalogue, mut seen) = (Catalogue::default(), HashSet::new());
+        for (version, list) in versions.into_iter().zip(lists) {
+            match list {
+                Ok(list) => catalogue.kinds.extend(
+                    kinds(&list)
+                        .into_iter()
+                        .filter(|(_, served)| served.namespaced && served.stored)
+                        .map(|(name, served)| (Kind::new(&version, &name), served.plural))
+                        .filter(|(kind, _)| seen.insert(kind.to_string())),
+                ),
+                Err(error) => catalogue.failed.push((version, error)),
+            }
+        }
+        Ok(last.insert((asked, Arc::new(catalogue))).1.clone())
+    }
+
     /// Drops what is known of a kind that has turned out not to be served.
     pub(crate) fn forget(&self, kind: &Kind) {
         lock(&self.versions).remove(&kind.api_version());
@@ -97,11 +140,22 @@ impl Discovery {
     }
 }
 
+/// The core group's, and those in the server's list of groups, which has the preferred ones first.
+fn api_versions(list: &Json) -> Vec<String> {
+    let groups = list["groups"].as_array().into_iter().flatten();
+    let versions = groups.flat_map(|group| group["versions"].as_array().into_iter().flatten());
+    let versions = versions.filter_map(|version| version["groupVersion"].as_str());
+    std::iter::once("v1").chain(versions).map(str::to_owned).collect()
+}
+
 fn kinds(list: &Json) -> HashMap<String, Served> {
     let entry = |resource: &Json| {
         // Subresources, such as `pods/status`, repeat their parent's kind.
         let plural = resource["name"].as_str().filter(|name| !name.contains('/'))?;
-        let served = Served { plural: plural.into(), namespaced: resource["namespaced"] == true };
+        let can =
+            |verb: &str| resource["verbs"].as_array().is_some_and(|it| it.contains(&verb.into()));
+        let (namespaced, stored) = (resource["namespaced"] == true, can("list") && can("delete"));
+        let served = Served { plural: plural.into(), namespaced, stored };
         Some((resource["kind"].as_str()?.to_owned(), served))
     };
     list["resources"].as_array().into_iter().flatten().filter_map(entry).collect()

@@ -4,6 +4,7 @@ mod access;
 mod api;
 mod discovery;
 mod error;
+mod listing;
 mod watch;
 
 use std::{
@@ -19,6 +20,7 @@ pub(crate) use self::{
     api::{Answer, Api, Apply, Collection},
     discovery::Discovery,
     error::{ApiError, Class},
+    listing::Depth,
     watch::{Topic, Watches},
 };
 use crate::object::address::{Address, Kind};

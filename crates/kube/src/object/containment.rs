@@ -1,7 +1,20 @@
-//! Which objects go when another is deleted.
+//! Which objects go when another is deleted, and whose they are.
+
+mod account;
+mod member;
+mod origin;
+#[cfg(test)]
+mod tests;
+mod workload;
 
 use plumb_core::provider::Object;
 
+pub(crate) use self::{
+    account::Account,
+    member::{Member, Owner},
+    origin::{Stack, origins},
+    workload::Workload,
+};
 use super::{address::Kind, text_at};
 
 /// Those of `others` that are in the Namespace `outer`, or of the kind that the CRD `outer` defines.

@@ -2,6 +2,8 @@
 
 mod adopt;
 mod apply;
+mod cascade;
+mod census;
 pub(crate) mod check;
 mod failure;
 pub(crate) mod invoke;

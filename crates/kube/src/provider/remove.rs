@@ -5,7 +5,7 @@ use plumb_core::{
     provider::{Failure, Object, Occasion, Parting, Removal},
 };
 
-use super::{Session, uid};
+use super::{Session, cascade, uid};
 use crate::{
     cluster::Class,
     object::{
@@ -21,6 +21,15 @@ impl Session<'_> {
         _: Occasion,
     ) -> Result<Parting, Failure> {
         self.cluster.check_holds(object.identity.as_ref())?;
+        let address = Address::of(&object.inputs)?;
+        if cascade::holds_others(&address.kind)
+            && let Some(live) = self.read_own(object).await?
+        {
+            return Ok(Parting {
+                reasons: self.cascade(&address, &live).await?,
+                ..Parting::default()
+            });
+        }
         Ok(Parting::default())
     }
 

@@ -51,3 +51,26 @@ fn drift_is_listed_with_its_own_exit_code_and_nothing_is_written() {
     assert_eq!(project.writes(), [""; 0]);
     assert_eq!(state(), before);
 }
+
+#[test]
+fn a_reader_sees_a_plugin_s_drift_too_and_what_it_cannot_read_is_a_failure() {
+    let program = r#"
+        from pulumi import dynamic
+        class Dials(dynamic.ResourceProvider):
+            def create(self, props):
+                return dynamic.CreateResult("dial", props)
+            def read(self, id, props):
+                return dynamic.ReadResult(id, {**props, "level": 11})
+        class Dial(dynamic.Resource): pass
+        Dial(Dials(), "dial", {"level": 1})
+        ConfigMap("a", metadata=named("a"), data={"v": "1"})
+        Secret("s", metadata=named("s"))"#;
+    let mut project = Project::python("onlooker", program);
+    project.act_as_admin();
+    project.plumb("up -f").ok();
+    cluster::edit(&project.path("configmaps", "a"), &json!({"data": {"v": "9"}}));
+    project.act_with_only(&["get"], &["configmaps", "namespaces"]);
+    let listed = project.plumb("drift --diff");
+    assert_eq!(listed.code, Some(1), "{listed}");
+    listed.fails(&["level: 1 => 11", "data.v", "cannot read Secret", "the drift check failed"]);
+}

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
 
 mod automation;
+mod cascade;
 mod commands;
 mod configuration;
 mod drift;

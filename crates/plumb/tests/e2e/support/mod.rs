@@ -6,6 +6,7 @@ pub(crate) mod objects;
 mod plane;
 mod process;
 mod project;
+mod rights;
 pub(crate) mod webhook;
 
 use std::{
