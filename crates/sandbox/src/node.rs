@@ -35,8 +35,16 @@ const MANAGER: &str = "plumb-sandbox";
 const CONCURRENCY: u16 = 16;
 const RETRY: Duration = Duration::from_secs(1);
 
+/// Creates the Node unless it exists. A restart thus needs no write, which a webhook could refuse.
+pub(crate) async fn ensure(client: &Client) -> kube::Result<()> {
+    match Api::<Node>::all(client.clone()).get_opt(NAME).await? {
+        Some(_) => Ok(()),
+        None => register(client).await,
+    }
+}
+
 /// Creates the Node, or makes it ready again.
-pub(crate) async fn register(client: &Client) -> kube::Result<()> {
+async fn register(client: &Client) -> kube::Result<()> {
     let room = json!({"cpu": "1000", "memory": "4Ti", "pods": "100000"});
     // It has no address, so the API server has no kubelet to dial.
     let node = Patch::Apply(json!({

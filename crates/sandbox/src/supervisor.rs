@@ -132,7 +132,7 @@ impl ControlPlane<'_> {
         }
         self.servers.push(programs.controllers(layout).map_err(cannot("start"))?);
 
-        self.until(Tool::KubeApiserver, || node::register(&client)).await?;
+        self.until(Tool::KubeApiserver, || node::ensure(&client)).await?;
         let version = self.until(Tool::KubeApiserver, || client.apiserver_version()).await?;
         // A pod is refused until its service account exists, and mounts the published authority.
         let accounts = Api::<ServiceAccount>::namespaced(client.clone(), "default");
