@@ -81,6 +81,11 @@ impl Urn {
         &self.0
     }
 
+    /// The name of its stack.
+    pub fn stack(&self) -> &str {
+        self.part(0).strip_prefix(PREFIX).unwrap_or_default()
+    }
+
     /// The resource's own type, without its ancestors'.
     pub fn type_token(&self) -> TypeToken {
         TypeToken(self.qualified_type().rsplit('$').next().unwrap_or_default().to_owned())

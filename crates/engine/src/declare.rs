@@ -81,7 +81,14 @@ async fn converge(task: &mut Task<'_>, goal: &Goal) -> Result<ResourceState, Sto
         Role::Provider | Role::DefaultProvider => {
             providers::declare(task, goal, &place, selected).await?
         }
-        _ if !run.follows_goals() => hold(task, &place),
+        role if !run.follows_goals() => {
+            let held = hold(task, &place);
+            if role != Role::Component && held.id.is_some() {
+                // A default provider gets its present settings only by being asked for.
+                run.providers.for_goal(run, goal, &place).await?;
+            }
+            held
+        }
         Role::Component => component::declare(task, &place).await?,
         Role::External => external::read(task, goal, &place).await?,
         Role::Managed if selected => managed::converge(task, goal, &place).await?,

@@ -22,10 +22,14 @@ impl Inventory for SharedLedger {
                 return None;
             }
             let provider = records.get(&record.provider()?)?;
-            let Body::Provider { id, .. } = &provider.body else { return None };
+            let Body::Provider { id, default, .. } = &provider.body else { return None };
             Some(Recorded {
                 urn: record.urn.clone(),
-                provider: ProviderRef { urn: provider.urn.clone(), id: id.clone() },
+                provider: ProviderRef {
+                    urn: provider.urn.clone(),
+                    id: id.clone(),
+                    default: *default,
+                },
                 object: object.clone(),
                 in_flux: *condition == Condition::Interrupted,
             })

@@ -126,9 +126,10 @@ fn serves(provider: &Urn, package: &str) -> bool {
 fn recorded(run: &Shared, id: RecordId) -> Result<(ProviderRef, Arc<Map>), Problem> {
     let record = run.ledger().get(id).map(|found| found.record);
     match record.as_ref().map(|record| (&record.urn, &record.body)) {
-        Some((urn, Body::Provider { id, inputs, .. })) => {
-            Ok((ProviderRef { urn: urn.clone(), id: id.clone() }, inputs.clone()))
-        }
+        Some((urn, Body::Provider { id, inputs, default })) => Ok((
+            ProviderRef { urn: urn.clone(), id: id.clone(), default: *default },
+            inputs.clone(),
+        )),
         _ => Err(Problem::new(format!("its provider, record {}, is not in the state", id.0))
             .hint("restore the stack's state from a backup")),
     }
@@ -137,7 +138,7 @@ fn recorded(run: &Shared, id: RecordId) -> Result<(ProviderRef, Arc<Map>), Probl
 /// How plugins refer to a provider that this run has declared.
 pub(crate) fn reference(run: &Shared, urn: &Urn) -> Option<ProviderRef> {
     let id = run.ledger().declared(urn)?.state.id.clone()?;
-    Some(ProviderRef { urn: urn.clone(), id })
+    Some(ProviderRef { urn: urn.clone(), id, default: false })
 }
 
 /// Takes the step of a provider resource. One that is not `selected` keeps its recorded settings.
@@ -152,11 +153,16 @@ pub(crate) async fn declare(
     let old = prior.as_ref().map(|prior| recorded(run, prior.id)).transpose()?;
     let mut settings =
         replacement::inputs_of(task, goal, old.as_ref().map(|(_, old)| &**old)).into_owned();
+    let default = task.cx.subject().role == Role::DefaultProvider;
+    if let Some(package) = goal.token.provided_package().filter(|_| !default) {
+        providers.source.make_portable(package, &mut settings);
+    }
     goal.package.record_in(&mut settings);
     let settings =
         old.as_ref().filter(|_| !selected).map_or(Arc::new(settings), |(_, old)| old.clone());
 
-    let fresh = ProviderRef { urn: task.urn().clone(), id: format!("{:016x}", task.cx.seed()) };
+    let fresh =
+        ProviderRef { urn: task.urn().clone(), id: format!("{:016x}", task.cx.seed()), default };
     let mut resource = fresh.clone();
     resource.id = old.as_ref().map_or(resource.id, |(old, _)| old.id.clone());
     let mut provider = providers.configure(run, &resource, &settings)?;
@@ -195,7 +201,6 @@ pub(crate) async fn declare(
     task.start(op, details);
 
     lock(&providers.configured).insert(id, provider);
-    let default = task.cx.subject().role == Role::DefaultProvider;
     let body = Body::Provider { id: resource.id.clone(), inputs: settings.clone(), default };
     run.put(id, place.record(task.urn(), body));
     Ok(Reached::new(id, prior.as_ref(), ResourceState::new(Some(resource.id), settings)))

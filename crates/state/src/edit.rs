@@ -58,6 +58,24 @@ pub fn delete(snapshot: &Snapshot, scope: &Scope, may: Deletion) -> Result<Vec<E
     Ok(doomed.into_iter().map(Entry::Remove).collect())
 }
 
+/// Forgets the records of objects that are known to be gone, and no others.
+///
+/// A child that stays passes to its nearest ancestor that does.
+pub fn forget(snapshot: &Snapshot, gone: &BTreeSet<RecordId>) -> Vec<Entry> {
+    let stays = |id: &RecordId| !gone.contains(id);
+    let detach = |(id, old): (&RecordId, &Arc<Record>)| {
+        let mut record = Record::clone(old);
+        let ancestors = std::iter::successors(old.parent, |id| snapshot.records.get(id)?.parent);
+        record.parent = ancestors.take(snapshot.records.len()).find(stays);
+        record.dependencies.retain(stays);
+        record.terms.deleted_with = record.terms.deleted_with.filter(stays);
+        (record != **old).then(|| Entry::Put(*id, Arc::new(record)))
+    };
+    let detached = snapshot.records.iter().filter(|(id, _)| stays(id)).filter_map(detach);
+    let removed = with_dependents(snapshot, gone).into_iter().filter(|id| !stays(id));
+    detached.chain(removed.map(Entry::Remove)).collect()
+}
+
 /// Sets or lifts protection. An object that has been replaced is not protected: it is meant to go.
 pub fn protect(snapshot: &Snapshot, scope: &Scope, protect: bool) -> Result<Vec<Entry>, Problem> {
     let (mut superseded, mut entries) = (BTreeSet::new(), Vec::new());

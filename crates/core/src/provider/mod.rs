@@ -33,6 +33,9 @@ pub trait ProviderSource: Send + Sync {
         resource: &ProviderRef,
         settings: &Map,
     ) -> Result<Arc<dyn Provider>, Problem>;
+
+    /// Takes out of a program's settings what its SDK has only copied from this machine.
+    fn make_portable(&self, _package: &str, _settings: &mut Map) {}
 }
 
 /// A provider resource.
@@ -42,6 +45,8 @@ pub struct ProviderRef {
     pub urn: Urn,
     /// Its id.
     pub id: String,
+    /// Whether it was made from the stack's configuration.
+    pub default: bool,
 }
 
 /// Manages the objects of one package, in one place.

@@ -13,6 +13,8 @@ use kube::{
 use plumb_core::{Problem, Secret};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// The longest `kubeconfig` setting that a message repeats.
+const LONGEST_PATH: usize = 200;
 
 /// How a provider reaches its cluster.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -28,11 +30,16 @@ impl Access {
         Self { kubeconfig: Some(Secret::new(path.display().to_string())), ..Self::default() }
     }
 
-    /// The client's configuration, and what to call the cluster.
-    pub(crate) async fn load(&self) -> Result<(Config, String), Problem> {
+    /// Whether the cluster is whichever this machine's current context names.
+    pub(crate) fn is_ambient(&self) -> bool {
+        self.kubeconfig.is_none() && self.context.is_none()
+    }
+
+    /// The client's configuration, and the name of its context. Relative paths start at `root`.
+    pub(super) async fn load(&self, root: &Path) -> Result<(Config, String), Problem> {
         let kubeconfig = match &self.kubeconfig {
-            Some(given) => Some(given_kubeconfig(given.expose())?),
-            None => ambient_kubeconfig()?,
+            Some(given) => Some(given_kubeconfig(given.expose(), root)?),
+            None => merge(ambient_paths())?,
         };
         let (mut config, context) = match kubeconfig {
             Some(kubeconfig) => self.select(kubeconfig).await?,
@@ -41,8 +48,7 @@ impl Access {
         config.connect_timeout = Some(CONNECT_TIMEOUT);
         // The engine retries, and only what is known not to have happened.
         config.default_retry = false;
-        let url = config.cluster_url.to_string();
-        Ok((config, format!("`{context}` at {}", url.trim_end_matches('/'))))
+        Ok((config, context))
     }
 
     async fn select(&self, kubeconfig: Kubeconfig) -> Result<(Config, String), Problem> {
@@ -69,11 +75,15 @@ impl Access {
         let unnamed = self.context.is_none() && self.cluster.is_none();
         Config::incluster().ok().filter(|_| unnamed).ok_or_else(|| {
             let files: Vec<_> = ambient_paths().iter().map(|it| it.display().to_string()).collect();
+            let files = match listed_paths() {
+                Some(_) => format!("KUBECONFIG: no such file as {}", files.join(", ")),
+                None => format!("KUBECONFIG: not set\n{}: no such file", files.join(", ")),
+            };
+            let pod = if unnamed { "there is none" } else { "it has no contexts to choose from" };
             Problem::new("no kubeconfig was found")
-                .detail(format!(
-                    "Tried the provider's `kubeconfig` setting, {}, and a pod's service account.",
-                    files.join(", ")
-                ))
+                .detail("The provider's `kubeconfig` setting: not given")
+                .detail(files)
+                .detail(format!("A pod's service account: {pod}"))
                 .hint("set KUBECONFIG to a kubeconfig file")
                 .hint("to rehearse on a local cluster instead, add `--sandbox`")
         })
@@ -81,30 +91,34 @@ impl Access {
 }
 
 /// A broken kubeconfig is an error, and never a reason to use the ambient one.
-fn given_kubeconfig(given: &str) -> Result<Kubeconfig, Problem> {
-    if given.contains('\n') || given.trim_start().starts_with('{') {
+fn given_kubeconfig(given: &str, root: &Path) -> Result<Kubeconfig, Problem> {
+    if given.trim_end().contains('\n')
+        || given.contains(": ")
+        || given.trim_start().starts_with('{')
+    {
         return Kubeconfig::from_yaml(given).map_err(|e| unusable("the `kubeconfig` setting", &e));
     }
-    // SDKs copy KUBECONFIG into the setting, so it may be a list.
-    let home = |path: PathBuf| match (path.strip_prefix("~"), env::home_dir()) {
+    let resolve = |path: PathBuf| match (path.strip_prefix("~"), env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
-        _ => path,
+        _ => root.join(path),
     };
-    merge(env::split_paths(given).map(home))?.ok_or_else(|| {
-        Problem::new(format!("the kubeconfig `{given}` does not exist"))
+    let paths = env::split_paths(given.trim_end()).filter(|path| !path.as_os_str().is_empty());
+    merge(paths.map(resolve))?.ok_or_else(|| {
+        // Encoded contents look like a path, and hold credentials.
+        let named = if given.len() <= LONGEST_PATH { format!("`{given}`") } else { "file".into() };
+        Problem::new(format!("the kubeconfig {named} does not exist"))
             .hint("set the provider's `kubeconfig` to a file, or to the contents of one")
     })
 }
 
-fn ambient_kubeconfig() -> Result<Option<Kubeconfig>, Problem> {
-    merge(ambient_paths())
+fn listed_paths() -> Option<Vec<PathBuf>> {
+    let list = env::var_os("KUBECONFIG").filter(|list| !list.is_empty())?;
+    Some(env::split_paths(&list).collect())
 }
 
 fn ambient_paths() -> Vec<PathBuf> {
-    match env::var_os("KUBECONFIG").filter(|list| !list.is_empty()) {
-        Some(list) => env::split_paths(&list).collect(),
-        None => env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect(),
-    }
+    let usual = || env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect();
+    listed_paths().unwrap_or_else(usual)
 }
 
 /// Merges the files that exist, as `kubectl` does.
@@ -140,13 +154,15 @@ clusters:
 
     async fn load(kubeconfig: &str, context: &str) -> Result<(Config, String), Problem> {
         let kubeconfig = Some(Secret::new(kubeconfig.to_owned()));
-        Access { kubeconfig, context: Some(context.into()), cluster: None }.load().await
+        Access { kubeconfig, context: Some(context.into()), cluster: None }
+            .load(Path::new("/no"))
+            .await
     }
 
     #[tokio::test]
     async fn a_context_chooses_the_cluster_and_namespace() {
-        let (config, label) = load(KUBECONFIG, "two").await.unwrap();
-        assert_eq!((&*config.default_namespace, &*label), ("shop", "`two` at https://127.0.0.1:2"));
+        let (config, _) = load(KUBECONFIG, "two").await.unwrap();
+        assert_eq!((&*config.default_namespace, config.cluster_url.port_u16()), ("shop", Some(2)));
     }
 
     #[tokio::test]
@@ -159,7 +175,10 @@ clusters:
 
     #[tokio::test]
     async fn a_broken_kubeconfig_is_not_quoted() {
-        let problem = load("users:\n- user: {token: hunter2\n", "one").await.unwrap_err();
-        assert!(!problem.to_string().contains("hunter2"), "{problem}");
+        let encoded = "hunter2".repeat(40);
+        for given in ["users:\n- user: {token: hunter2\n", "users: hunter2", &encoded] {
+            let problem = load(given, "one").await.unwrap_err();
+            assert!(!problem.to_string().contains("hunter2"), "{problem}");
+        }
     }
 }

@@ -1,17 +1,15 @@
 //! Requests to the API server, with objects as plain JSON so that no field is lost.
 
-use std::time::Duration;
+use std::sync::Arc;
 
 use http::{Method, Request, header};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize as _;
 use serde_json::{Value as Json, json};
 
-use super::ApiError;
+use super::{ApiError, Limits, limits::Pace};
 use crate::object::{address::Kind, body};
 
-/// The server gives up on a request after a minute, so by then the connection is dead.
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(70);
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 /// The objects of one kind in one namespace, or of one cluster-wide kind.
@@ -65,11 +63,14 @@ pub(crate) struct Answer {
 }
 
 #[derive(Clone)]
-pub(crate) struct Api(kube::Client);
+pub(crate) struct Api {
+    client: kube::Client,
+    pace: Arc<Pace>,
+}
 
 impl Api {
-    pub(super) fn new(client: kube::Client) -> Self {
-        Self(client)
+    pub(super) fn new(client: kube::Client, limits: Limits) -> Self {
+        Self { client, pace: Arc::new(Pace::new(limits)) }
     }
 
     /// `None` if the server says that this object does not exist.
@@ -156,10 +157,11 @@ impl Api {
             .body(body.into())
             .map_err(|error| ApiError::unanswered(&error))?;
         let exchange = async {
-            let (head, body) = self.0.send(request).await?.into_parts();
+            let (head, body) = self.client.send(request).await?.into_parts();
             Ok::<_, kube::Error>((head, body.collect_bytes().await?))
         };
-        let (head, bytes) = tokio::time::timeout(REQUEST_TIMEOUT, exchange)
+        self.pace.turn().await;
+        let (head, bytes) = tokio::time::timeout(self.pace.timeout, exchange)
             .await
             .map_err(|error| ApiError::unanswered(&error))?
             .map_err(|error| ApiError::unanswered(&error))?;

@@ -43,6 +43,8 @@ pub(crate) enum Class {
     Contested,
     /// The change can't be made in place. A new object may be refused as well.
     Immutable,
+    /// The credentials are not accepted, or could not be had.
+    Unauthenticated,
     Forbidden,
     /// The request was refused for good.
     Invalid,
@@ -77,6 +79,12 @@ impl ApiError {
         }
     }
 
+    /// Whether a server is there, and it and the client could not agree on certificates.
+    pub(super) fn is_distrust(&self) -> bool {
+        let says = |cause: &str| ["ertificate", "fatal alert"].iter().any(|it| cause.contains(it));
+        matches!(self, Self::Unanswered(cause) if says(cause))
+    }
+
     /// The field managers that a request conflicts with.
     pub(crate) fn rivals(&self) -> impl Iterator<Item = &str> {
         self.causes().iter().map(|cause| cause.message.split('"').nth(1).unwrap_or_default())
@@ -89,6 +97,7 @@ impl ApiError {
         match status.code {
             // A webhook may deny with any code.
             _ if says("admission webhook") && says("denied the request") => Class::Invalid,
+            401 => Class::Unauthenticated,
             404 => match status.details.as_ref().filter(|it| !it.name.is_empty()) {
                 Some(it) => Class::Absent { resource: it.kind.clone(), name: it.name.clone() },
                 None => Class::NotServed,

@@ -4,73 +4,146 @@ mod access;
 mod api;
 mod discovery;
 mod error;
+mod exec;
+mod limits;
 mod listing;
+mod renewal;
 mod watch;
 
 use std::{
     collections::HashSet,
+    path::PathBuf,
     sync::{Arc, Mutex},
 };
 
-use plumb_core::{Events, Problem, event::Severity, lock, provider::Identity};
+use plumb_core::{Events, Problem, event::Severity, lock};
 use tokio::sync::OnceCell;
 
+use self::exec::Plugin;
 pub(crate) use self::{
     access::Access,
     api::{Answer, Api, Apply, Collection},
     discovery::Discovery,
     error::{ApiError, Class},
+    limits::Limits,
     listing::Depth,
     watch::{Topic, Watches},
 };
-use crate::object::address::{Address, Kind};
+use crate::{object::address::Kind, site::Site};
 
 /// The clusters of one command, each reached once.
 pub(crate) struct Clusters {
     pub(crate) events: Events,
     /// The stack's lasting name.
     pub(crate) owner: String,
-    connections: Mutex<Vec<(Access, Arc<Connection>)>>,
+    /// Where relative paths in settings start.
+    pub(crate) root: PathBuf,
+    /// The kubeconfig that every provider uses, in a rehearsal.
+    pub(crate) only: Option<PathBuf>,
+    /// The places that a changed `clusterIdentifier` has confirmed a move from.
+    pub(crate) left: Mutex<HashSet<String>>,
+    connections: Mutex<Vec<(Access, Limits, Arc<Connection>)>>,
     announced: Mutex<HashSet<String>>,
 }
 
-type Connection = OnceCell<Result<Arc<Cluster>, Problem>>;
+type Connection = OnceCell<Result<Arc<Cluster>, Unreached>>;
+
+/// Why a cluster was not reached.
+#[derive(Clone, Debug)]
+pub(crate) struct Unreached {
+    pub(crate) cause: Cause,
+    pub(crate) problem: Problem,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    /// The kubeconfig is missing or broken, or its credentials don't work.
+    Credentials,
+    /// Nothing answers at its address.
+    Silence,
+    /// The server answers with a fault of its own.
+    Fault,
+}
+
+impl From<Problem> for Unreached {
+    fn from(problem: Problem) -> Self {
+        Self { cause: Cause::Credentials, problem }
+    }
+}
 
 impl Clusters {
-    pub(crate) fn new(owner: &str, events: Events) -> Self {
-        Self {
-            events,
-            owner: owner.into(),
-            connections: Mutex::default(),
-            announced: Mutex::default(),
+    pub(crate) fn new(owner: &str, root: PathBuf, only: Option<PathBuf>, events: Events) -> Self {
+        let (left, connections, announced) = Default::default();
+        Self { events, owner: owner.into(), root, only, left, connections, announced }
+    }
+
+    pub(crate) async fn reach(
+        &self,
+        access: &Access,
+        limits: Limits,
+    ) -> Result<Arc<Cluster>, Unreached> {
+        let connection = {
+            let mut connections = lock(&self.connections);
+            match connections.iter().find(|known| (&known.0, known.1) == (access, limits)) {
+                Some((.., connection)) => connection.clone(),
+                None => connections.push_mut((access.clone(), limits, Arc::default())).2.clone(),
+            }
+        };
+        let connect = || async { self.connect(access, limits).await.map(Arc::new) };
+        connection.get_or_init(connect).await.clone()
+    }
+
+    /// Says something once in a run, however many providers have it to say.
+    pub(crate) fn announce(&self, severity: Severity, message: String) {
+        if lock(&self.announced).insert(message.clone()) {
+            self.events.say(severity, message);
         }
     }
 
-    pub(crate) async fn reach(&self, access: &Access) -> Result<Arc<Cluster>, Problem> {
-        let connection = {
-            let mut connections = lock(&self.connections);
-            match connections.iter().find(|(known, _)| known == access) {
-                Some((_, connection)) => connection.clone(),
-                None => connections.push_mut((access.clone(), Arc::default())).1.clone(),
-            }
+    pub(crate) fn begin_run(&self) {
+        lock(&self.announced).clear();
+    }
+
+    async fn connect(&self, access: &Access, limits: Limits) -> Result<Cluster, Unreached> {
+        let (mut config, context) = access.load(&self.root).await?;
+        // An audit log then shows which stack made each request.
+        let agent = format!("plumb/{} ({})", env!("CARGO_PKG_VERSION"), self.owner).parse().ok();
+        config.headers.extend(agent.map(|agent| (http::header::USER_AGENT, agent)));
+        let mut site = Site::at(context, &config.cluster_url);
+        let namespace = config.default_namespace.clone();
+        let plugin = Plugin::take(&mut config.auth_info, &self.root, &self.events);
+        let client = renewal::client(config, plugin).await?;
+        let api = Api::new(client.clone(), limits);
+
+        let namespaces = Collection::new(Kind::new("v1", "Namespace"), "namespaces", None);
+        site.uid = match api.get(&namespaces, "kube-system").await {
+            Ok(system) => system.and_then(|it| it["metadata"]["uid"].as_str().map(Into::into)),
+            Err(error) if error.class() == Class::Forbidden => None,
+            Err(error) => return Err(unreached(&site, &error)),
         };
-        let connect = || async {
-            let cluster = Cluster::connect(access, &self.owner).await?;
-            if lock(&self.announced).insert(cluster.id.clone()) {
-                self.events.say(Severity::Info, format!("using the cluster {}", cluster.label));
-            }
-            Ok(Arc::new(cluster))
-        };
-        connection.get_or_init(connect).await.clone()
+        let (discovery, watches) = (Discovery::new(api.clone()), Watches::new(client));
+        Ok(Cluster { site, namespace, api, discovery, watches, facts: Mutex::default() })
+    }
+}
+
+fn unreached(site: &Site, error: &ApiError) -> Unreached {
+    let problem =
+        Problem::new(format!("cannot reach the cluster {site}")).detail(error.to_string());
+    if error.class() == Class::Unauthenticated || error.is_distrust() {
+        let message = format!("the credentials for the cluster {site} are rejected");
+        return Problem { message, ..problem }.hint("renew them, or correct the kubeconfig").into();
+    }
+    Unreached {
+        cause: if matches!(error, ApiError::Unanswered(_)) { Cause::Silence } else { Cause::Fault },
+        problem: problem
+            .hint("check that it is running, and that this machine can reach it")
+            .hint("to rehearse on a local cluster instead, add `--sandbox`"),
     }
 }
 
 /// A cluster that has answered.
 pub(crate) struct Cluster {
-    /// The UID of its `kube-system` Namespace, which outlasts credentials and addresses.
-    pub(crate) id: String,
-    /// Its context and address, for messages.
-    pub(crate) label: String,
+    pub(crate) site: Site,
     /// The context's namespace.
     pub(crate) namespace: String,
     pub(crate) api: Api,
@@ -93,52 +166,6 @@ pub(crate) enum Fact {
 }
 
 impl Cluster {
-    async fn connect(access: &Access, owner: &str) -> Result<Self, Problem> {
-        let (mut config, label) = access.load().await?;
-        // An audit log then shows which stack made each request.
-        let agent = format!("plumb/{} ({owner})", env!("CARGO_PKG_VERSION")).parse().ok();
-        config.headers.extend(agent.map(|agent| (http::header::USER_AGENT, agent)));
-        let (namespace, url) = (config.default_namespace.clone(), config.cluster_url.to_string());
-        let client = kube::Client::try_from(config).map_err(|error| {
-            Problem::caused(format!("cannot use the credentials for the cluster {label}"), &error)
-        })?;
-        let api = Api::new(client.clone());
-
-        let namespaces = Collection::new(Kind::new("v1", "Namespace"), "namespaces", None);
-        let id = match api.get(&namespaces, "kube-system").await {
-            Ok(Some(system)) => system["metadata"]["uid"].as_str().unwrap_or(&url).to_owned(),
-            // A user who may not read it can still work; the address then stands for the cluster.
-            Ok(None) => url,
-            Err(error) if error.class() == Class::Forbidden => url,
-            Err(error) => {
-                return Err(Problem::new(format!("cannot reach the cluster {label}"))
-                    .detail(error.to_string())
-                    .hint("check that it is running and that your credentials are valid")
-                    .hint("to rehearse on a local cluster instead, add `--sandbox`"));
-            }
-        };
-        let (discovery, watches) = (Discovery::new(api.clone()), Watches::new(client));
-        Ok(Self { id, label, namespace, api, discovery, watches, facts: Mutex::default() })
-    }
-
-    pub(crate) fn identity(&self, address: &Address) -> Identity {
-        Identity { place: self.id.clone(), name: address.to_string() }
-    }
-
-    /// Refuses to mistake an object of another cluster for one that is missing from this one.
-    pub(crate) fn check_holds(&self, identity: Option<&Identity>) -> Result<(), Problem> {
-        let Some(Identity { place, name }) = identity.filter(|it| it.place != self.id) else {
-            return Ok(());
-        };
-        Err(Problem::new(format!("{name} is in another cluster than the one {}", self.label))
-            .detail(format!("It was created in cluster {place}, and this is {}.", self.id))
-            .detail("Nothing was written for it.")
-            .hint("switch to the stack's cluster, or set `kubernetes:context` for the stack")
-            .hint(
-                "if that cluster is gone for good, forget the stack with `plumb stack rm --force`",
-            ))
-    }
-
     pub(crate) fn remember(&self, fact: Fact) {
         lock(&self.facts).insert(fact);
     }

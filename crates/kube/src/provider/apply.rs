@@ -82,7 +82,6 @@ impl Session<'_> {
 
     /// Finds what an interrupted creation made. The mark was part of that very write.
     pub(super) async fn recover(&self, desired: &Desired) -> Result<Option<Object>, Failure> {
-        self.cluster.check_holds(desired.identity.as_ref())?;
         let address = Address::of(&desired.inputs)?;
         let live = self.read(&address).await?;
         let ours = live.filter(|live| live["metadata"]["annotations"][OWNER] == self.owner);

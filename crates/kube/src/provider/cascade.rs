@@ -70,7 +70,7 @@ impl Session<'_> {
 
     fn stack(&self) -> Stack {
         let is_here = |object: &Object| {
-            object.identity.as_ref().is_some_and(|it| it.place == self.cluster.id)
+            object.identity.as_ref().is_some_and(|it| it.place == self.seat.place)
         };
         let recorded = self.cx.recorded(|object| is_here(object) && is_ours_to_delete(object));
         let objects = || recorded.iter().map(|recorded| &recorded.object);

@@ -74,7 +74,7 @@ impl Session<'_> {
         };
         inputs::place(&mut object, served.namespaced, self.default_namespace().into());
         let address = inputs::is_addressed(&object).then(|| Address::of(&object)).transpose()?;
-        let identity = address.map(|address| self.cluster.identity(&address));
+        let identity = address.map(|address| self.seat.identity(&address));
         Ok(Desired { inputs: Arc::new(object), identity })
     }
 

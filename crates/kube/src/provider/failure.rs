@@ -120,6 +120,9 @@ impl Session<'_> {
                 .hint("to leave a field to them, remove it from the program")
                 .hint(format!("to take it over, set the annotation `{PATCH_FORCE}: \"true\"`"))
                 .into(),
+            Class::Unauthenticated => {
+                problem.hint("renew your credentials, and run the command again").into()
+            }
             Class::Forbidden => {
                 problem.hint("check your rights and the namespace's policies").into()
             }

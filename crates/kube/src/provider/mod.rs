@@ -5,11 +5,14 @@ mod apply;
 mod cascade;
 mod census;
 pub(crate) mod check;
+mod departure;
 mod failure;
+mod gate;
 pub(crate) mod invoke;
 mod plan;
 mod read;
 mod remove;
+mod seat;
 mod wait;
 
 use std::{sync::Arc, time::Duration};
@@ -20,11 +23,16 @@ use plumb_core::{
     monitor::{Invocation, ResourceState, Returned},
     provider::{
         Adoption, Applied, Assessment, Context, Desired, Failure, Known, Lookup, Object, Observed,
-        Occasion, Parting, Plan, Prior, Removal, Target,
+        Occasion, Parting, Plan, Prior, ProviderRef, Removal, Succession, Target,
     },
 };
 use serde_json::Value as Json;
+use tokio::sync::OnceCell;
 
+use self::{
+    gate::{Route, Seating},
+    seat::Seat,
+};
 use crate::{
     Policy,
     cluster::{Cluster, Clusters},
@@ -37,44 +45,31 @@ use crate::{
 const UID: &str = "uid";
 
 pub(crate) struct KubeProvider {
+    resource: ProviderRef,
     settings: Settings,
     policy: Policy,
     clusters: Arc<Clusters>,
+    seating: OnceCell<Result<Seating, Problem>>,
 }
 
 /// What a verb works with, once the cluster has answered.
 struct Session<'a> {
     cx: &'a Context,
     cluster: Arc<Cluster>,
+    seat: &'a Seat,
     settings: &'a Settings,
     policy: Policy,
     owner: &'a str,
 }
 
 impl KubeProvider {
-    pub(crate) fn new(settings: Settings, policy: Policy, clusters: Arc<Clusters>) -> Self {
-        Self { settings, policy, clusters }
-    }
-
-    /// `None` in a preview in which the provider's settings are not known yet.
-    async fn cluster(&self) -> Result<Option<Arc<Cluster>>, Problem> {
-        match &self.settings.access {
-            Some(access) => self.clusters.reach(access).await.map(Some),
-            None => Ok(None),
-        }
-    }
-
-    async fn session_if_known<'a>(
-        &'a self,
-        cx: &'a Context,
-    ) -> Result<Option<Session<'a>>, Problem> {
-        let (settings, policy, owner) = (&self.settings, self.policy, &*self.clusters.owner);
-        Ok(self.cluster().await?.map(|cluster| Session { cx, cluster, settings, policy, owner }))
-    }
-
-    async fn session<'a>(&'a self, cx: &'a Context) -> Result<Session<'a>, Problem> {
-        let session = self.session_if_known(cx).await?;
-        session.ok_or_else(|| Problem::new("the provider's settings are not known yet"))
+    pub(crate) fn new(
+        resource: ProviderRef,
+        settings: Settings,
+        policy: Policy,
+        clusters: Arc<Clusters>,
+    ) -> Self {
+        Self { resource, settings, policy, clusters, seating: OnceCell::new() }
     }
 }
 
@@ -87,6 +82,11 @@ impl Provider for KubeProvider {
         prior: Option<&Object>,
     ) -> Result<Desired, Failure> {
         let (kind, object) = check::named(cx, inputs, prior)?;
+        if let Some(Object { inputs, identity, .. }) = prior
+            && self.skips(cx).await?
+        {
+            return Ok(Desired { inputs: inputs.clone(), identity: identity.clone() });
+        }
         match self.session_if_known(cx).await? {
             Some(session) => session.place(&kind, object, prior).await,
             None => Ok(check::unplaced(object, prior)),
@@ -99,10 +99,22 @@ impl Provider for KubeProvider {
         desired: &Desired,
         prior: Prior<'_>,
     ) -> Result<Assessment, Failure> {
-        match self.session_if_known(cx).await? {
-            Some(session) => session.plan(desired, prior).await.map(Into::into),
-            None => Ok(Plan::Update(diff::between(&prior.object.inputs, &desired.inputs)).into()),
-        }
+        let edits = || diff::between(&prior.object.inputs, &desired.inputs);
+        Ok(match self.route(cx, prior.object).await? {
+            Route::Here(session) => {
+                let mut assessment: Assessment = session.plan(desired, prior).await?.into();
+                session.seat.keep_notes(&mut assessment.plan, prior.object);
+                assessment
+            }
+            Route::Unknown => Plan::Update(edits()).into(),
+            _ if self.skips(cx).await? => Plan::Same.into(),
+            Route::Skipped(problem) => return Err(problem.into()),
+            Route::Gone(reason) => Assessment { reasons: vec![reason], ..Plan::Recreate.into() },
+            Route::Left(site) => {
+                let reason = format!("it moves from the cluster {site}");
+                Plan::Replace { changes: edits(), reason, delete_first: false }.into()
+            }
+        })
     }
 
     async fn adopt(&self, cx: &Context, desired: &Desired) -> Result<Option<Adoption>, Failure> {
@@ -135,11 +147,14 @@ impl Provider for KubeProvider {
     }
 
     async fn wait(&self, cx: &Context, object: &Object) -> Result<Object, Problem> {
-        self.session(cx).await?.wait_ready(object).await
+        self.route(cx, object).await?.session()?.wait_ready(object).await
     }
 
     async fn recover(&self, cx: &Context, desired: &Desired) -> Result<Option<Object>, Failure> {
-        self.session(cx).await?.recover(desired).await
+        match self.session_for_intent(cx, desired.identity.as_ref()).await? {
+            Some(session) => session.recover(desired).await,
+            None => Ok(None),
+        }
     }
 
     async fn plan_removal(
@@ -148,21 +163,36 @@ impl Provider for KubeProvider {
         object: &Object,
         occasion: Occasion,
     ) -> Result<Parting, Failure> {
-        match self.session_if_known(cx).await? {
-            Some(session) => session.plan_removal(object, occasion).await,
-            None => Ok(Parting::default()),
+        match self.route(cx, object).await? {
+            Route::Unknown => Ok(Parting::default()),
+            Route::Gone(reason) => Ok(Parting { reasons: vec![reason], ..Parting::default() }),
+            Route::Left(site) => {
+                let reason = format!("it is left running in the cluster {site}");
+                Ok(Parting { keeps: true, reasons: vec![reason], ..Parting::default() })
+            }
+            route => route.session()?.plan_removal(object, occasion).await,
         }
     }
 
     async fn remove(&self, cx: &Context, object: &Object) -> Result<Removal, Failure> {
-        self.session(cx).await?.remove(object).await
+        match self.route(cx, object).await? {
+            Route::Gone(_) => Ok(Removal::Gone),
+            route => route.session()?.remove(object).await,
+        }
     }
 
     async fn wait_removed(&self, cx: &Context, object: &Object) -> Result<(), Problem> {
-        self.session(cx).await?.wait_removed(object).await
+        self.route(cx, object).await?.session()?.wait_removed(object).await
     }
 
     async fn read(&self, cx: &Context, lookup: Lookup<'_>) -> Result<Option<Observed>, Failure> {
+        if let Lookup::Recorded(object) = lookup {
+            return match self.route(cx, object).await? {
+                Route::Gone(_) => Ok(None),
+                Route::Left(_) | Route::Skipped(_) => Ok(Some(object.clone().into())),
+                route => route.session()?.look_up(lookup).await,
+            };
+        }
         match (self.session_if_known(cx).await?, lookup) {
             (None, Lookup::Get { id, .. }) => {
                 // Outputs that are missing from a preview are unknown.
@@ -175,7 +205,14 @@ impl Provider for KubeProvider {
     }
 
     async fn supersedes(&self, old: &Map) -> Result<bool, Problem> {
-        Ok(render::is_requested(old) && !self.settings.rehearsal)
+        Ok(render::is_requested(old) && self.clusters.only.is_none())
+    }
+
+    async fn succeed(&self, cx: &Context, old: &Map) -> Result<Succession, Problem> {
+        match self.supersedes(old).await? {
+            true => Ok(Succession::Replace),
+            false => self.succession(cx, old).await,
+        }
     }
 
     fn checked_path(&self, path: &PathPattern) -> Option<PathPattern> {
@@ -197,7 +234,7 @@ impl Provider for KubeProvider {
 
 impl Session<'_> {
     fn default_namespace(&self) -> &str {
-        self.settings.namespace.as_ref().unwrap_or(&self.cluster.namespace)
+        &self.seat.namespace
     }
 
     /// The object at `address`, at whichever version its kind is served.
@@ -213,20 +250,21 @@ impl Session<'_> {
 
     /// The live object, unless it is gone or another one has taken its name.
     async fn read_own(&self, object: &Object) -> Result<Option<Json>, Failure> {
-        self.cluster.check_holds(object.identity.as_ref())?;
         let (address, uid) = (Address::of(&object.inputs)?, uid(object)?);
         Ok(self.read(&address).await?.filter(|live| live["metadata"]["uid"] == uid))
     }
 
     /// The record of a live object that has these inputs.
     fn object(&self, address: &Address, inputs: &Arc<Map>, live: Json) -> Object {
-        Object {
+        let mut object = Object {
             id: address.id(),
-            identity: Some(self.cluster.identity(address)),
+            identity: Some(self.seat.identity(address)),
             inputs: inputs.clone(),
             private: Map::from([(UID.to_owned(), live["metadata"]["uid"].clone().into())]),
             outputs: Arc::new(outputs::of_live(&address.kind, live, inputs)),
-        }
+        };
+        self.seat.stamp(&mut object);
+        object
     }
 }
 

@@ -20,7 +20,6 @@ use crate::{
 impl Session<'_> {
     pub(super) async fn plan(&self, desired: &Desired, prior: Prior<'_>) -> Result<Plan, Failure> {
         let (old, new) = (&*prior.object.inputs, &*desired.inputs);
-        self.cluster.check_holds(prior.object.identity.as_ref())?;
         let (address, kind) = (Address::of(old)?, Kind::of(new)?);
         let edits = diff::between(old, new);
         if !inputs::is_addressed(new) {

@@ -20,7 +20,6 @@ impl Session<'_> {
         object: &Object,
         _: Occasion,
     ) -> Result<Parting, Failure> {
-        self.cluster.check_holds(object.identity.as_ref())?;
         let address = Address::of(&object.inputs)?;
         if cascade::holds_others(&address.kind)
             && let Some(live) = self.read_own(object).await?
@@ -34,7 +33,6 @@ impl Session<'_> {
     }
 
     pub(super) async fn remove(&self, object: &Object) -> Result<Removal, Failure> {
-        self.cluster.check_holds(object.identity.as_ref())?;
         let (address, uid) = (Address::of(&object.inputs)?, uid(object)?);
         let collection = self.cluster.discovery.any_collection(&address).await;
         // A kind goes only after all its objects.

@@ -8,8 +8,8 @@ use crate::{
 
 /// Delete everything that the stack has made
 ///
-/// Works from the stack's state alone, unless --run-program is given. The stack and its
-/// configuration stay, unless --remove is given.
+/// Works from the stack's state alone, unless --run-program is given or a recorded kubeconfig no
+/// longer works. The stack and its configuration stay, unless --remove is given.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -43,7 +43,7 @@ impl Args {
             selection: Selection { exclude_protected: self.exclude_protected, ..self.scope.into() },
             allowances: self.allowances,
             refresh: self.refresh,
-            run_program: self.run_program == Some(true),
+            run_program: self.run_program,
             continue_on_error: self.continue_on_error,
             ..Request::new(Verb::Destroy, self.consent, self.options)
         };

@@ -32,7 +32,7 @@ impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
         let request = Request {
             selection: self.scope.into(),
-            run_program: self.run_program == Some(true),
+            run_program: self.run_program,
             expect_no_changes: self.expect_no_changes,
             ..Request::new(Verb::Refresh, self.consent, self.options)
         };

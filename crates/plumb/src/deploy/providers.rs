@@ -1,6 +1,6 @@
 //! Who serves each package: plumb itself, or a plugin.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use plumb_core::{
     Events, Map, Problem, Provider, StackName,
@@ -12,6 +12,7 @@ use plumb_host::{
     plugin::{Plugins, Workspace},
 };
 use plumb_kube::Kubernetes;
+use plumb_state::Snapshot;
 
 use crate::{home, project::SANDBOX_PLUGINS, stacks::Stacks};
 
@@ -32,10 +33,11 @@ struct OfRun {
 }
 
 impl Providers {
+    /// `kubernetes` is given the folder where relative paths start.
     pub(super) fn new(
         stacks: &Stacks,
         stack: &StackName,
-        kubernetes: Kubernetes,
+        kubernetes: impl FnOnce(PathBuf) -> Kubernetes,
     ) -> Result<Arc<Self>, Problem> {
         let project = &stacks.project;
         let workspace = Workspace {
@@ -44,8 +46,19 @@ impl Providers {
             program: project.program(),
             cache: home::cache()?,
         };
+        let kubernetes = kubernetes(workspace.folder().into());
         let allowed = stacks.in_sandbox().then(|| project.sandbox_plugins(stack));
         Ok(Arc::new(Self { kubernetes, workspace, allowed }))
+    }
+
+    /// Why a recorded Kubernetes provider that has objects can no longer log in, if one can't.
+    pub(super) async fn stale_credentials(&self, prior: &Snapshot) -> Option<Problem> {
+        let used: BTreeSet<_> = prior.records.values().filter_map(|it| it.provider()).collect();
+        let providers = used.iter().filter_map(|id| prior.records.get(id));
+        let ours = providers
+            .filter(|it| it.urn.type_token().provided_package() == Some(plumb_kube::PACKAGE));
+        let checks = ours.filter_map(|it| Some(self.kubernetes.stale_credentials(it.inputs()?)));
+        futures::future::join_all(checks).await.into_iter().flatten().next()
     }
 
     /// The source for one run. Its plugins end with it.
@@ -54,6 +67,7 @@ impl Providers {
         launch: Launch,
         events: Events,
     ) -> Arc<dyn ProviderSource> {
+        self.kubernetes.begin_run();
         let plugins = Plugins::new(self.workspace.clone(), launch, events);
         Arc::new(OfRun { stack: self.clone(), plugins })
     }
@@ -68,12 +82,18 @@ impl ProviderSource for OfRun {
         let token = resource.urn.type_token();
         let package = token.provided_package().unwrap_or_default();
         if package == plumb_kube::PACKAGE {
-            return self.stack.kubernetes.configure(settings, self.stack.workspace.folder());
+            return self.stack.kubernetes.configure(resource, settings);
         }
         if let Some(allowed) = &self.stack.allowed {
             check_rehearsable(package, settings, allowed.as_ref().map_err(Problem::clone))?;
         }
         self.plugins.configure(resource, settings)
+    }
+
+    fn make_portable(&self, package: &str, settings: &mut Map) {
+        if package == plumb_kube::PACKAGE {
+            self.stack.kubernetes.make_portable(settings);
+        }
     }
 }
 

@@ -204,7 +204,7 @@ impl Update {
             selection,
             allowances: self.allowances,
             refresh: self.refresh,
-            run_program: self.run_program == Some(true),
+            run_program: self.run_program,
             continue_on_error: self.continue_on_error,
             expect_no_changes: self.expect_no_changes,
             ..Request::new(Verb::Up, consent, self.options)
@@ -265,7 +265,8 @@ pub(crate) struct Request {
     /// `None` leaves it to the project's `options.refresh`.
     pub(crate) refresh: Option<bool>,
     /// Whether a refresh or a destroy is to have the program's hooks and provider settings.
-    pub(crate) run_program: bool,
+    /// `None` leaves it to whether the recorded credentials still work.
+    pub(crate) run_program: Option<bool>,
     pub(crate) continue_on_error: bool,
     pub(crate) expect_no_changes: bool,
 }
@@ -279,21 +280,26 @@ impl Request {
             selection: Selection::default(),
             allowances: Allowances::default(),
             refresh: None,
-            run_program: false,
+            run_program: None,
             continue_on_error: false,
             expect_no_changes: false,
         }
     }
 
     pub(super) fn needs_program(&self) -> bool {
-        self.run_program || matches!(self.verb, Verb::Up)
+        self.run_program == Some(true) || matches!(self.verb, Verb::Up)
+    }
+
+    /// Whether the program is to be run after all if the recorded credentials don't work.
+    pub(super) fn may_need_program(&self) -> bool {
+        self.run_program.is_none() && matches!(self.verb, Verb::Destroy | Verb::Refresh)
     }
 
     /// Whether the state is refreshed first. `always` is the project's wish.
     pub(super) fn refreshes_first(&self, always: bool) -> Result<bool, Problem> {
         let refresh =
             matches!(self.verb, Verb::Up | Verb::Destroy) && self.refresh.unwrap_or(always);
-        if refresh && self.run_program && matches!(self.verb, Verb::Up) {
+        if refresh && self.run_program == Some(true) && matches!(self.verb, Verb::Up) {
             return Err(Problem::unsupported("`--run-program` together with `--refresh`")
                 .hint("run `plumb refresh --run-program` first, and then pass `--refresh=false`"));
         }

@@ -61,15 +61,18 @@ impl Target {
         }
         let refresh_first = request.refreshes_first(project.always_refreshes)?;
         let mut keys = Keys::new(cx, &stacks.home);
-        let (mut source, program) = match (&request.verb, &request.options.client) {
-            (Verb::Import(it), _) => (Source::Import(it.goals(&project.name, &stack)?), None),
-            _ if !request.needs_program() => (Source::Nothing, None),
-            (_, Some(address)) => (Source::Program(project.inline_program(address)?.into()), None),
-            (_, None) => (Source::Nothing, Some(project.program()?)),
+        let find_program = || match &request.options.client {
+            Some(address) => Ok((Source::Program(project.inline_program(address)?.into()), None)),
+            None => project.program().map(|program| (Source::Nothing, Some(program))),
+        };
+        let (mut source, mut program) = match &request.verb {
+            Verb::Import(it) => (Source::Import(it.goals(&project.name, &stack)?), None),
+            _ if request.needs_program() => find_program()?,
+            _ => (Source::Nothing, None),
         };
         let configured = adds || request.needs_program();
         let mut file = configured.then(|| project.stack_file(&stack)).transpose()?;
-        let config = match &file {
+        let mut config = match &file {
             Some(file) => configuration(cx, stacks, file, &mut keys).await?,
             None => Config::default(),
         };
@@ -109,17 +112,29 @@ impl Target {
             (Snapshot::default(), Header::new(&project.name, &stack, unused)?.owner, None)
         };
 
+        let kubeconfig = stacks.in_sandbox().then(|| stacks.home.sandbox().kubeconfig_path());
+        let events = cx.ui.events();
+        let providers = Providers::new(stacks, &stack, |folder| {
+            Kubernetes::new(&owner, folder, kubeconfig.clone(), policy, events.clone())
+        })?;
+        let stale = || async { Ok(providers.stale_credentials(&prior).await) };
+        if request.may_need_program()
+            && let Some(Problem { message, .. }) = cx.signals.unless_stopped(stale()).await?
+            && let Ok(found) = find_program()
+        {
+            let remedy = "running the program for its providers' present settings";
+            events.say(Severity::Warning, format!("{message}; {remedy}"));
+            config = configuration(cx, stacks, &project.stack_file(&stack)?, &mut keys).await?;
+            (source, program) = found;
+        }
         if let Some(program) = program {
             let cache = home::cache()?;
             let prepared = cx.signals.unless_stopped(program.prepare(&cache, cx.ui.events()));
             source = Source::Program(prepared.await?.into());
         }
-        let kubeconfig = stacks.in_sandbox().then(|| stacks.home.sandbox().kubeconfig_path());
-        let kubernetes =
-            Kubernetes::new(&owner, kubeconfig.clone(), policy, cx.ui.events().clone());
         Ok(Self {
             project: project.name.clone(),
-            providers: Providers::new(stacks, &stack, kubernetes)?,
+            providers,
             references: Arc::new(stacks.references(cx, &keys)),
             seed: RandomState::new().hash_one(()),
             stack,

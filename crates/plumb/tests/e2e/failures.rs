@@ -149,12 +149,6 @@ fn a_missing_interpreter_is_named() {
 }
 
 #[test]
-fn a_run_with_no_kubeconfig_says_where_it_looked() {
-    let project = Project::python("nowhere", "ConfigMap('a')");
-    project.plumb("up -f").fails(&["no kubeconfig was found", "no-kubeconfig", "--sandbox"]);
-}
-
-#[test]
 fn what_is_unsupported_is_refused_by_name() {
     let program = r#"
         k8s.core.v1.ConfigMapPatch("patch", metadata={"name": "a"})

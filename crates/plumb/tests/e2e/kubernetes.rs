@@ -128,23 +128,6 @@ fn a_vanished_object_is_created_again() {
 }
 
 #[test]
-fn another_cluster_is_not_mistaken_for_an_empty_one() {
-    let other = Home::new();
-    other.plumb("sandbox start").ok();
-    let mut project = Project::python("wrong-cluster", "ConfigMap('a', metadata=named('a'))");
-    project.set_env("KUBECONFIG", plane().sandbox_file("kubeconfig"));
-    project.plumb("up -f").ok();
-
-    project.set_env("KUBECONFIG", other.sandbox_file("kubeconfig"));
-    project.plumb("up -f").fails(&["is in another cluster"]);
-    project.plumb("destroy -f").fails(&["is in another cluster"]);
-
-    project.set_env("KUBECONFIG", plane().sandbox_file("kubeconfig"));
-    project.plumb("destroy -f").ok();
-    assert_eq!(project.writes(), ["create configmaps", "delete configmaps"]);
-}
-
-#[test]
 fn an_explicit_provider_brings_its_kubeconfig_and_namespace_even_if_unknown_at_first() {
     let program = r#"
         here = k8s.Provider("here", kubeconfig=os.environ["CLUSTER"])

@@ -4,8 +4,10 @@
 
 mod automation;
 mod cascade;
+mod clusters;
 mod commands;
 mod configuration;
+mod credentials;
 mod drift;
 mod dynamic;
 mod examples;

@@ -104,3 +104,20 @@ proptest! {
         prop_assert!(chosen.iter().all(|id| !snapshot.records.contains_key(&RecordId(*id))));
     }
 }
+
+#[test]
+fn what_outlives_forgotten_records_no_longer_refers_to_them() {
+    let child =
+        |name, parent, needs| Record { parent: Some(RecordId(parent)), ..record(name, needs) };
+    let records =
+        [record("top", &[]), child("a", 0, &[]), child("b", 1, &[]), child("c", 2, &[0, 1])];
+    let snapshot = Snapshot { records: (0..).map(RecordId).zip(records.map(Arc::new)).collect() };
+    assert_eq!(
+        forget(&snapshot, &[RecordId(1), RecordId(2)].into()),
+        [
+            Entry::Put(RecordId(3), Arc::new(child("c", 0, &[0]))),
+            Entry::Remove(RecordId(2)),
+            Entry::Remove(RecordId(1)),
+        ]
+    );
+}

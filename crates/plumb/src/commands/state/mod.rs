@@ -1,4 +1,5 @@
 mod delete;
+mod forget_cluster;
 mod protect;
 mod rename;
 
@@ -17,6 +18,7 @@ pub(crate) enum Command {
     #[command(aliases = ["rm", "remove"])]
     Delete(delete::Args),
     Rename(rename::Args),
+    ForgetCluster(forget_cluster::Args),
     /// Keep resources from being deleted, until an `up` in which the program does not protect them
     Protect(protect::Args),
     /// Allow protected resources to be deleted
@@ -28,6 +30,7 @@ impl Command {
         match self {
             Self::Delete(args) => args.run(cx).await,
             Self::Rename(args) => args.run(cx).await,
+            Self::ForgetCluster(args) => args.run(cx).await,
             Self::Protect(args) => args.run(cx, true).await,
             Self::Unprotect(args) => args.run(cx, false).await,
         }

@@ -2,6 +2,7 @@
 
 pub(crate) mod cluster;
 mod gate;
+mod kubeconfig;
 pub(crate) mod objects;
 mod plane;
 mod process;
@@ -16,6 +17,7 @@ use std::{
 
 pub(crate) use self::{
     gate::Gate,
+    kubeconfig::Kubeconfig,
     plane::{Home, plane, second_plane},
     process::{Outcome, Running, is_alive},
     project::{Project, python_environment},

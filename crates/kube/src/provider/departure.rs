@@ -1,0 +1,90 @@
+//! What it means that a provider reaches another cluster than the one that its objects are in.
+
+use plumb_core::{
+    Map, Problem, lock,
+    provider::{Context, Succession},
+};
+
+use super::{
+    KubeProvider,
+    gate::{Route, Seating},
+    seat::{Home, Seat},
+};
+use crate::settings::Settings;
+
+impl KubeProvider {
+    /// Judges this provider's settings before they are recorded in place of the `old` ones.
+    pub(super) async fn succession(&self, cx: &Context, old: &Map) -> Result<Succession, Problem> {
+        let (Ok(old), Some(_)) = (self.clusters.settings(old), &self.settings.access) else {
+            return Ok(Succession::Update);
+        };
+        let is_alike =
+            self.settings == Settings { access: self.settings.access.clone(), ..old.clone() };
+        let in_place = if is_alike { Succession::Same } else { Succession::Update };
+        let Some(old_access) = old.access.as_ref().filter(|_| !self.records(cx).0.is_empty())
+        else {
+            return Ok(in_place);
+        };
+        let Seating::Taken(seat) = self.seating(cx).await? else { return Ok(Succession::Update) };
+        let Some((place, home)) = seat.homes.iter().find(|(_, it)| it.is_own && !it.is_here) else {
+            return Ok(in_place);
+        };
+        if old.access == self.settings.access {
+            return Ok(Succession::Update);
+        }
+        if let Route::Left(_) = self.away(cx, seat, place, home)? {
+            return Ok(Succession::Replace);
+        }
+        // `deleteUnreachable` says nothing of a cluster that the old settings still reach.
+        match self.clusters.reach(old_access, old.limits).await {
+            Ok(before) if before.site.is_by_uid(&home.sites) != Some(false) => {
+                Err(self.wrong_cluster(cx, seat, place, home))
+            }
+            _ => Ok(Succession::Update),
+        }
+    }
+
+    /// What becomes of the records of a `home` that is not the seat's cluster.
+    pub(super) fn away<'a>(
+        &self,
+        cx: &Context,
+        seat: &Seat,
+        place: &str,
+        home: &Home,
+    ) -> Result<Route<'a>, Problem> {
+        if self.policy.allow_move || lock(&self.clusters.left).contains(place) {
+            return Ok(Route::Left(home.site()));
+        }
+        match self.proof_of_deletion(home) {
+            Some(proof) => Ok(Route::Gone(format!("the cluster {} is gone: {proof}", home.site()))),
+            None => Err(self.wrong_cluster(cx, seat, place, home)),
+        }
+    }
+
+    /// How a cluster is known to be deleted. Every source of such proof is asked here.
+    fn proof_of_deletion(&self, home: &Home) -> Option<&'static str> {
+        (home.is_own && self.settings.delete_unreachable)
+            .then_some("the provider reaches another, and `deleteUnreachable` is set")
+    }
+
+    fn wrong_cluster(&self, cx: &Context, seat: &Seat, place: &str, home: &Home) -> Problem {
+        Problem::new(
+            "the provider reaches another cluster than the one that the stack's objects are in",
+        )
+        .detail(format!("They are in the cluster {} (id {place}).", home.site()))
+        .detail(format!("It reaches the cluster {} (id {}).", seat.site(), seat.place))
+        .detail("Nothing was written for them.")
+        .hint("check the current context, KUBECONFIG and the provider's settings")
+        .hint(self.forget_hint(cx, place))
+        .hint("to move the objects on purpose, run `plumb up --allow-move`")
+    }
+
+    pub(super) fn forget_hint(&self, cx: &Context, place: &str) -> String {
+        let sandbox = if self.clusters.only.is_some() { " --sandbox" } else { "" };
+        format!(
+            "if the stack's cluster is gone for good, run \
+             `plumb state forget-cluster {place} -s {}{sandbox}`",
+            cx.urn().stack()
+        )
+    }
+}
