@@ -25,7 +25,15 @@ impl KubeProvider {
         else {
             return Ok(in_place);
         };
-        let Seating::Taken(seat) = self.seating(cx).await? else { return Ok(Succession::Update) };
+        // Unreachable is no excuse while the old settings still reach the objects.
+        let reached_before = || async { self.clusters.reach(old_access, old.limits).await.ok() };
+        let seat = match self.seating(cx).await? {
+            Seating::Taken(seat) => seat,
+            Seating::Silent(problem) if reached_before().await.is_some() => {
+                return Err(problem.clone().detail("The recorded settings still reach a cluster."));
+            }
+            Seating::Silent(_) | Seating::Unknown => return Ok(Succession::Update),
+        };
         let Some((place, home)) = seat.homes.iter().find(|(_, it)| it.is_own && !it.is_here) else {
             return Ok(in_place);
         };
@@ -35,9 +43,8 @@ impl KubeProvider {
         if let Route::Left(_) = self.away(cx, seat, place, home)? {
             return Ok(Succession::Replace);
         }
-        // `deleteUnreachable` says nothing of a cluster that the old settings still reach.
-        match self.clusters.reach(old_access, old.limits).await {
-            Ok(before) if before.site.is_by_uid(&home.sites) != Some(false) => {
+        match reached_before().await {
+            Some(before) if before.site.is_by_uid(&home.sites) != Some(false) => {
                 Err(self.wrong_cluster(cx, seat, place, home))
             }
             _ => Ok(Succession::Update),

@@ -132,9 +132,26 @@ fn a_cluster_that_does_not_answer_is_gone_only_if_the_user_says_so() {
 fn delete_unreachable_does_not_give_up_a_cluster_that_the_old_settings_reach() {
     let ((_, second), project) = (both(), deployed("still-there"));
     project.write("elsewhere", &second.text());
-    project.plumb("config set-all --plaintext kubernetes:kubeconfig=elsewhere --plaintext kubernetes:deleteUnreachable=true").ok();
+    project.plumb("config set kubernetes:kubeconfig elsewhere").ok();
+    project.plumb("config set kubernetes:deleteUnreachable true").ok();
+    project.plumb("up -f").fails(&[WRONG]);
+    project.write("elsewhere", &second.silenced().text());
+    project.plumb("destroy -f --run-program").fails(&["recorded settings still reach"]);
+    assert_eq!(held(&project, "a"), [true, false]);
+}
+
+#[test]
+fn a_resource_does_not_slip_into_another_cluster_by_changing_its_provider() {
+    let ((_, second), project) = (both(), deployed("slipping"));
+    project.write("elsewhere", &second.text());
+    project.edit(
+        "provider = k8s.Provider('it', kubeconfig='elsewhere', delete_unreachable=True)
+ConfigMap('a', metadata=named('a'), opts=ResourceOptions(provider=provider))",
+    );
     project.plumb("up -f").fails(&[WRONG]);
     assert_eq!(held(&project, "a"), [true, false]);
+    project.plumb("up -f --allow-move").ok();
+    assert_eq!(held(&project, "a"), [false, true]);
 }
 
 #[test]
