@@ -1,11 +1,12 @@
 //! The Kubernetes provider.
 //!
-//! `object` holds the pure rules about objects, `readiness` those about when one is ready, and
-//! `cluster` all that talks to an API server. `provider` joins them, with one file per verb.
-//! `render` is the other provider, which writes files.
+//! `object` holds the pure rules about objects, `ownership` those about whose they are, and
+//! `readiness` those about when one is ready. `cluster` is all that talks to an API server.
+//! `provider` joins them, with one file per verb. `render` is the other provider, which writes files.
 
 mod cluster;
 mod object;
+mod ownership;
 mod provider;
 mod readiness;
 mod render;

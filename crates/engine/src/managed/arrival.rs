@@ -10,11 +10,13 @@ use super::{Done, Resource, replanning, step::Start};
 use crate::task::Details;
 
 impl Resource<'_> {
-    /// Announces `op`, and takes the step under record `id`, or a new one.
+    /// Announces `op`, and takes the step under record `id`, or a new one. `target` is what a
+    /// creation is aimed at.
     pub(super) async fn arrive(
         &self,
         id: Option<RecordId>,
         desired: &Desired,
+        target: Target<'_>,
         op: Op,
         details: Details,
     ) -> Done {
@@ -27,7 +29,7 @@ impl Resource<'_> {
                 if task.op() != Some(op) {
                     task.start(op, details);
                 }
-                return self.write(id, Start::Nothing(Target::New), desired).await;
+                return self.write(id, Start::Nothing(target), desired).await;
             };
             let Adoption { object, whole, changes, reasons } = adoption;
             details.changes = self.details(None, desired, changes).changes;

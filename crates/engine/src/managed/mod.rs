@@ -14,7 +14,7 @@ use plumb_core::{
     diff::{self, Change},
     event::{Op, Role},
     monitor::{Goal, ResourceState},
-    provider::{Assessment, Desired, Known, Object, Plan, Prior},
+    provider::{Assessment, Desired, Known, Object, Plan, Prior, Target},
 };
 use plumb_state::{Condition, Life, RecordId};
 
@@ -137,7 +137,7 @@ impl Resource<'_> {
     async fn reach(&self, prior: Option<&Existing>, desired: &Desired) -> Done {
         let Some(prior) = prior else {
             let details = self.details(None, desired, Vec::new());
-            return self.arrive(None, desired, Op::Create, details).await;
+            return self.arrive(None, desired, Target::New, Op::Create, details).await;
         };
         prior.object.inputs.values().for_each(|input| self.task.run.events.conceal(input));
         replanning(|| self.go_on(prior, desired)).await
@@ -176,7 +176,7 @@ impl Resource<'_> {
                         _ => "it was deleted outside this stack",
                     });
                 }
-                self.arrive(Some(prior.found.id), desired, Op::Create, details).await
+                self.arrive(Some(prior.found.id), desired, Target::New, Op::Create, details).await
             }
             Plan::Replace { changes, reason, delete_first } => {
                 self.replace(prior, desired, delete_first, details(changes).because(reason)).await

@@ -151,7 +151,10 @@ impl Resource<'_> {
         match made {
             // An earlier try of this replacement has made it already.
             Some(made) => self.update(&made, None, &successor).await,
-            None => self.arrive(None, &successor, Op::Replace, details).await,
+            None => {
+                let target = if made_way { Target::Successor } else { Target::New };
+                self.arrive(None, &successor, target, Op::Replace, details).await
+            }
         }
     }
 

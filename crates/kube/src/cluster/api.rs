@@ -104,22 +104,22 @@ impl Api {
         into: &Collection,
         name: &str,
         patch: &Json,
-    ) -> Result<(), ApiError> {
+    ) -> Result<Json, ApiError> {
         let patch = patch.to_string().into_bytes();
         self.send(Method::PATCH, into.path_of(name), "application/merge-patch+json", patch)
             .await
-            .map(drop)
+            .map(|answer| answer.body)
     }
 
-    /// Deletes the object if it has this `uid`. Returns it if it is still there, being deleted.
+    /// Deletes the object if it meets the `preconditions`. Returns it if it is still there, being deleted.
     pub(crate) async fn delete(
         &self,
         from: &Collection,
         name: &str,
-        uid: &str,
+        preconditions: &Json,
         propagation: &str,
     ) -> Result<Option<Json>, ApiError> {
-        let options = json!({"preconditions": {"uid": uid}, "propagationPolicy": propagation});
+        let options = json!({"preconditions": preconditions, "propagationPolicy": propagation});
         let options = options.to_string().into_bytes();
         let answer =
             self.send(Method::DELETE, from.path_of(name), "application/json", options).await;

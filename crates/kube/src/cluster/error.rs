@@ -85,9 +85,8 @@ impl ApiError {
         matches!(self, Self::Unanswered(cause) if says(cause))
     }
 
-    /// The field managers that a request conflicts with.
-    pub(crate) fn rivals(&self) -> impl Iterator<Item = &str> {
-        self.causes().iter().map(|cause| cause.message.split('"').nth(1).unwrap_or_default())
+    pub(crate) fn is_over_quota(&self) -> bool {
+        self.class() == Class::Forbidden && self.to_string().contains("exceeded quota")
     }
 
     pub(crate) fn class(&self) -> Class {

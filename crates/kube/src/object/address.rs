@@ -3,7 +3,7 @@
 use std::fmt;
 
 use plumb_core::{Map, Problem, TypeToken};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::{properties, text_at};
 
@@ -68,6 +68,10 @@ impl Kind {
         }
     }
 
+    pub(crate) fn at_version_of(&self, object: &Json) -> Self {
+        object["apiVersion"].as_str().map_or_else(|| self.clone(), |it| Self::new(it, &self.name))
+    }
+
     pub(crate) fn is(&self, group: &str, name: &str) -> bool {
         self.group == group && self.name == name
     }
@@ -116,10 +120,13 @@ impl Address {
 
     /// The least inputs that have this address.
     pub(crate) fn as_inputs(&self) -> Map {
-        let metadata = json!({"name": self.name, "namespace": self.namespace});
-        properties(
-            json!({"apiVersion": self.kind.api_version(), "kind": self.kind.name, "metadata": metadata}),
-        )
+        properties(self.as_json())
+    }
+
+    pub(crate) fn as_json(&self) -> Json {
+        let mut metadata = json!({"name": self.name});
+        self.namespace.iter().for_each(|name| metadata["namespace"] = name.as_str().into());
+        json!({"apiVersion": self.kind.api_version(), "kind": self.kind.name, "metadata": metadata})
     }
 
     /// The id that programs see.

@@ -8,14 +8,19 @@ use super::text_at;
 
 /// Names the stack that manages an object. It gets copied, so alone it proves nothing.
 pub(crate) const OWNER: &str = "plumb/owner";
+/// On a pod template: a new value restarts the pods.
+pub(crate) const RESTARTED: &str = "plumb/restarted";
+pub(crate) const MERGE_ENTRIES: &str = "plumb/merge-entries";
 pub(crate) const AUTONAMED: &str = "pulumi.com/autonamed";
 pub(crate) const PATCH_FORCE: &str = "pulumi.com/patchForce";
 pub(crate) const SKIP_AWAIT: &str = "pulumi.com/skipAwait";
 const PROPAGATION: &str = "pulumi.com/deletionPropagationPolicy";
 const TIMEOUT: &str = "pulumi.com/timeoutSeconds";
-const UNSUPPORTED: &[&str] =
-    &["pulumi.com/patchFieldManager", "pulumi.com/replaceUnready", "pulumi.com/waitFor"];
+const FIELD_MANAGER: &str = "pulumi.com/patchFieldManager";
+const UNSUPPORTED: &[&str] = &["pulumi.com/replaceUnready", "pulumi.com/waitFor"];
 
+/// The longest name that the server takes for a field manager.
+const MAX_MANAGER: usize = 128;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 
 fn get<'a>(object: &'a Map, key: &str) -> Option<&'a str> {
@@ -24,6 +29,15 @@ fn get<'a>(object: &'a Map, key: &str) -> Option<&'a str> {
 
 pub(crate) fn is_on(object: &Map, flag: &str) -> bool {
     get(object, flag) == Some("true")
+}
+
+pub(crate) fn field_manager(object: &Map) -> Option<&str> {
+    get(object, FIELD_MANAGER)
+}
+
+/// Whether an annotation tells plumb what to do, and means nothing to the cluster.
+pub(crate) fn is_directive(key: &str) -> bool {
+    key.starts_with("pulumi.com/") || key == MERGE_ENTRIES
 }
 
 pub(crate) fn timeout(object: &Map) -> Duration {
@@ -51,6 +65,14 @@ pub(crate) fn check(object: &Map) -> Result<(), Problem> {
     }
     if get(object, PROPAGATION).is_some() && propagation(object).is_none() {
         return Err(malformed(PROPAGATION, "`foreground`, `background` or `orphan`"));
+    }
+    if field_manager(object)
+        .is_some_and(|it| it.len() > MAX_MANAGER || it.contains(char::is_control))
+    {
+        return Err(malformed(
+            FIELD_MANAGER,
+            &format!("a name of up to {MAX_MANAGER} printable characters"),
+        ));
     }
     Ok(())
 }

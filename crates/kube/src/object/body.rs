@@ -2,61 +2,60 @@
 
 use std::fmt::Write as _;
 
-use plumb_core::{Map, PathPattern, Problem, Value};
+use plumb_core::{Map, Problem, Value};
 use serde_json::Value as Json;
 
-use super::{annotations::OWNER, object_at};
+use super::{address::Kind, annotations, derived};
+use crate::ownership::{claim, path::FieldPath};
+
+/// What checked inputs declare, with the `mark` of the stack that has the object.
+///
+/// A Patch's directives stay off its target, where they would clash with those of other Patches.
+pub(crate) fn declared(inputs: &Map, mark: Option<&str>, is_patch: bool) -> Result<Json, Problem> {
+    let mut object = Value::Object(inputs.clone())
+        .to_exposed_json()
+        .ok_or_else(|| Problem::new("an input is not known"))?;
+    match object.pointer_mut("/metadata/annotations") {
+        Some(Json::Object(map)) if is_patch => {
+            map.retain(|key, _| !annotations::is_directive(key));
+            if map.is_empty() {
+                claim::mark().parent().remove(&mut object);
+            }
+        }
+        None | Some(Json::Null | Json::Object(_)) => {}
+        Some(_) => return Err(Problem::new("`metadata.annotations` is not an object")),
+    }
+    mark.into_iter().for_each(|owner| claim::mark().set(&mut object, owner.into()));
+    derived::add_twins(&Kind::of(inputs)?, &mut object);
+    Ok(object)
+}
 
 /// What must be true of the live object for an apply to go through.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Precondition<'a> {
     /// There is none.
     Absent,
-    /// It is the one with this UID.
-    Uid(&'a str),
+    /// It is this object.
+    Same(&'a Json),
+    /// It is this object, and has not changed.
+    Unchanged(&'a Json),
 }
 
-/// Checked inputs with the owner's mark and the precondition added.
-pub(crate) fn build(
-    inputs: &Map,
-    owner: &str,
-    precondition: Precondition<'_>,
-) -> Result<Json, Problem> {
-    let mut object = inputs.clone();
-    object_at(&mut object, &["metadata", "annotations"])
-        .ok_or_else(|| Problem::new("`metadata.annotations` is not an object"))?
-        .insert(OWNER.into(), owner.into());
-    let (key, value) = match precondition {
-        // The server ignores a version when it creates, and this one is stale for any that exists.
-        Precondition::Absent => ("resourceVersion", "1"),
-        Precondition::Uid(uid) => ("uid", uid),
-    };
-    object_at(&mut object, &["metadata"]).map(|metadata| metadata.insert(key.into(), value.into()));
-    Value::Object(object).to_exposed_json().ok_or_else(|| Problem::new("an input is not known"))
-}
-
-/// `inputs` with the `live` value wherever they declare one that is `ignored`.
-///
-/// Sending the recorded value would undo what somebody has made of it, or conflict with them.
-pub(crate) fn with_live_values(inputs: &Map, live: &Map, ignored: &[PathPattern]) -> Map {
-    /// Takes out what `declared` lacks, so that no field is claimed that was not ours.
-    fn trim(declared: &Map, object: &mut Map) {
-        object.retain(|key, value| {
-            let declared = declared.get(key);
-            if let (Some(declared), Some(object)) =
-                (declared.and_then(Value::as_object), value.as_object_mut())
-            {
-                trim(declared, object);
+impl Precondition<'_> {
+    pub(crate) fn add_to(self, body: &mut Json) {
+        let mut set = |key, value: Json| FieldPath::of(&["metadata", key]).set(body, value);
+        if let Self::Same(live) | Self::Unchanged(live) = self {
+            set("uid", live["metadata"]["uid"].clone());
+        }
+        match self {
+            // The server ignores a version when it creates, and this one is stale for any that exists.
+            Self::Absent => set("resourceVersion", "1".into()),
+            Self::Unchanged(live) => {
+                set("resourceVersion", live["metadata"]["resourceVersion"].clone())
             }
-            declared.is_some()
-        });
+            Self::Same(_) => {}
+        }
     }
-    let mut object = inputs.clone();
-    for pattern in ignored {
-        pattern.restore(live, &mut object);
-    }
-    trim(inputs, &mut object);
-    object
 }
 
 /// JSON text that means the same as YAML, which is how the server reads it.
@@ -121,15 +120,10 @@ mod tests {
     }
 
     #[test]
-    fn an_ignored_field_takes_its_live_value_and_brings_no_others() {
-        let inputs = map(json!({"spec": {"replicas": 1, "image": "new", "labels": {"a": "1"}}}));
-        let live =
-            map(json!({"spec": {"replicas": 5, "image": "old", "labels": {"a": "2", "b": "2"}}}));
-        let ignored = ["spec.replicas", "spec.labels"].map(|it| it.parse().unwrap());
-        assert_eq!(
-            with_live_values(&inputs, &live, &ignored),
-            map(json!({"spec": {"replicas": 5, "image": "new", "labels": {"a": "2"}}}))
-        );
+    fn a_patch_leaves_its_directives_off_its_target() {
+        let inputs = |annotations| json!({"apiVersion": "v1", "kind": "K", "metadata": {"annotations": annotations}});
+        let forced = map(inputs(json!({"pulumi.com/patchForce": "true", "a": "b"})));
+        assert_eq!(declared(&forced, None, true), Ok(inputs(json!({"a": "b"}))));
     }
 
     #[test]

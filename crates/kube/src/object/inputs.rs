@@ -24,14 +24,10 @@ const SERVER_METADATA: &[&str] = &[
 
 /// Validates an object and brings it to the one form in which it is compared and sent.
 pub(crate) fn normalise(token: &TypeToken, inputs: &Map) -> Result<(Kind, Map), Problem> {
-    let class = token.as_str().rsplit(':').next().unwrap_or_default();
     if token.as_str().starts_with("kubernetes:helm.sh/") {
         return Err(Problem::unsupported(format!("the Helm resource `{token}`")));
     }
     let kind = Kind::of(inputs)?;
-    if class.strip_suffix("Patch") == Some(&kind.name) {
-        return Err(Problem::unsupported(format!("the Patch resource `{token}`")));
-    }
     if kind.name.ends_with("List") && inputs.contains_key("items") {
         return Err(Problem::new(format!("`{}` is a list, and not an object", kind.name))
             .hint("declare each of its items as a resource"));
@@ -97,18 +93,20 @@ pub(crate) fn autoname(
     seed: u64,
     prior: Option<&Map>,
 ) -> Result<(), Problem> {
-    if text_at(object, &["metadata", "name"]).is_some() || is_unknown(object, &["metadata", "name"])
-    {
+    if is_named(object) {
         return Ok(());
     }
-    if at(object, &["metadata", "generateName"]).is_some() {
-        return Err(Problem::new("`metadata.generateName` does not work with server-side apply")
-            .hint("remove it: an object with no name gets a random suffix anyway"));
+    if is_unknown(object, &["metadata", "generateName"]) {
+        set_metadata(object, "name", Value::Unknown);
+        return Ok(());
     }
     let drawn = prior.filter(|prior| annotations::is_on(prior, AUTONAMED));
-    let name = match drawn.and_then(|prior| text_at(prior, &["metadata", "name"])) {
-        Some(name) => name.to_owned(),
-        None => format!("{logical_name}-{:08x}", seed as u32),
+    // An apply needs a name, so the suffix of a `generateName` is drawn here too.
+    let prefix = text_at(object, &["metadata", "generateName"]);
+    let name = match (drawn.and_then(|prior| text_at(prior, &["metadata", "name"])), prefix) {
+        (Some(name), _) => name.to_owned(),
+        (None, Some(prefix)) => format!("{prefix}{:05x}", seed & 0xf_ffff),
+        (None, None) => format!("{logical_name}-{:08x}", seed as u32),
     };
     set_metadata(object, "name", name.into());
     if let Some(annotations) = object_at(object, &["metadata", "annotations"]) {
@@ -125,6 +123,11 @@ pub(crate) fn place(object: &mut Map, namespaced: bool, default: Value) {
     } else if text_at(object, &path).is_none() && !is_unknown(object, &path) {
         set_metadata(object, "namespace", default);
     }
+}
+
+/// Whether the program gives a name, known or not.
+pub(crate) fn is_named(object: &Map) -> bool {
+    text_at(object, &["metadata", "name"]).is_some() || is_unknown(object, &["metadata", "name"])
 }
 
 /// Whether the name and namespace are known.
@@ -263,7 +266,6 @@ mod tests {
     fn what_cannot_be_applied_is_refused_by_name() {
         let with = |metadata| json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata});
         for (class, inputs, expected) in [
-            ("PodPatch", with(json!({})), "Patch resource"),
             ("Pod", with(json!({"name": "../x"})), "not a valid `metadata.name`"),
             ("Pod", with(json!({"namespace": 7})), "`metadata.namespace` is not a text"),
             ("Pod", with(json!("text")), "`metadata` is not an object"),
@@ -291,6 +293,8 @@ mod tests {
         assert_eq!(name(&drawn), Some("web-000000ab".into()));
         assert_eq!(named(json!({}), 1, Some(&drawn)), drawn);
         assert_eq!(name(&named(json!({}), 1, Some(&given))), Some("web-00000001".into()));
+        let generated = named(json!({"metadata": {"generateName": "job-"}}), 1, None);
+        assert_eq!(name(&generated), Some("job-00001".into()));
         assert_eq!(name(&named(json!({"metadata": "?"}), 1, Some(&drawn))), None);
     }
 

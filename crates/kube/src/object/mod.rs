@@ -4,10 +4,13 @@ pub(crate) mod address;
 pub(crate) mod annotations;
 pub(crate) mod body;
 pub(crate) mod containment;
+pub(crate) mod derived;
 pub(crate) mod inputs;
+pub(crate) mod notes;
 pub(crate) mod outputs;
+pub(crate) mod patch;
 pub(crate) mod replacement;
-pub(crate) mod takeover;
+pub(crate) mod restart;
 
 use plumb_core::{Map, Value};
 

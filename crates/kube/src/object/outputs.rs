@@ -29,14 +29,16 @@ pub(crate) fn changes(kind: &Kind, live: Json, dry_run: Json, inputs: [&Map; 2])
             metadata.remove("generation");
             metadata.remove("resourceVersion");
         }
-        object_at(&mut object, &["metadata", "annotations"]).map(|map| map.remove(OWNER));
+        if let Some(annotations) = object_at(&mut object, &["metadata", "annotations"]) {
+            annotations.retain(|key, _| key != OWNER && key != LAST_APPLIED);
+        }
         object
     });
     diff::between(&live, &dry_run)
 }
 
 /// How the fields that `inputs` declare have changed from the `old` outputs to the `new`.
-pub(crate) fn drift(inputs: &Map, old: &Map, new: &Map) -> Vec<Change> {
+pub(crate) fn news(inputs: &Map, old: &Map, new: &Map) -> Vec<Change> {
     let is_declared = |change: &Change| {
         let mut path = change.path.0.iter();
         let Some(Segment::Key(first)) = path.next() else { return false };
@@ -158,13 +160,13 @@ mod tests {
     }
 
     #[test]
-    fn only_declared_fields_drift() {
+    fn only_declared_fields_are_news() {
         let inputs = map(json!({"spec": {"replicas": 1, "ports": [{"port": 1}]}}));
         let live = |n| {
             map(json!({"spec": {"replicas": n, "theirs": n, "ports": [{"port": n}]}, "status": n}))
         };
         let paths: Vec<_> =
-            drift(&inputs, &live(1), &live(2)).iter().map(|it| it.path.to_string()).collect();
+            news(&inputs, &live(1), &live(2)).iter().map(|it| it.path.to_string()).collect();
         assert_eq!(paths, ["spec.ports[0].port", "spec.replicas"]);
     }
 

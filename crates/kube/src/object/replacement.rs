@@ -1,10 +1,12 @@
 //! When a change calls for a new object.
 
-use plumb_core::{Map, Segment, diff::Change};
+use plumb_core::{Map, Segment, Value, diff::Change};
+use serde_json::Value as Json;
 
 use super::{
-    address::Kind,
+    address::{Address, Kind},
     annotations::{self, AUTONAMED},
+    at, text_at,
 };
 use crate::settings::Settings;
 
@@ -40,8 +42,34 @@ const BUILT_IN_GROUPS: &[&str] = &[
     "storage.k8s.io",
 ];
 
-/// Another valid name, for asking the server whether it would create the object afresh.
-pub(crate) fn trial_name(name: &str, seed: u64) -> String {
+/// `declared` under another name, for asking the server whether it would create the object afresh.
+pub(crate) fn trial(address: &Address, mut declared: Json, seed: u64) -> (Address, Json) {
+    let name = trial_name(&address.name, seed);
+    declared["metadata"]["name"] = name.as_str().into();
+    // The object that it stands for has these ports still.
+    let ports = declared.pointer_mut("/spec/ports").and_then(Json::as_array_mut);
+    for port in ports.into_iter().flatten().filter(|_| address.kind.is("", "Service")) {
+        port.as_object_mut().map(|port| port.remove("nodePort"));
+    }
+    (Address { name, ..address.clone() }, declared)
+}
+
+pub(crate) fn can_finish(kind: &Kind) -> bool {
+    kind.is("batch", "Job") || kind.is("", "Pod")
+}
+
+/// Whether a Job or a Pod has done its work, and so is not missed once it has been cleaned up.
+pub(crate) fn has_finished(kind: &Kind, outputs: &Map) -> bool {
+    let is_complete = |part: &Value| {
+        let text = |key| part.get(key).and_then(Value::as_str);
+        (text("type"), text("status")) == (Some("Complete"), Some("True"))
+    };
+    let conditions = at(outputs, &["status", "conditions"]);
+    (kind.is("batch", "Job") && conditions.is_some_and(|it| it.any(&is_complete)))
+        || (kind.is("", "Pod") && text_at(outputs, &["status", "phase"]) == Some("Succeeded"))
+}
+
+fn trial_name(name: &str, seed: u64) -> String {
     let stem: String = name.chars().take(40).collect();
     format!("{}-{:08x}", stem.trim_end_matches(['-', '.']), seed as u32)
 }

@@ -15,6 +15,7 @@ use crate::{
         address::{Address, Kind},
         containment::{Account, Member, Stack, Workload, origins},
     },
+    ownership::tenure::{Origin, Tenure},
 };
 
 /// How long a busy server is given to list a kind.
@@ -28,8 +29,8 @@ pub(super) fn holds_others(kind: &Kind) -> bool {
 }
 
 /// Whether a recorded object is the stack's to delete.
-fn is_ours_to_delete(_object: &Object) -> bool {
-    true
+fn is_ours_to_delete(object: &Object) -> bool {
+    Tenure::of(object).is_ok_and(|tenure| tenure.origin != Origin::Adopted)
 }
 
 impl Session<'_> {

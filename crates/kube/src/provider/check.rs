@@ -11,8 +11,9 @@ use super::{Session, failure};
 use crate::cluster::Fact;
 use crate::object::{
     address::{Address, Kind},
-    at, inputs, text_at,
+    at, inputs, patch, text_at,
 };
+use crate::ownership::entries;
 
 /// The part that needs no cluster.
 pub(crate) fn named(
@@ -25,6 +26,11 @@ pub(crate) fn named(
         for pattern in cx.ignored.iter().filter_map(checked_path) {
             pattern.restore(&prior.inputs, &mut object);
         }
+    }
+    if patch::is_patch(cx.urn(), &kind) && !inputs::is_named(&object) {
+        return Err(
+            Problem::new("a Patch has no `metadata.name`").hint("name the object that it patches")
+        );
     }
     inputs::autoname(&mut object, cx.urn().name(), cx.seed(), prior.map(|prior| &*prior.inputs))?;
     Ok((kind, object))
@@ -75,6 +81,13 @@ impl Session<'_> {
         inputs::place(&mut object, served.namespaced, self.default_namespace().into());
         let address = inputs::is_addressed(&object).then(|| Address::of(&object)).transpose()?;
         let identity = address.map(|address| self.seat.identity(&address));
+        let identity = identity.map(|target| match patch::is_patch(self.cx.urn(), kind) {
+            true => {
+                patch::identity(target, prior.and_then(|it| it.identity.as_ref()), self.cx.seed())
+            }
+            false => target,
+        });
+        entries::check(kind, &object)?;
         Ok(Desired { inputs: Arc::new(object), identity })
     }
 

@@ -3,15 +3,11 @@
 use std::time::Duration;
 
 use plumb_core::{Problem, provider::Failure};
-use serde_json::Value as Json;
 
 use super::Session;
 use crate::{
     cluster::{ApiError, Class, Fact},
-    object::{
-        address::{Address, Kind},
-        annotations::{OWNER, PATCH_FORCE},
-    },
+    object::address::{Address, Kind},
 };
 
 /// How long to wait for something that the program does not declare. It may be a typo.
@@ -44,25 +40,11 @@ pub(super) fn being_deleted(address: &Address) -> Failure {
     not_yet("an object of this name is still being deleted".into(), None, problem)
 }
 
-/// The refusal to create over `live`, which this stack has no record of.
-pub(super) fn taken(address: &Address, live: &Json, us: &str) -> Problem {
-    let managers = live["metadata"]["managedFields"].as_array().into_iter().flatten();
-    let mut managers: Vec<_> = managers.filter_map(|entry| entry["manager"].as_str()).collect();
-    managers.dedup();
-    let holder = match live["metadata"]["annotations"][OWNER].as_str() {
-        Some(owner) if owner == us => "It bears this stack's mark, which may be a copy. ".into(),
-        Some(owner) => format!("It bears the mark of the stack `{owner}`. "),
-        None if managers.is_empty() => String::new(),
-        None => format!("It was written by `{}`. ", managers.join("`, `")),
-    };
-    Problem::new(format!("{address} already exists, and this stack has no record of it"))
-        .detail(format!("{holder}It was left as it is."))
-        .hint(format!("to take it over, set the resource option `import` to `{}`", address.id()))
-        .hint("or give the resource another name")
-        .hint(format!(
-            "or, if nothing needs the object, `kubectl delete {}`",
-            address.for_kubectl()
-        ))
+pub(super) fn no_target(address: &Address) -> Failure {
+    let problem = Problem::new(format!("cannot patch {address}: it does not exist"))
+        .hint("check its name and namespace")
+        .hint("if the program creates it, add that resource to the Patch's `dependsOn`");
+    not_yet("the object to patch does not exist yet".into(), Some(UNPROMISED), problem)
 }
 
 fn not_yet(reason: String, patience: Option<Duration>, problem: Problem) -> Failure {
@@ -87,7 +69,17 @@ impl Session<'_> {
     }
 
     pub(super) fn read_failure(&self, address: &Address, error: &ApiError) -> Failure {
-        match self.failure("read", address, error) {
+        self.read_failure_as("read", address, error)
+    }
+
+    /// For a request that changes nothing, such as a dry run of `verb`.
+    pub(super) fn read_failure_as(
+        &self,
+        verb: &str,
+        address: &Address,
+        error: &ApiError,
+    ) -> Failure {
+        match self.failure(verb, address, error) {
             Failure::Unsure(problem) => {
                 not_yet("the API server does not answer".into(), Some(UNANSWERED), problem)
             }
@@ -111,14 +103,9 @@ impl Session<'_> {
             Class::Absent { .. } => not_yet(error.to_string(), Some(UNPROMISED), problem),
             Class::Unsettled | Class::Busy => not_yet(error.to_string(), None, problem),
             Class::Uncertain => Failure::Unsure(problem.hint("run the command again")),
-            Class::Stale => problem
-                .detail("Somebody deleted or replaced it during the run.")
+            Class::Stale | Class::Contested => problem
+                .detail("Somebody changed, deleted or replaced it during the run.")
                 .hint("run the command again")
-                .into(),
-            Class::Contested => problem
-                .detail("Somebody else has set these fields. The object was not changed.")
-                .hint("to leave a field to them, remove it from the program")
-                .hint(format!("to take it over, set the annotation `{PATCH_FORCE}: \"true\"`"))
                 .into(),
             Class::Unauthenticated => {
                 problem.hint("renew your credentials, and run the command again").into()
@@ -132,6 +119,22 @@ impl Session<'_> {
             Class::Immutable | Class::Invalid => {
                 problem.hint("correct the resource in the program").into()
             }
+        }
+    }
+
+    /// As [`Self::failure`], for a dry run of the first write to somebody else's object.
+    pub(super) fn not_adopted(&self, address: &Address, whole: bool, error: &ApiError) -> Failure {
+        let verb = if whole { "adopt" } else { "patch" };
+        match (error.class(), self.read_failure_as(verb, address, error)) {
+            (Class::Immutable, Failure::Refused(problem)) => problem
+                .detail("It exists, and is not this stack's to replace. It was left as it is.")
+                .into(),
+            (Class::Invalid, Failure::Refused(problem)) => problem
+                .detail(
+                    "It exists, and was left as it is. Its other fields stay beside the program's.",
+                )
+                .into(),
+            (_, failure) => failure,
         }
     }
 

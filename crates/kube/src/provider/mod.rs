@@ -2,6 +2,7 @@
 
 mod adopt;
 mod apply;
+mod basis;
 mod cascade;
 mod census;
 pub(crate) mod check;
@@ -12,7 +13,9 @@ pub(crate) mod invoke;
 mod plan;
 mod read;
 mod remove;
+mod replicas;
 mod seat;
+mod update;
 mod wait;
 
 use std::{sync::Arc, time::Duration};
@@ -36,7 +39,10 @@ use self::{
 use crate::{
     Policy,
     cluster::{Cluster, Clusters},
-    object::{address::Address, annotations, containment, outputs, text_at},
+    object::{
+        address::{Address, Kind},
+        annotations, containment, outputs, text_at,
+    },
     render,
     settings::Settings,
 };
@@ -102,7 +108,7 @@ impl Provider for KubeProvider {
         let edits = || diff::between(&prior.object.inputs, &desired.inputs);
         Ok(match self.route(cx, prior.object).await? {
             Route::Here(session) => {
-                let mut assessment: Assessment = session.plan(desired, prior).await?.into();
+                let mut assessment = session.plan(desired, prior).await?;
                 session.seat.keep_notes(&mut assessment.plan, prior.object);
                 assessment
             }
@@ -174,6 +180,24 @@ impl Provider for KubeProvider {
         }
     }
 
+    fn is_provisional(&self, object: &Object) -> bool {
+        replicas::are_held(object)
+    }
+
+    async fn finalise(&self, cx: &Context, object: &Object) -> Result<Object, Failure> {
+        match self.route(cx, object).await? {
+            Route::Here(session) => session.settle_replicas(object).await,
+            _ => Ok(object.clone()),
+        }
+    }
+
+    async fn hand_back(&self, cx: &Context, object: &Object) -> Result<(), Failure> {
+        match self.route(cx, object).await? {
+            Route::Gone(_) | Route::Left(_) => Ok(()),
+            route => route.session()?.hand_back(object).await,
+        }
+    }
+
     async fn remove(&self, cx: &Context, object: &Object) -> Result<Removal, Failure> {
         match self.route(cx, object).await? {
             Route::Gone(_) => Ok(Removal::Gone),
@@ -215,6 +239,10 @@ impl Provider for KubeProvider {
         }
     }
 
+    fn keeps_name(&self, object: &Object) -> bool {
+        Kind::of(&object.inputs).is_ok_and(|kind| kind.is("apps", "StatefulSet"))
+    }
+
     fn checked_path(&self, path: &PathPattern) -> Option<PathPattern> {
         check::checked_path(path)
     }
@@ -250,8 +278,13 @@ impl Session<'_> {
 
     /// The live object, unless it is gone or another one has taken its name.
     async fn read_own(&self, object: &Object) -> Result<Option<Json>, Failure> {
-        let (address, uid) = (Address::of(&object.inputs)?, uid(object)?);
-        Ok(self.read(&address).await?.filter(|live| live["metadata"]["uid"] == uid))
+        self.read_as(object, &Address::of(&object.inputs)?).await
+    }
+
+    /// As [`Self::read_own`], at the version in `address`.
+    async fn read_as(&self, object: &Object, address: &Address) -> Result<Option<Json>, Failure> {
+        let uid = uid(object)?;
+        Ok(self.read(address).await?.filter(|live| live["metadata"]["uid"] == uid))
     }
 
     /// The record of a live object that has these inputs.
@@ -266,6 +299,12 @@ impl Session<'_> {
         self.seat.stamp(&mut object);
         object
     }
+}
+
+/// A record with the outputs of a later look.
+fn seen(object: &Object, live: Json) -> Result<Object, Problem> {
+    let outputs = outputs::of_live(&Kind::of(&object.inputs)?, live, &object.inputs);
+    Ok(Object { outputs: Arc::new(outputs), ..object.clone() })
 }
 
 /// The proof that a live object is the recorded one.

@@ -1,143 +1,222 @@
 //! Decides how a recorded object reaches its goal, from the live object and the server's dry run.
 
 use plumb_core::{
-    Map, Problem, Segment,
+    Problem,
     diff::{self, Change},
-    provider::{Desired, Failure, Known, Object, Plan, Prior, Target},
+    provider::{Assessment, Desired, Failure, Known, Object, Plan, Prior},
 };
 use serde_json::Value as Json;
 
-use super::{Session, failure, is_terminating, uid};
+use super::{
+    Session,
+    basis::{Goal, Write},
+    failure, is_terminating, seen,
+    update::Rehearsal,
+};
 use crate::{
-    cluster::{ApiError, Class, Fact},
+    cluster::{ApiError, Apply, Class, Fact},
     object::{
         address::{Address, Kind},
-        inputs, object_at, outputs, replacement,
-        takeover::{Import, Takeover},
+        body::Precondition,
+        inputs, patch, replacement,
+    },
+    ownership::{
+        claim,
+        tenure::{Origin, Tenure},
     },
 };
 
 impl Session<'_> {
-    pub(super) async fn plan(&self, desired: &Desired, prior: Prior<'_>) -> Result<Plan, Failure> {
+    pub(super) async fn plan(
+        &self,
+        desired: &Desired,
+        prior: Prior<'_>,
+    ) -> Result<Assessment, Failure> {
         let (old, new) = (&*prior.object.inputs, &*desired.inputs);
         let (address, kind) = (Address::of(old)?, Kind::of(new)?);
         let edits = diff::between(old, new);
         if !inputs::is_addressed(new) {
-            return Ok(replace(edits, "its name or namespace is not known yet"));
+            return Ok(replace(edits, "its name or namespace is not known yet").into());
         }
         if Address::of(new)?.to_string() != address.to_string() {
-            return Ok(replace(edits, "its name or namespace changes"));
+            return Ok(replace(edits, "its name or namespace changes").into());
+        }
+        let was_patch =
+            prior.object.identity.as_ref().is_some_and(|it| patch::split(it).1.is_some());
+        if was_patch != self.is_patch(&address) {
+            return Err(Problem::new(format!(
+                "{address} cannot change between a Patch and a whole object under one record"
+            ))
+            .hint("remove the alias")
+            .into());
         }
 
         // It is read at the version that is wanted, to be compared with the dry run.
         let address = Address { kind, ..address };
-        let uid = uid(prior.object)?;
-        let live = match self.read(&address).await?.filter(|it| it["metadata"]["uid"] == uid) {
+        let live = match self.read_as(prior.object, &address).await? {
             Some(live) if !is_terminating(&live) => live,
+            _ if old == new
+                && !prior.interrupted
+                && replacement::has_finished(&address.kind, &prior.object.outputs) =>
+            {
+                return Ok(Plan::Same.into());
+            }
             Some(_) if !self.cx.is_preview() => return Err(failure::being_deleted(&address)),
-            _ => return Ok(Plan::Recreate),
+            _ => return Ok(Plan::Recreate.into()),
         };
-        let takeover = Takeover::noted(&prior.object.private);
-        if old == new && !prior.interrupted && !takeover.drifted {
-            return Ok(Plan::Same);
-        }
         if replacement::renames(&address.kind, new, &edits, self.settings) {
-            return Ok(replace(edits, "new data gets a new name, so that its users restart"));
+            return Ok(replace(edits, "new data gets a new name, so that its users restart").into());
         }
-        if let Some(defined) = Kind::defined_by(new).filter(|_| address.kind.is_definition()) {
+
+        let (mut object, tenure) = (prior.object.clone(), Tenure::of(prior.object)?);
+        Tenure { unsure: prior.interrupted, ..tenure }.note(&mut object.private);
+        let mut assessment = self.assess(&object, desired, edits, live).await?;
+        match &assessment.plan {
+            Plan::Equivalent(object) if object == prior.object => assessment.plan = Plan::Same,
+            Plan::Update(_) if prior.interrupted => {
+                assessment.intent = assessment.intent.or(Some(object.private))
+            }
+            _ => {}
+        }
+        Ok(assessment)
+    }
+
+    async fn assess(
+        &self,
+        object: &Object,
+        desired: &Desired,
+        edits: Vec<Change>,
+        live: Json,
+    ) -> Result<Assessment, Failure> {
+        let (address, goal) = (Address::of(&desired.inputs)?, Goal::Declared(desired));
+        if let Some(defined) = Kind::defined_by(&desired.inputs)
+            .filter(|_| address.kind.is_definition() && !edits.is_empty())
+        {
             self.cluster.remember(Fact::ChangesKind(defined.to_string()));
         }
-        let unserved = self.cx.is_preview() && !self.is_served(&address).await?;
-        if Known::new(desired).is_none() || unserved {
-            return Ok(Plan::Update(edits));
+        if Known::new(desired).is_none()
+            || (self.cx.is_preview() && !self.is_served(&address).await?)
+        {
+            let drift = self.draft(object, Goal::Recorded, live)?.report().drift();
+            return Ok(Assessment { drift, ..Plan::Update(edits).into() });
         }
-        // Until an imported object's fields have changed hands, a dry run would remove none.
-        if takeover.import == Import::Declared && edits.iter().any(may_remove) {
-            return Ok(Plan::Update(edits));
+
+        let mut write = self.draft(object, goal, live)?;
+        if object.inputs == desired.inputs && !write.draft.is_due && !write.draft.intent.unsure {
+            return Ok(self.unchanged(object, &write)?);
         }
-        match self.send(&address, new, Target::Existing(prior.object), true).await? {
-            Ok(dry_run) => Ok(self.compare(&address, desired, prior.object, live, dry_run.body)),
-            Err(error) => self.plan_refused(&address, new, edits, &error).await,
-        }
+        let (changes, dry_run) = match self.dry_run(object, goal, &mut write).await? {
+            Ok(answer) => (write.changes(answer.body.clone()), Some(answer)),
+            Err(error) if error.class() == Class::Immutable => {
+                self.check_replaceable(&write, &error).await?;
+                return Ok(replace(edits, &error.to_string()).into());
+            }
+            Err(error) if self.is_inconclusive(&write, &error) => {
+                if error.class() == Class::Invalid && write.draft.handover.is_some() {
+                    self.check_valid(&write).await?;
+                }
+                (edits, None)
+            }
+            Err(error) => return Err(self.read_failure_as("update", &address, &error)),
+        };
+
+        let is_needless = changes.is_empty() && dry_run.is_some() && !write.draft.moves_fields();
+        let plan = match is_needless {
+            true => Plan::Equivalent(self.written(&write, write.live.clone())),
+            false => self.refusal(&write).map_or(Ok(Plan::Update(changes)), Err)?,
+        };
+        let (reasons, drift, intent) =
+            (write.reasons(), write.report().drift(), write.intent(object));
+        self.cx.leave(Rehearsal { write, dry_run });
+        Ok(Assessment { plan, reasons, drift, intent: intent.filter(|_| !is_needless) })
     }
 
-    fn compare(
-        &self,
-        address: &Address,
-        desired: &Desired,
-        prior: &Object,
-        live: Json,
-        dry_run: Json,
-    ) -> Plan {
-        let changes = outputs::changes(
-            &address.kind,
-            live.clone(),
-            dry_run,
-            [&prior.inputs, &desired.inputs],
-        );
-        if changes.is_empty() {
-            let mut object = self.object(address, &desired.inputs, live);
-            Takeover::noted(&prior.private).matched(false).note(&mut object.private);
-            Plan::Equivalent(object)
-        } else {
-            Plan::Update(changes)
+    /// The plan for a resource that the program has not changed. Its outputs stay as recorded,
+    /// unless they have yet to show that it has finished.
+    fn unchanged(&self, object: &Object, write: &Write) -> Result<Assessment, Problem> {
+        if let Some(stack) = claim::other_stack(&write.live, self.owner, &write.draft.after)
+            && !self.is_patch(&write.address)
+            && write.draft.after.shares.is_empty()
+        {
+            self.cx.warn(format!("{stack} has taken {} over; remove the resource from this program, and the object stays", write.address));
         }
+        let (kind, mut object) = (&write.address.kind, object.clone());
+        if replacement::can_finish(kind) && !replacement::has_finished(kind, &object.outputs) {
+            let seen = seen(&object, write.live.clone())?;
+            object = if replacement::has_finished(kind, &seen.outputs) { seen } else { object };
+        }
+        write.note(&mut object.private);
+        Ok(Assessment { drift: write.report().drift(), ..Plan::Equivalent(object).into() })
     }
 
-    async fn plan_refused(
-        &self,
-        address: &Address,
-        inputs: &Map,
-        edits: Vec<Change>,
-        error: &ApiError,
-    ) -> Result<Plan, Failure> {
+    /// Whether a dry run's refusal says nothing about the real write, which comes after other steps.
+    pub(super) fn is_inconclusive(&self, write: &Write, error: &ApiError) -> bool {
         match error.class() {
-            Class::Immutable => {
-                self.check_replaceable(address, inputs, error).await?;
-                Ok(replace(edits, &error.to_string()))
+            Class::Invalid if write.draft.handover.is_some() => true,
+            _ if !self.cx.is_preview() => false,
+            Class::Forbidden => {
+                self.cx.warn(format!("the server would not check this change: {error}"));
+                true
             }
-            Class::Forbidden | Class::Unsettled if self.cx.is_preview() => Ok(Plan::Update(edits)),
-            Class::Invalid if self.cx.is_preview() && self.schema_changes(&address.kind) => {
-                Ok(Plan::Update(edits))
-            }
-            Class::Uncertain => Err(self.read_failure(address, error)),
-            _ => Err(self.failure("update", address, error)),
+            Class::Invalid => self.schema_changes(&write.address.kind),
+            class => class == Class::Unsettled,
         }
     }
 
-    /// Nothing is deleted for a successor that the server would refuse too.
-    async fn check_replaceable(
-        &self,
-        address: &Address,
-        inputs: &Map,
-        refusal: &ApiError,
-    ) -> Result<(), Failure> {
-        let problem = Problem::new(format!("cannot update {address}")).detail(refusal.to_string());
-        if !replacement::is_disposable(&address.kind) {
-            return Err(problem
-                .detail("Replacing it could destroy data, so it was left as it is.")
-                .hint("undo the change, or give the resource a new `metadata.name` to replace it")
-                .into());
+    /// Fields don't change hands for an update that the server would refuse anyway.
+    async fn check_valid(&self, write: &Write) -> Result<(), Failure> {
+        match self.try_afresh(write).await? {
+            Some(error)
+                if write.draft.intent.origin != Origin::Adopted
+                    && error.class() == Class::Invalid =>
+            {
+                Err(self.failure("update", &write.address, &error))
+            }
+            _ => Ok(()),
         }
-        let name = replacement::trial_name(&address.name, self.cx.seed());
-        let mut trial = inputs.clone();
-        object_at(&mut trial, &["metadata"])
-            .map(|it| it.insert("name".into(), name.as_str().into()));
-        match self.send(&Address { name, ..address.clone() }, &trial, Target::New, true).await? {
-            Ok(_) => Ok(()),
-            Err(error) => Err(problem
+    }
+
+    /// Nothing is deleted that is not ours, holds data, or has a successor that would be refused too.
+    async fn check_replaceable(&self, write: &Write, refusal: &ApiError) -> Result<(), Failure> {
+        let address = &write.address;
+        let problem = Problem::new(format!("cannot update {address}")).detail(refusal.to_string());
+        let problem = if write.draft.intent.origin == Origin::Adopted {
+            problem
+                .detail("It is not this stack's to replace, so it was left as it is.")
+                .hint("undo the change, or delete the object yourself and run `plumb up` again")
+        } else if let Some(error) = self.try_afresh(write).await? {
+            problem
                 .detail(format!(
                     "It was left as it is, since a new one would be refused too:\n{error}"
                 ))
                 .hint("correct the resource in the program")
-                .into()),
-        }
+        } else if address.kind.is("apps", "StatefulSet") {
+            problem
+                .detail("It was left as it is. A new template would not change the volume claims that exist.")
+                .hint(format!("to replace it under the same name and keep its claims, add `--replace '{}'`", self.cx.urn()))
+                .hint("to keep its pods running meanwhile, first set the annotation `pulumi.com/deletionPropagationPolicy: orphan`")
+        } else if !replacement::is_disposable(&address.kind) {
+            problem.detail("Replacing it could destroy data, so it was left as it is.").hint(
+                format!(
+                    "undo the change, or ask for a replacement with `--replace '{}'`",
+                    self.cx.urn()
+                ),
+            )
+        } else {
+            return Ok(());
+        };
+        Err(problem.into())
     }
-}
 
-/// Whether a field goes, or perhaps an element of a list, which a changed key would rename.
-fn may_remove(edit: &Change) -> bool {
-    edit.new.is_none() || edit.path.0.iter().any(|segment| matches!(segment, Segment::Index(_)))
+    /// Why the server would refuse the program's object as a new one, if it would.
+    async fn try_afresh(&self, write: &Write) -> Result<Option<ApiError>, Failure> {
+        let declared = self.declared(&write.desired.inputs, Origin::Created)?;
+        let (address, body) = replacement::trial(&write.address, declared, self.cx.seed());
+        let options = Apply { manager: &write.manager, force: true, dry_run: true };
+        let error = self.send(&address, body, Precondition::Absent, options).await?.err();
+        // The old object still counts against a quota, and a CRD has only one valid name.
+        Ok(error.filter(|it| !it.is_over_quota() && !address.kind.is_definition()))
+    }
 }
 
 fn replace(changes: Vec<Change>, reason: &str) -> Plan {

@@ -4,16 +4,23 @@ use std::sync::Arc;
 
 use plumb_core::{
     Map, Problem, Value,
+    event::Role,
     provider::{Failure, Lookup, Object, Observed},
 };
 use serde_json::Value as Json;
 
-use super::{Session, failure};
-use crate::object::{
-    address::{Address, Kind},
-    annotations::OWNER,
-    inputs, outputs,
-    takeover::{Import, Takeover},
+use super::{Session, basis::Goal, failure, seen};
+use crate::{
+    object::{
+        address::{Address, Kind},
+        annotations::OWNER,
+        inputs, outputs, replacement,
+    },
+    ownership::{
+        claim,
+        managers::Managers,
+        tenure::{Origin, Tenure},
+    },
 };
 
 impl Session<'_> {
@@ -24,6 +31,14 @@ impl Session<'_> {
                 .by_id(id)
                 .await?
                 .map(|(address, live)| self.object(&address, &Arc::new(address.as_inputs()), live)),
+            Lookup::Import(_)
+                if self.cx.urn().type_token().as_str().ends_with("Patch")
+                    && !self.is_kind_served().await? =>
+            {
+                return Err(Problem::new("a Patch cannot be imported")
+                    .hint("remove `import`: a Patch takes its fields by itself")
+                    .into());
+            }
             Lookup::Import(id) => match self.by_id(id).await? {
                 Some((address, live)) => {
                     let mark = live["metadata"]["annotations"][OWNER].as_str();
@@ -33,11 +48,7 @@ impl Session<'_> {
                              run `plumb state delete` there, or either stack can delete it"
                         ));
                     }
-                    let inputs =
-                        Arc::new(inputs::of_live(&self.cx.urn().type_token(), live.clone())?);
-                    let mut object = self.object(&address, &inputs, live);
-                    Takeover { drifted: false, import: Import::Found }.note(&mut object.private);
-                    Some(object)
+                    Some(self.imported(&address, live)?)
                 }
                 None => None,
             },
@@ -45,18 +56,50 @@ impl Session<'_> {
         Ok(object.map(Observed::from))
     }
 
+    /// EKS's own objects are only ever borrowed.
+    fn imported(&self, address: &Address, live: Json) -> Result<Object, Problem> {
+        let origin =
+            if claim::is_eks_own(&live, None) { Origin::Adopted } else { Origin::Imported };
+        let former = Managers::of(&live)
+            .all()
+            .filter(|it| !it.is_on_duty())
+            .map(|it| it.manager.clone())
+            .collect();
+        let inputs = Arc::new(inputs::of_live(&self.cx.urn().type_token(), live.clone())?);
+        let mut object = self.object(address, &inputs, live);
+        Tenure { origin, former, as_found: true, ..Tenure::default() }.note(&mut object.private);
+        Ok(object)
+    }
+
     async fn refresh(&self, recorded: &Object) -> Result<Option<Observed>, Failure> {
-        let Some(live) = self.read_own(recorded).await? else { return Ok(None) };
-        let mut object = self.object(&Address::of(&recorded.inputs)?, &recorded.inputs, live);
-        let drift = outputs::drift(&recorded.inputs, &recorded.outputs, &object.outputs);
-        let mut takeover = Takeover::noted(&recorded.private);
-        takeover.drifted |= !drift.is_empty();
-        takeover.note(&mut object.private);
-        Ok(Some(Observed {
-            object,
-            news: drift.clone(),
-            drift: drift.into_iter().map(Into::into).collect(),
-        }))
+        let Some(live) = self.read_own(recorded).await? else {
+            let has_finished =
+                replacement::has_finished(&Kind::of(&recorded.inputs)?, &recorded.outputs);
+            return Ok(has_finished.then(|| recorded.clone().into()));
+        };
+        let mut object = seen(recorded, live.clone())?;
+        if self.cx.subject().role == Role::External {
+            return Ok(Some(object.into()));
+        }
+
+        let mut tenure = Tenure::of(recorded)?;
+        let mut news = outputs::news(&recorded.inputs, &recorded.outputs, &object.outputs);
+        // An import's inputs are measured by, although they are no program's.
+        let mut measured = recorded.clone();
+        Tenure { as_found: false, set_back: false, ..tenure.clone() }.note(&mut measured.private);
+        let write = self.draft(&measured, Goal::Recorded, live)?;
+        let drift = write.report().drift();
+        if drift.is_empty() || !tenure.set_back {
+            news = drift.iter().map(|it| it.change.clone()).collect();
+        }
+        tenure.set_back = !drift.is_empty();
+        tenure.note(&mut object.private);
+        Ok(Some(Observed { object, news, drift }))
+    }
+
+    async fn is_kind_served(&self) -> Result<bool, Failure> {
+        let kind = Kind::of_token(&self.cx.urn().type_token())?;
+        self.is_served(&Address { kind, namespace: None, name: String::new() }).await
     }
 
     /// The id is `<namespace>/<name>`, or a name alone.

@@ -1,39 +1,95 @@
-//! Deletes an object by its UID.
+//! Deletes an object by its UID, or hands it back if it is not ours to delete.
 
 use plumb_core::{
-    Map,
+    Map, Problem,
     provider::{Failure, Object, Occasion, Parting, Removal},
 };
+use serde_json::{Value as Json, json};
+use tokio::sync::Mutex;
 
-use super::{Session, cascade, uid};
+use super::{
+    Session,
+    basis::{Goal, Write},
+    cascade, is_terminating, uid,
+};
 use crate::{
     cluster::Class,
     object::{
         address::{Address, Kind},
         annotations,
     },
+    ownership::{
+        claim::{self, Keeper},
+        draft::Aim,
+        entries,
+        tenure::{Origin, Tenure},
+    },
 };
+
+/// Objects are handed back one at a time: a Patch may pass a field to another that is leaving too.
+static HANDING_BACK: Mutex<()> = Mutex::const_new(());
 
 impl Session<'_> {
     pub(super) async fn plan_removal(
         &self,
         object: &Object,
-        _: Occasion,
+        occasion: Occasion,
     ) -> Result<Parting, Failure> {
+        let Some(live) = self.read_own(object).await?.filter(|it| !is_terminating(it)) else {
+            return Ok(Parting::default());
+        };
         let address = Address::of(&object.inputs)?;
-        if cascade::holds_others(&address.kind)
-            && let Some(live) = self.read_own(object).await?
+        let Some(keeper) = self.keeper(object, &live)? else {
+            let reasons = match occasion {
+                _ if cascade::holds_others(&address.kind) => self.cascade(&address, &live).await?,
+                Occasion::Replacement => check_keeps_claims(&address, object, &live)?,
+                Occasion::Removal => Vec::new(),
+            };
+            return Ok(Parting { reasons, ..Parting::default() });
+        };
+
+        let mut parting = Parting {
+            keeps: true,
+            reasons: vec![keeper.reason(self.is_patch(&address))],
+            changes: Vec::new(),
+        };
+        if let Some((goal, mut write)) =
+            self.farewell(object, &keeper, live)?.filter(|_| occasion == Occasion::Removal)
         {
-            return Ok(Parting {
-                reasons: self.cascade(&address, &live).await?,
-                ..Parting::default()
-            });
+            match self.dry_run(object, goal, &mut write).await? {
+                Ok(answer) => parting.changes = write.changes(answer.body),
+                Err(error) if self.is_inconclusive(&write, &error) => {}
+                Err(error) => {
+                    return Err(stuck(self.read_failure_as("hand back", &address, &error)));
+                }
+            }
+            parting.reasons.extend(write.reasons());
         }
-        Ok(Parting::default())
+        Ok(parting)
+    }
+
+    pub(super) async fn hand_back(&self, object: &Object) -> Result<(), Failure> {
+        let _turn = HANDING_BACK.lock().await;
+        let Some(live) = self.read_own(object).await? else { return Ok(()) };
+        // If the last foreign entry has gone since the plan, the map stays all the same.
+        let keeper = self.keeper(object, &live)?.unwrap_or(Keeper::Sharers);
+        let Some((goal, write)) = self.farewell(object, &keeper, live)? else { return Ok(()) };
+        self.update(object, goal, write).await.map(drop).map_err(stuck)
     }
 
     pub(super) async fn remove(&self, object: &Object) -> Result<Removal, Failure> {
-        let (address, uid) = (Address::of(&object.inputs)?, uid(object)?);
+        let (address, tenure) = (Address::of(&object.inputs)?, Tenure::of(object)?);
+        let mut preconditions = json!({"uid": uid(object)?});
+        // Somebody may add an entry at any moment, so the look must hold until the deletion.
+        let is_shared = !entries::keys(&address.kind, &object.inputs)?.is_empty();
+        if is_shared || tenure.origin == Origin::Adopted {
+            let Some(live) = self.read_own(object).await? else { return Ok(Removal::Gone) };
+            if !is_terminating(&live) && self.keeper(object, &live)?.is_some() {
+                return self.hand_back(object).await.map(|()| Removal::Gone);
+            }
+            preconditions["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+        }
+
         let collection = self.cluster.discovery.any_collection(&address).await;
         // A kind goes only after all its objects.
         let Some(collection) = collection.map_err(|error| self.read_failure(&address, &error))?
@@ -41,9 +97,18 @@ impl Session<'_> {
             return Ok(Removal::Gone);
         };
         let propagation = propagation(&address.kind, &object.inputs);
-        match self.cluster.api.delete(&collection, &address.name, uid, propagation).await {
+        match self.cluster.api.delete(&collection, &address.name, &preconditions, propagation).await
+        {
             Ok(None) => Ok(Removal::Gone),
             Ok(Some(_)) => Ok(Removal::Pending),
+            Err(error) if error.class() == Class::Stale && is_shared => {
+                let problem = self.failure("delete", &address, &error).into_problem();
+                Err(Failure::NotYet {
+                    reason: "others keep changing it".into(),
+                    patience: None,
+                    problem,
+                })
+            }
             // Another object has its name, or it is already being deleted. The wait tells which.
             Err(error) if error.class() == Class::Stale => Ok(Removal::Pending),
             Err(error) => {
@@ -51,6 +116,69 @@ impl Session<'_> {
             }
         }
     }
+
+    fn keeper(&self, object: &Object, live: &Json) -> Result<Option<Keeper>, Problem> {
+        let (tenure, kind) = (Tenure::of(object)?, Kind::of(&object.inputs)?);
+        let declared = self.declared(&object.inputs, tenure.origin)?;
+        let mut has_foreign_entries = None;
+        if !entries::keys(&kind, &object.inputs)?.is_empty() {
+            let write = self.draft(object, Goal::Parted(Aim::HandBack), live.clone())?;
+            let mut keys = live["data"].as_object().into_iter().flat_map(|it| it.keys());
+            has_foreign_entries = Some(
+                write.draft.leaves_entries || keys.any(|key| declared["data"].get(key).is_none()),
+            );
+        }
+        Ok(claim::keeper(live, &declared, &tenure, self.owner, has_foreign_entries))
+    }
+
+    /// The last write to an object that stays, if there is one to make.
+    fn farewell(
+        &self,
+        object: &Object,
+        keeper: &Keeper,
+        live: Json,
+    ) -> Result<Option<(Goal<'static>, Write)>, Problem> {
+        let goal = Goal::Parted(match (keeper, Tenure::of(object)?.origin) {
+            (Keeper::Stack(_), _) => return Ok(None),
+            // What these fields were before the stack is not known.
+            (Keeper::Eks, _) | (_, Origin::Imported) => Aim::Leave,
+            (Keeper::Host | Keeper::Sharers, _) => Aim::HandBack,
+        });
+        let write = self.draft(object, goal, live)?;
+        Ok(write.draft.is_due.then_some((goal, write)))
+    }
+}
+
+/// Adds the way out of a handing back that can't be done.
+fn stuck(failure: Failure) -> Failure {
+    match failure {
+        Failure::Refused(mut problem) => {
+            problem.hints = vec![
+                "to leave the object as it is, drop its record with `plumb state delete`".into(),
+            ];
+            problem.into()
+        }
+        other => other,
+    }
+}
+
+/// A StatefulSet's successor has its name, and so its volume claims, unless those go with it.
+fn check_keeps_claims(
+    address: &Address,
+    object: &Object,
+    live: &Json,
+) -> Result<Vec<String>, Problem> {
+    if !address.kind.is("apps", "StatefulSet") {
+        return Ok(Vec::new());
+    }
+    let deletes_claims =
+        live["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] == "Delete";
+    if deletes_claims && propagation(&address.kind, &object.inputs) != "Orphan" {
+        return Err(Problem::new(format!("replacing {address} would delete its volume claims"))
+            .detail("It was left as it is.")
+            .hint("first set `persistentVolumeClaimRetentionPolicy.whenDeleted` to `Retain`, in an `up` of its own"));
+    }
+    Ok(vec!["it keeps its name and its volume claims".into()])
 }
 
 /// A workload goes after its pods, so that they stop before what they use is removed.

@@ -9,7 +9,7 @@ use plumb_core::{
 };
 use serde_json::Value as Json;
 
-use super::Session;
+use super::{Session, seen};
 use crate::{
     cluster::{Class, Collection, Fact, Topic},
     object::{
@@ -64,10 +64,7 @@ impl Session<'_> {
             }
         };
         let live = self.until(&address, slices.as_ref(), look).await?;
-        Ok(Object {
-            private: object.private.clone(),
-            ..self.object(&address, &object.inputs, live)
-        })
+        seen(object, live)
     }
 
     pub(super) async fn wait_removed(&self, object: &Object) -> Result<(), Problem> {

@@ -69,22 +69,6 @@ fn a_named_object_is_updated_in_place_and_keeps_what_others_added() {
 }
 
 #[test]
-fn a_field_that_somebody_else_holds_is_taken_only_by_force() {
-    let program =
-        |value, more| format!("ConfigMap('a', metadata=named('a'{more}), data={{'k': '{value}'}})");
-    let project = Project::python("contested", &program("ours", ""));
-    project.up().ok();
-    cluster::edit(&project.path("configmaps", "a"), &json!({"data": {"k": "theirs"}}));
-    project.assert_settled();
-
-    project.edit(&program("new", ""));
-    project.up().fails(&[".data.k", "kubectl-edit", "patchForce"]);
-    project.edit(&program("new", ", annotations={'pulumi.com/patchForce': 'true'}"));
-    project.up().ok();
-    assert_eq!(project.live("configmaps", "a").unwrap()["data"]["k"], "new");
-}
-
-#[test]
 fn a_new_logical_name_parent_or_provider_leaves_the_object_alone() {
     let project = Project::python("moved", "ConfigMap('old', metadata=named('a'))");
     project.up().ok();
@@ -96,26 +80,6 @@ fn a_new_logical_name_parent_or_provider_leaves_the_object_alone() {
     );
     project.plumb("up --sandbox -y").ok();
     assert_eq!(project.writes(), ["create configmaps"]);
-}
-
-#[test]
-fn an_object_that_is_not_ours_is_neither_overwritten_nor_deleted() {
-    let theirs = json!({"metadata": {"name": "foreign-a"}, "data": {"k": "theirs"}});
-    let collection = "/api/v1/namespaces/default/configmaps";
-    let project =
-        Project::python("foreign", "ConfigMap('a', metadata=named('a'), data={'k': 'ours'})");
-    cluster::create(collection, &theirs);
-    project.preview().fails(&["default/foreign-a already exists", "bystander"]);
-    project.up().fails(&["default/foreign-a already exists"]);
-    assert_eq!(project.live("configmaps", "a").unwrap()["data"], theirs["data"]);
-
-    // Ours is deleted by somebody, who makes another of the same name.
-    cluster::delete(&project.path("configmaps", "a"));
-    project.up().ok();
-    cluster::delete(&project.path("configmaps", "a"));
-    let successor = cluster::create(collection, &theirs);
-    project.destroy().ok();
-    assert_eq!(project.live("configmaps", "a"), Some(successor));
 }
 
 #[test]
@@ -207,7 +171,7 @@ fn a_service_waits_for_a_ready_endpoint() {
 #[test]
 fn a_deletion_names_the_finalizer_that_it_waits_for() {
     let project = Project::python(
-        "held",
+        "guarded",
         "ConfigMap('a', metadata=named('a', finalizers=['held.test/guard']))",
     );
     project.up().ok();

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
 
+mod adoption;
 mod automation;
 mod cascade;
 mod clusters;
@@ -10,8 +11,10 @@ mod configuration;
 mod credentials;
 mod drift;
 mod dynamic;
+mod entries;
 mod examples;
 mod failures;
+mod fields;
 mod hooks;
 mod hosts;
 mod immutability;
@@ -22,6 +25,7 @@ mod manifests;
 mod normalisation;
 mod operations;
 mod options;
+mod patches;
 mod plugin_install;
 mod plugins;
 mod protocol;
@@ -33,5 +37,6 @@ mod state_edits;
 mod support;
 mod terminal;
 mod transforms;
+mod updates;
 mod values;
 mod webhooks;

@@ -97,6 +97,26 @@ pub(crate) fn edit(path: &str, patch: &Json) {
     plane().cluster().edit(path, patch);
 }
 
+/// Changes an object under the name of another tool.
+pub(crate) fn edit_as(manager: &str, path: &str, patch: &Json) -> Json {
+    let path = format!("{path}?fieldManager={manager}");
+    plane().cluster().request("PATCH", &path, "application/merge-patch+json", patch).unwrap()
+}
+
+/// A forced server-side apply under the name of another tool.
+pub(crate) fn apply_as(manager: &str, path: &str, object: &Json) -> Json {
+    let mut object = object.clone();
+    object["metadata"]["name"] = path.rsplit('/').next().into();
+    let path = format!("{path}?fieldManager={manager}&force=true");
+    plane().cluster().request("PATCH", &path, "application/apply-patch+yaml", &object).unwrap()
+}
+
+/// The names of an object's field managers.
+pub(crate) fn managers(object: &Json) -> Vec<&str> {
+    let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
+    entries.map(|entry| entry["manager"].as_str().unwrap()).collect()
+}
+
 pub(crate) fn delete(path: &str) {
     plane().cluster().delete(path);
 }

@@ -1,0 +1,221 @@
+//! `aws-auth`, and other lists that are owned entry by entry.
+
+use std::{
+    collections::BTreeSet,
+    sync::{
+        Mutex, MutexGuard,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread,
+};
+
+use plumb_core::lock;
+use serde_json::{Value as Json, json};
+
+use crate::support::{Project, cluster, plane};
+
+const MAPS: &str = "/api/v1/namespaces/kube-system/configmaps";
+const AWS_AUTH: &str = "/api/v1/namespaces/kube-system/configmaps/aws-auth";
+
+/// A cluster has one `aws-auth`, so the tests take turns, each starting without it.
+fn turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    let turn = lock(&TURN);
+    cluster::get(AWS_AUTH).inspect(|_| cluster::delete(AWS_AUTH));
+    turn
+}
+
+fn entry(role: &str) -> String {
+    format!(
+        "- groups:\n  - {role}s\n  rolearn: arn:aws:iam::111122223333:role/{role}\n  username: {role}\n"
+    )
+}
+
+fn program(roles: &[&str]) -> String {
+    let text: String = roles.iter().map(|role| entry(role)).collect();
+    format!(
+        "ConfigMap('auth', metadata={{'name': 'aws-auth', 'namespace': 'kube-system'}}, data={{'mapRoles': {text:?}}})"
+    )
+}
+
+/// The user names in the live `mapRoles`.
+fn roles() -> Vec<String> {
+    let map = cluster::get(AWS_AUTH).unwrap();
+    let list: Vec<Json> =
+        plumb_core::yaml::document(map["data"]["mapRoles"].as_str().unwrap()).unwrap();
+    list.iter().map(|entry| entry["username"].as_str().unwrap().to_owned()).collect()
+}
+
+/// Adds a role as EKS and `kubectl edit` do: it reads, and writes if nothing has changed meanwhile.
+fn add_role(manager: &str, role: &str) {
+    let (cluster, query) = (plane().cluster(), format!("?fieldManager={manager}"));
+    loop {
+        let (method, path, mut map) = match cluster.get(AWS_AUTH) {
+            Some(map) => ("PUT", AWS_AUTH, map),
+            None => ("POST", MAPS, json!({"metadata": {"name": "aws-auth"}})),
+        };
+        let before =
+            map["data"]["mapRoles"].as_str().filter(|it| it.trim() != "[]").unwrap_or_default();
+        map["data"]["mapRoles"] = format!("{before}{}", entry(role)).into();
+        match cluster.attempt(method, &format!("{path}{query}"), "application/json", &map) {
+            Err(kube::Error::Api(status)) if matches!(status.code, 404 | 409) => {}
+            written => return drop(written.unwrap()),
+        }
+    }
+}
+
+#[test]
+fn eks_may_write_aws_auth_before_after_or_between_our_read_and_write() {
+    // A hook runs after the plan has read the cluster, and before the write.
+    let hook = "def meanwhile(_):\n    \
+                    if not pulumi.runtime.is_dry_run(): print('planned', flush=True)\n    \
+                    while not os.path.exists('go'): time.sleep(0.02)\n\
+                hooks = pulumi.ResourceHookBinding(before_create=[pulumi.ResourceHook('meanwhile', meanwhile)])\n";
+    let ours = program(&["admin"]);
+    let hooked = format!("{hook}{}, opts=ResourceOptions(hooks=hooks))", &ours[..ours.len() - 1]);
+    for order in ["before", "between", "after"] {
+        let _turn = turn();
+        let project = Project::python(&format!("eks-{order}"), &hooked);
+        let eks = |now| (order == now).then(|| add_role("vpcLambda", "node"));
+        eks("before");
+        let mut up = project.start("up --sandbox -f");
+        up.says("planned");
+        eks("between");
+        project.write("go", "");
+        up.wait().ok();
+        eks("after");
+
+        assert_eq!(
+            BTreeSet::from_iter(roles()),
+            ["admin", "node"].map(String::from).into(),
+            "{order}"
+        );
+        project.assert_settled();
+        project.destroy().ok();
+        assert_eq!(
+            cluster::get(AWS_AUTH).unwrap()["data"],
+            json!({"mapRoles": entry("node")}),
+            "{order}"
+        );
+    }
+}
+
+#[test]
+fn hand_added_roles_survive_requoting_edits_and_a_destroy() {
+    let _turn = turn();
+    let project = Project::python("hand-added", &program(&["admin", "ci"]));
+    project.up().ok();
+    let uid = cluster::get(AWS_AUTH).unwrap()["metadata"]["uid"].clone();
+    add_role("kubectl-edit", "oncall");
+
+    let requoted = program(&["ci", "admin"]).replace("username: admin", "username: 'admin'");
+    project.edit(&requoted);
+    project.audit();
+    project.plumb("up --sandbox -y --refresh --expect-no-changes").ok();
+    assert_eq!(project.writes(), [""; 0]);
+
+    project.edit(&program(&["admin", "audit"]));
+    let plan =
+        project.plumb("up --sandbox -y --diff").says(&["-   username: ci", "+   username: audit"]);
+    assert!(!plan.contains("-   username: oncall"), "{plan}");
+    assert_eq!(roles(), ["admin", "oncall", "audit"]);
+
+    cluster::edit(AWS_AUTH, &json!({"data": {"mapRoles": entry("oncall") + &entry("audit")}}));
+    project.preview().says(&["role/admin", "kubectl-edit"]);
+    project.plumb("up --sandbox -f --refresh").ok();
+    assert_eq!(roles(), ["oncall", "audit", "admin"]);
+
+    project.destroy().says(&["stays for the entries of others"]);
+    assert_eq!(
+        (roles(), &cluster::get(AWS_AUTH).unwrap()["metadata"]["uid"]),
+        (vec!["oncall".into()], &uid)
+    );
+}
+
+#[test]
+fn a_list_that_does_not_parse_is_an_error_and_nothing_is_written() {
+    let _turn = turn();
+    let project = Project::python("garbled", &program(&["admin"]));
+    project.up().ok();
+    project.audit();
+    project.edit(&program(&["admin"]).replace("  username", "username"));
+    project.up().fails(&["`data.mapRoles` in the program is not a list of entries", "line"]);
+
+    cluster::edit(AWS_AUTH, &json!({"data": {"mapRoles": "- rolearn: a\n username: [b"}}));
+    project.edit(&program(&["admin", "ci"]));
+    project.up().fails(&["`data.mapRoles` in the cluster is not a list of entries"]);
+    project.destroy().fails(&["`data.mapRoles` in the cluster is not a list of entries"]);
+    assert_eq!(project.writes(), [""; 0]);
+
+    cluster::edit(AWS_AUTH, &json!({"data": {"mapRoles": entry("admin")}}));
+    project.destroy().ok();
+    assert_eq!(cluster::get(AWS_AUTH), None);
+}
+
+#[test]
+fn no_foreign_entry_is_lost_to_a_race() {
+    let _turn = turn();
+    let seed = std::env::var("PLUMB_TEST_SEED").map_or(1, |text| text.parse::<u64>().unwrap());
+    let rounds = std::env::var("PLUMB_TEST_ROUNDS").map_or(6, |text| text.parse().unwrap());
+    let draw = |turn: u64| (seed + turn).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40;
+    let (project, done) = (Project::python("raced", ""), AtomicBool::new(false));
+    let theirs = thread::scope(|scope| {
+        let rival = scope.spawn(|| {
+            let mut added = BTreeSet::new();
+            // The map must stay within the server's limit on size.
+            while !done.load(Ordering::SeqCst) && added.len() < 5000 {
+                let role = format!("theirs{}", added.len());
+                add_role("kubectl-edit", &role);
+                // The pause sets the pace of the edits, and waits for nothing.
+                thread::sleep(std::time::Duration::from_millis(draw(added.len() as u64) % 120));
+                added.insert(role);
+            }
+            added
+        });
+        let rounds = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+            for round in 0..rounds {
+                let all = ["a", "b", "c", "d", "e"].into_iter().enumerate();
+                let ours: Vec<_> =
+                    all.filter(|(bit, _)| draw(round) >> bit & 1 == 1).map(|it| it.1).collect();
+                project.edit(&program(&ours));
+                project.up().ok();
+                let mut live = roles();
+                live.retain(|role| !role.starts_with("theirs"));
+                live.sort();
+                assert_eq!(live, ours, "seed {seed}, round {round}");
+            }
+            project.destroy().ok();
+        }));
+        done.store(true, Ordering::SeqCst);
+        rounds.unwrap();
+        rival.join().unwrap()
+    });
+    assert_eq!(BTreeSet::from_iter(roles()), theirs, "seed {seed}");
+}
+
+#[test]
+fn two_stacks_share_an_annotated_secret_s_list() {
+    let program = |name| {
+        format!(
+            "Secret('s', string_data={{'users': '[{{\"name\": \"{name}\"}}]'}}, \
+                 metadata={{'name': 'guest-list', 'annotations': {{'plumb/merge-entries': 'users=name'}}}})"
+        )
+    };
+    let [first, second] =
+        ["ann", "bob"].map(|name| Project::python(&format!("list-{name}"), &program(name)));
+    let users = || {
+        let secret = cluster::get("/api/v1/namespaces/default/secrets/guest-list").unwrap();
+        let bytes = base64::Engine::decode(
+            &base64::prelude::BASE64_STANDARD,
+            secret["data"]["users"].as_str().unwrap(),
+        );
+        serde_json::from_slice::<Json>(&bytes.unwrap()).unwrap()
+    };
+    first.up().ok();
+    second.up().ok();
+    assert_eq!(users(), json!([{"name": "ann"}, {"name": "bob"}]));
+    first.assert_settled();
+    first.destroy().ok();
+    assert_eq!(users(), json!([{"name": "bob"}]));
+    second.assert_settled();
+}
