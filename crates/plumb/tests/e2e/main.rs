@@ -11,6 +11,7 @@ mod configuration;
 mod credentials;
 mod drift;
 mod dynamic;
+mod edits;
 mod entries;
 mod examples;
 mod failures;
