@@ -32,19 +32,49 @@ pub(crate) fn add_twins(kind: &Kind, object: &mut Json) {
     }
 }
 
-/// The live fields that are not allowed beside what is `declared`.
+/// The live defaults that would not be there beside what is `declared`.
 pub(crate) fn obsolete(kind: &Kind, declared: &Json, live: &Json) -> Vec<FieldPath> {
+    let mut paths = Vec::from_iter(obsolete_tuning(kind, declared, live));
+    // A volume that names no source is made an `emptyDir`.
+    for list in pod_spec(kind).map(|spec| spec.field("volumes")).iter() {
+        for (at, volume) in named_elements(list, declared) {
+            let has_source = volume.as_object().is_some_and(|fields| fields.len() > 1);
+            paths.extend(has_source.then(|| at.field("emptyDir")));
+        }
+    }
+    paths.retain(|path| path.find(live).is_some() && path.find(declared).is_none());
+    paths
+}
+
+/// A workload's `rollingUpdate`, if its declared strategy would not get one.
+fn obsolete_tuning(kind: &Kind, declared: &Json, live: &Json) -> Option<FieldPath> {
     let name = if kind.name == "Deployment" { "strategy" } else { "updateStrategy" };
     let strategy = FieldPath::of(&["spec", name]);
     let (way, rolling) = (strategy.field("type"), strategy.field("rollingUpdate"));
-    let stops_rolling =
-        way.find(declared).is_some_and(|it| it != "RollingUpdate" && Some(it) != way.find(live));
-    let is_left = rolling.find(live).is_some() && rolling.find(declared).is_none();
-    (kind.group == "apps" && stops_rolling && is_left).then_some(rolling).into_iter().collect()
+    let is_obsolete = match way.find(declared)?.as_str()? {
+        "" => false,
+        // A StatefulSet gets this only if it names no type.
+        "RollingUpdate" => {
+            kind.name == "StatefulSet" && *rolling.find(live)? == json!({"partition": 0})
+        }
+        other => way.find(live)? != other,
+    };
+    (kind.group == "apps" && is_obsolete).then_some(rolling)
 }
 
-/// The undeclared fields whose source changes, each with the blank that has it derived anew.
+fn named_elements<'a>(
+    list: &'a FieldPath,
+    object: &'a Json,
+) -> impl Iterator<Item = (FieldPath, &'a Json)> {
+    let elements = list.find(object).and_then(Json::as_array).into_iter().flatten();
+    elements.map(|it| (list.join(Step::to_element(it, ["name"].into_iter())), it))
+}
+
+/// The undeclared fields whose source changes, each with what to send to have it derived anew.
 pub(crate) fn stale(kind: &Kind, old: &Json, new: &Json) -> Vec<(FieldPath, Json)> {
+    if kind.is("", "Service") {
+        return stale_addressing(&old["spec"], &new["spec"]);
+    }
     let mut derivations = Vec::new();
     if kind.is("networking.k8s.io", "NetworkPolicy") {
         let spec = FieldPath::of(&["spec"]);
@@ -53,8 +83,7 @@ pub(crate) fn stale(kind: &Kind, old: &Json, new: &Json) -> Vec<(FieldPath, Json
     // In a Pod or a Job, the pull policy can't change.
     let spec = pod_spec(kind).filter(|_| !matches!(kind.name.as_str(), "Pod" | "Job"));
     for list in spec.iter().flat_map(|it| [it.field("containers"), it.field("initContainers")]) {
-        for container in list.find(new).and_then(Json::as_array).into_iter().flatten() {
-            let at = list.join(Step::to_element(container, ["name"].into_iter()));
+        for (at, _) in named_elements(&list, new) {
             derivations.push((at.field("image"), at.field("imagePullPolicy"), json!("")));
         }
     }
@@ -64,6 +93,27 @@ pub(crate) fn stale(kind: &Kind, old: &Json, new: &Json) -> Vec<(FieldPath, Json
             && derived.find(new).is_none()
     };
     derivations.into_iter().filter(is_stale).map(|(_, derived, blank)| (derived, blank)).collect()
+}
+
+/// A headless Service keeps its address and IP families even if they are sent blank.
+fn stale_addressing(old: &Json, new: &Json) -> Vec<(FieldPath, Json)> {
+    let is_headless = |spec: &Json| spec["clusterIP"] == "None";
+    let family_policy = |spec: &Json| match spec["selector"].as_object() {
+        selector if is_headless(spec) && selector.is_none_or(|it| it.is_empty()) => {
+            "RequireDualStack"
+        }
+        _ => "SingleStack",
+    };
+    if !is_headless(old) || new["type"] == "ExternalName" {
+        return Vec::new();
+    }
+    // The server refuses any address in place of `None`, which makes that change a replacement.
+    let mut fields = vec![("clusterIP", "0.0.0.0")];
+    if family_policy(old) != family_policy(new) && new["ipFamilies"].is_null() {
+        fields.push(("ipFamilyPolicy", family_policy(new)));
+    }
+    fields.retain(|(name, _)| new[name].as_str().is_none_or(str::is_empty));
+    fields.into_iter().map(|(name, value)| (FieldPath::of(&["spec", name]), json!(value))).collect()
 }
 
 #[cfg(test)]
@@ -79,6 +129,35 @@ mod tests {
         let mut object = workload(json!({"serviceAccount": "a"}));
         add_twins(&Kind::new("apps/v1", "Deployment"), &mut object);
         assert_eq!(object, workload(json!({"serviceAccount": "a", "serviceAccountName": "a"})));
+    }
+
+    #[test]
+    fn a_defaulted_empty_dir_makes_way_for_a_source() {
+        let live = workload(json!({"volumes": [{"name": "a", "emptyDir": {}}]}));
+        let obsolete = |volume| {
+            let declared = workload(json!({"volumes": [volume]}));
+            obsolete(&Kind::new("apps/v1", "Deployment"), &declared, &live).len()
+        };
+        assert_eq!(obsolete(json!({"name": "a", "secret": {}})), 1);
+        assert_eq!(obsolete(json!({"name": "a", "emptyDir": {}})), 0);
+        assert_eq!(obsolete(json!({"name": "a"})), 0);
+    }
+
+    #[test]
+    fn a_service_s_addressing_follows_whether_it_is_headless_and_selects() {
+        let (bare, selecting) =
+            (json!({"clusterIP": "None"}), json!({"clusterIP": "None", "selector": {"a": "b"}}));
+        for (old, new, expected) in [
+            (&bare, &bare, ""),
+            (&bare, &selecting, r#"spec.ipFamilyPolicy="SingleStack""#),
+            (&selecting, &bare, r#"spec.ipFamilyPolicy="RequireDualStack""#),
+            (&selecting, &json!({}), r#"spec.clusterIP="0.0.0.0""#),
+            (&bare, &json!({"type": "ExternalName"}), ""),
+            (&json!({}), &bare, ""),
+        ] {
+            let sent = stale_addressing(old, new).into_iter().map(|(at, it)| format!("{at}={it}"));
+            assert_eq!(sent.collect::<String>(), expected, "{old} to {new}");
+        }
     }
 
     #[test]
