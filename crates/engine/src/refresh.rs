@@ -1,6 +1,6 @@
 //! Brings the records up to date with the world. It writes to no object.
 
-use std::{collections::BTreeMap, slice};
+use std::{collections::BTreeMap, slice, sync::atomic::Ordering};
 
 use futures::{StreamExt as _, stream::FuturesUnordered};
 use plumb_core::{
@@ -36,6 +36,7 @@ pub(crate) async fn all(run: &Shared, voice: Voice) {
     let selected = selected.filter(|(id, record)| {
         run.settings.purpose != Purpose::Drift || can_drift(run, *id, record)
     });
+    let selected = selected.filter(|(_, record)| !is_put_off(run, record));
     let tasks = selected.map(|(id, record)| async move {
         let mut task = Task::of_record(run, &record);
         task.quiet = voice == Voice::Notes;
@@ -44,6 +45,15 @@ pub(crate) async fn all(run: &Shared, voice: Voice) {
         task.end_with(result.map(|()| state));
     });
     tasks.collect::<FuturesUnordered<_>>().count().await;
+}
+
+/// Whether the record's own step is to refresh it.
+pub(crate) fn is_put_off(run: &Shared, record: &Record) -> bool {
+    let identity = match &record.body {
+        Body::External { object, .. } => object.identity.as_ref(),
+        _ => record.life().and_then(Life::identity),
+    };
+    identity.is_some() && run.refreshes_late.load(Ordering::SeqCst)
 }
 
 /// Neither what is only read can, nor a replaced object that awaits its deletion.

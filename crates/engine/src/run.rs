@@ -1,6 +1,6 @@
 //! One preview or update, from its first goal to its summary.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering};
 
 use async_trait::async_trait;
 use plumb_core::{
@@ -55,7 +55,10 @@ impl Run {
     }
 
     /// Brings the records up to date with the world, before the program starts.
-    pub async fn refresh_first(&self) {
+    ///
+    /// With `stale_credentials`, objects that have identities wait for their providers' new settings.
+    pub async fn refresh_first(&self, stale_credentials: bool) {
+        self.shared.refreshes_late.store(stale_credentials, Ordering::SeqCst);
         refresh::all(&self.shared, Voice::Notes).await;
     }
 

@@ -32,6 +32,8 @@ pub(crate) struct Shared {
     pub(crate) clearing: tokio::sync::Mutex<()>,
     /// The records whose update ends only once the program has.
     pub(crate) provisional: Mutex<Vec<RecordId>>,
+    /// Whether an object that has an identity is refreshed only once the program declares it.
+    pub(crate) refreshes_late: AtomicBool,
     ledger: Arc<SharedLedger>,
     summary: Mutex<Summary>,
     failed: AtomicBool,
@@ -60,6 +62,7 @@ impl Shared {
             halt,
             clearing: tokio::sync::Mutex::default(),
             provisional: Mutex::default(),
+            refreshes_late: AtomicBool::new(false),
             ledger: Arc::new(SharedLedger(Mutex::new(ledger))),
             summary: Mutex::default(),
             failed: AtomicBool::new(false),

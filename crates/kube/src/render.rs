@@ -21,7 +21,7 @@ pub(crate) use self::request::{Request, is_requested};
 use crate::{
     object::{
         address::{Address, Kind},
-        annotations, inputs, replacement,
+        annotations, inputs, naming, replacement,
     },
     provider::{check, invoke},
     settings::Settings,
@@ -80,9 +80,9 @@ impl Provider for Renderer {
         if let Some(namespace) =
             self.request.namespace.clone().filter(|_| scope::is_namespaced(&kind))
         {
-            inputs::place(&mut object, true, namespace);
+            naming::place(&mut object, true, namespace);
         }
-        let is_known = inputs::is_addressed(&object) && self.request.directory.is_some();
+        let is_known = naming::is_addressed(&object) && self.request.directory.is_some();
         let identity = is_known.then(|| self.file(&object)).transpose()?.map(|it| it.identity());
         Ok(Desired { inputs: Arc::new(object), identity })
     }

@@ -14,13 +14,14 @@ use plumb_core::{
     diff::{self, Change},
     event::{Op, Role},
     monitor::{Goal, ResourceState},
-    provider::{Assessment, Desired, Known, Object, Plan, Prior, Target},
+    provider::{Assessment, Desired, Known, Lookup, Object, Plan, Prior, Target},
 };
 use plumb_state::{Condition, Life, RecordId};
 
 use crate::{
     declare::Reached,
     place::Placement,
+    refresh,
     task::{Details, Limit, Stop, Task},
     write::{self, Existing},
 };
@@ -140,7 +141,18 @@ impl Resource<'_> {
             return self.arrive(None, desired, Target::New, Op::Create, details).await;
         };
         prior.object.inputs.values().for_each(|input| self.task.run.events.conceal(input));
-        replanning(|| self.go_on(prior, desired)).await
+        let refreshed = self.refreshed(prior).await?;
+        replanning(|| self.go_on(refreshed.as_ref().unwrap_or(prior), desired)).await
+    }
+
+    /// The record as a refresh leaves it, if one was put off until now and finds the object.
+    async fn refreshed(&self, prior: &Existing) -> Result<Option<Existing>, Stop> {
+        if !refresh::is_put_off(self.task.run, &prior.found.record) {
+            return Ok(None);
+        }
+        let read = || self.provider.read(&self.task.cx, Lookup::Recorded(&prior.object));
+        let observed = self.task.read(self.limit(true), read).await?;
+        Ok(observed.map(|it| Existing { object: it.object, found: prior.found.clone(), ..*prior }))
     }
 
     /// Plans and takes the step of a recorded object.

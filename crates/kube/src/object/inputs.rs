@@ -4,11 +4,7 @@ use base64::{Engine as _, engine::general_purpose::STANDARD};
 use plumb_core::{Map, Problem, TypeToken, Value};
 use serde_json::Value as Json;
 
-use super::{
-    address::Kind,
-    annotations::{self, AUTONAMED},
-    at, object_at, properties, text_at,
-};
+use super::{address::Kind, annotations, is_unknown, naming::check_names, object_at, properties};
 
 /// What only the server may set. Manifests saved from a cluster carry these.
 const SERVER_METADATA: &[&str] = &[
@@ -86,55 +82,6 @@ pub(crate) fn of_live(token: &TypeToken, mut live: Json) -> Result<Map, Problem>
     normalise(token, &properties(live)).map(|(_, inputs)| inputs)
 }
 
-/// Names an object that the program has not named: as `prior` was named, or else from `seed`.
-pub(crate) fn autoname(
-    object: &mut Map,
-    logical_name: &str,
-    seed: u64,
-    prior: Option<&Map>,
-) -> Result<(), Problem> {
-    if is_named(object) {
-        return Ok(());
-    }
-    if is_unknown(object, &["metadata", "generateName"]) {
-        set_metadata(object, "name", Value::Unknown);
-        return Ok(());
-    }
-    let drawn = prior.filter(|prior| annotations::is_on(prior, AUTONAMED));
-    // An apply needs a name, so the suffix of a `generateName` is drawn here too.
-    let prefix = text_at(object, &["metadata", "generateName"]);
-    let name = match (drawn.and_then(|prior| text_at(prior, &["metadata", "name"])), prefix) {
-        (Some(name), _) => name.to_owned(),
-        (None, Some(prefix)) => format!("{prefix}{:05x}", seed & 0xf_ffff),
-        (None, None) => format!("{logical_name}-{:08x}", seed as u32),
-    };
-    set_metadata(object, "name", name.into());
-    if let Some(annotations) = object_at(object, &["metadata", "annotations"]) {
-        annotations.insert(AUTONAMED.into(), "true".into());
-    }
-    check_names(object)
-}
-
-/// Gives a namespaced object its `default` namespace, and takes a stray one from any other.
-pub(crate) fn place(object: &mut Map, namespaced: bool, default: Value) {
-    let path = ["metadata", "namespace"];
-    if !namespaced {
-        object_at(object, &["metadata"]).map(|metadata| metadata.remove("namespace"));
-    } else if text_at(object, &path).is_none() && !is_unknown(object, &path) {
-        set_metadata(object, "namespace", default);
-    }
-}
-
-/// Whether the program gives a name, known or not.
-pub(crate) fn is_named(object: &Map) -> bool {
-    text_at(object, &["metadata", "name"]).is_some() || is_unknown(object, &["metadata", "name"])
-}
-
-/// Whether the name and namespace are known.
-pub(crate) fn is_addressed(object: &Map) -> bool {
-    ["name", "namespace"].iter().all(|key| !is_unknown(object, &["metadata", key]))
-}
-
 /// The SDKs spell a schema's `x-kubernetes-…` keys with underscores.
 pub(crate) fn rename_extensions(object: &mut Map, from: char, to: char) {
     const EXTENSIONS: &[&str] = &[
@@ -171,37 +118,6 @@ fn each_object(object: &mut Map, visit: &mut impl FnMut(&mut Map)) {
     }
     visit(object);
     object.values_mut().for_each(|value| inside(value, visit));
-}
-
-/// Whether the value at `path`, or one above it, is unknown.
-fn is_unknown(object: &Map, path: &[&str]) -> bool {
-    (1..=path.len())
-        .any(|end| at(object, &path[..end]).map(Value::exposed) == Some(&Value::Unknown))
-}
-
-fn set_metadata(object: &mut Map, key: &str, value: Value) {
-    object_at(object, &["metadata"]).map(|metadata| metadata.insert(key.into(), value));
-}
-
-/// Names become parts of a URL. The server checks all else about them.
-pub(crate) fn check_names(object: &Map) -> Result<(), Problem> {
-    for key in ["name", "namespace"] {
-        match at(object, &["metadata", key]).map(Value::exposed) {
-            None | Some(Value::Null | Value::Unknown) => {}
-            Some(Value::String(text))
-                if !text.contains(['/', '%']) && text != "." && text != ".." => {}
-            Some(Value::String(text)) => {
-                return Err(Problem::new(format!("`{text}` is not a valid `metadata.{key}`"))
-                    .hint("use lower-case letters, digits, `-` and `.`"));
-            }
-            Some(_) => {
-                return Err(
-                    Problem::new(format!("`metadata.{key}` is not a text")).hint("quote it")
-                );
-            }
-        }
-    }
-    Ok(())
 }
 
 /// Moves `stringData` into `data`. The server would too, but then never removes a dropped key.
@@ -278,35 +194,5 @@ mod tests {
             let message = normalised(class, inputs).unwrap_err().message;
             assert!(message.contains(expected), "{message}");
         }
-    }
-
-    #[test]
-    fn a_drawn_name_is_kept_and_a_given_one_is_not_inherited() {
-        let named = |inputs, seed, prior: Option<&Map>| {
-            let mut object = map(inputs);
-            autoname(&mut object, "web", seed, prior).unwrap();
-            object
-        };
-        let name = |object: &Map| at(object, &["metadata", "name"]).cloned();
-        let (drawn, given) =
-            (named(json!({}), 0xab, None), map(json!({"metadata": {"name": "x"}})));
-        assert_eq!(name(&drawn), Some("web-000000ab".into()));
-        assert_eq!(named(json!({}), 1, Some(&drawn)), drawn);
-        assert_eq!(name(&named(json!({}), 1, Some(&given))), Some("web-00000001".into()));
-        let generated = named(json!({"metadata": {"generateName": "job-"}}), 1, None);
-        assert_eq!(name(&generated), Some("job-00001".into()));
-        assert_eq!(name(&named(json!({"metadata": "?"}), 1, Some(&drawn))), None);
-    }
-
-    #[test]
-    fn only_a_namespaced_object_has_a_namespace() {
-        let placed = |metadata, namespaced| {
-            let mut object = map(json!({"metadata": metadata}));
-            place(&mut object, namespaced, "shop".into());
-            object["metadata"].to_masked_json()
-        };
-        assert_eq!(placed(json!({"namespace": ""}), true), json!({"namespace": "shop"}));
-        assert_eq!(placed(json!({"namespace": "?"}), true), json!({"namespace": "[unknown]"}));
-        assert_eq!(placed(json!({"namespace": "stray"}), false), json!({}));
     }
 }

@@ -6,6 +6,7 @@ pub(crate) mod body;
 pub(crate) mod containment;
 pub(crate) mod derived;
 pub(crate) mod inputs;
+pub(crate) mod naming;
 pub(crate) mod notes;
 pub(crate) mod outputs;
 pub(crate) mod patch;
@@ -23,6 +24,12 @@ pub(crate) fn at<'a>(object: &'a Map, path: &[&str]) -> Option<&'a Value> {
 /// The text at `path`, unless it is empty.
 pub(crate) fn text_at<'a>(object: &'a Map, path: &[&str]) -> Option<&'a str> {
     at(object, path)?.as_str().filter(|text| !text.is_empty())
+}
+
+/// Whether the value at `path`, or one above it, is unknown.
+fn is_unknown(object: &Map, path: &[&str]) -> bool {
+    (1..=path.len())
+        .any(|end| at(object, &path[..end]).map(Value::exposed) == Some(&Value::Unknown))
 }
 
 /// The object at `path`, made where it is missing. `None` if something else is in the way.

@@ -11,7 +11,7 @@ use super::{Session, failure};
 use crate::cluster::Fact;
 use crate::object::{
     address::{Address, Kind},
-    at, inputs, patch, text_at,
+    at, inputs, naming, patch, text_at,
 };
 use crate::ownership::entries;
 
@@ -27,12 +27,12 @@ pub(crate) fn named(
             pattern.restore(&prior.inputs, &mut object);
         }
     }
-    if patch::is_patch(cx.urn(), &kind) && !inputs::is_named(&object) {
+    if patch::is_patch(cx.urn(), &kind) && !naming::is_named(&object) {
         return Err(
             Problem::new("a Patch has no `metadata.name`").hint("name the object that it patches")
         );
     }
-    inputs::autoname(&mut object, cx.urn().name(), cx.seed(), prior.map(|prior| &*prior.inputs))?;
+    naming::autoname(&mut object, cx.urn().name(), cx.seed(), prior.map(|prior| &*prior.inputs))?;
     Ok((kind, object))
 }
 
@@ -50,9 +50,9 @@ pub(super) fn ignored(cx: &Context) -> impl Iterator<Item = PathPattern> {
 pub(super) fn unplaced(mut object: Map, prior: Option<&Object>) -> Desired {
     match prior.map(|prior| at(&prior.inputs, &["metadata", "namespace"])) {
         Some(recorded) => {
-            inputs::place(&mut object, recorded.is_some(), recorded.cloned().unwrap_or_default())
+            naming::place(&mut object, recorded.is_some(), recorded.cloned().unwrap_or_default())
         }
-        None => inputs::place(&mut object, true, Value::Unknown),
+        None => naming::place(&mut object, true, Value::Unknown),
     }
     Desired { inputs: Arc::new(object), identity: None }
 }
@@ -78,8 +78,8 @@ impl Session<'_> {
             None if may_come => return Ok(unplaced(object, prior)),
             None => return Err(self.not_served(kind)),
         };
-        inputs::place(&mut object, served.namespaced, self.default_namespace().into());
-        let address = inputs::is_addressed(&object).then(|| Address::of(&object)).transpose()?;
+        naming::place(&mut object, served.namespaced, self.default_namespace().into());
+        let address = naming::is_addressed(&object).then(|| Address::of(&object)).transpose()?;
         let identity = address.map(|address| self.seat.identity(&address));
         let identity = identity.map(|target| match patch::is_patch(self.cx.urn(), kind) {
             true => {

@@ -40,6 +40,10 @@ pub(super) fn being_deleted(address: &Address) -> Failure {
     not_yet("an object of this name is still being deleted".into(), None, problem)
 }
 
+pub(super) fn keeps_changing(problem: Problem) -> Failure {
+    not_yet("others keep changing it".into(), None, problem)
+}
+
 pub(super) fn no_target(address: &Address) -> Failure {
     let problem = Problem::new(format!("cannot patch {address}: it does not exist"))
         .hint("check its name and namespace")

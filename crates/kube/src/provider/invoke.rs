@@ -8,7 +8,7 @@ use plumb_core::{
 
 use super::{KubeProvider, failure};
 use crate::{
-    object::{address::Kind, inputs, text_at},
+    object::{address::Kind, naming, text_at},
     yaml,
 };
 
@@ -46,7 +46,7 @@ async fn decode<F: Future<Output = Result<bool, Problem>>>(
     if let Some(namespace) = text_at(args, &["defaultNamespace"]) {
         for object in objects.iter_mut().filter_map(Value::as_object_mut) {
             if is_namespaced(Kind::of(object)?).await? {
-                inputs::place(object, true, namespace.into());
+                naming::place(object, true, namespace.into());
             }
         }
     }

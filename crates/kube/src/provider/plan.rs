@@ -18,7 +18,7 @@ use crate::{
     object::{
         address::{Address, Kind},
         body::Precondition,
-        inputs, patch, replacement,
+        naming, patch, replacement,
     },
     ownership::{
         claim,
@@ -35,7 +35,7 @@ impl Session<'_> {
         let (old, new) = (&*prior.object.inputs, &*desired.inputs);
         let (address, kind) = (Address::of(old)?, Kind::of(new)?);
         let edits = diff::between(old, new);
-        if !inputs::is_addressed(new) {
+        if !naming::is_addressed(new) {
             return Ok(replace(edits, "its name or namespace is not known yet").into());
         }
         if Address::of(new)?.to_string() != address.to_string() {

@@ -14,7 +14,7 @@ use crate::{
     object::{
         address::{Address, Kind},
         annotations::OWNER,
-        inputs, outputs, replacement,
+        inputs, naming, outputs, replacement,
     },
     ownership::{
         claim,
@@ -112,7 +112,7 @@ impl Session<'_> {
         let (namespace, name) = id.split_once('/').unwrap_or((self.default_namespace(), id));
         let metadata =
             [("name", name), ("namespace", namespace)].map(|(k, v)| (k.to_owned(), v.into()));
-        inputs::check_names(&Map::from([("metadata".into(), Value::Object(metadata.into()))]))?;
+        naming::check_names(&Map::from([("metadata".into(), Value::Object(metadata.into()))]))?;
         if name.is_empty() || namespace.is_empty() {
             return Err(Problem::new(format!("`{id}` is not the id of an object"))
                 .hint("write it as `<namespace>/<name>`, or as a name alone")

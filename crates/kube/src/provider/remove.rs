@@ -10,7 +10,7 @@ use tokio::sync::Mutex;
 use super::{
     Session,
     basis::{Goal, Write},
-    cascade, is_terminating, uid,
+    cascade, failure, is_terminating, uid,
 };
 use crate::{
     cluster::Class,
@@ -56,7 +56,7 @@ impl Session<'_> {
         if let Some((goal, mut write)) =
             self.farewell(object, &keeper, live)?.filter(|_| occasion == Occasion::Removal)
         {
-            match self.dry_run(object, goal, &mut write).await? {
+            match self.dry_run(object, goal, &mut write).await.map_err(stuck)? {
                 Ok(answer) => parting.changes = write.changes(answer.body),
                 Err(error) if self.is_inconclusive(&write, &error) => {}
                 Err(error) => {
@@ -70,7 +70,9 @@ impl Session<'_> {
 
     pub(super) async fn hand_back(&self, object: &Object) -> Result<(), Failure> {
         let _turn = HANDING_BACK.lock().await;
-        let Some(live) = self.read_own(object).await? else { return Ok(()) };
+        let Some(live) = self.read_own(object).await?.filter(|it| !is_terminating(it)) else {
+            return Ok(());
+        };
         // If the last foreign entry has gone since the plan, the map stays all the same.
         let keeper = self.keeper(object, &live)?.unwrap_or(Keeper::Sharers);
         let Some((goal, write)) = self.farewell(object, &keeper, live)? else { return Ok(()) };
@@ -84,7 +86,7 @@ impl Session<'_> {
         let is_shared = !entries::keys(&address.kind, &object.inputs)?.is_empty();
         if is_shared || tenure.origin == Origin::Adopted {
             let Some(live) = self.read_own(object).await? else { return Ok(Removal::Gone) };
-            if !is_terminating(&live) && self.keeper(object, &live)?.is_some() {
+            if self.keeper(object, &live)?.is_some() {
                 return self.hand_back(object).await.map(|()| Removal::Gone);
             }
             preconditions["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
@@ -101,14 +103,9 @@ impl Session<'_> {
         {
             Ok(None) => Ok(Removal::Gone),
             Ok(Some(_)) => Ok(Removal::Pending),
-            Err(error) if error.class() == Class::Stale && is_shared => {
-                let problem = self.failure("delete", &address, &error).into_problem();
-                Err(Failure::NotYet {
-                    reason: "others keep changing it".into(),
-                    patience: None,
-                    problem,
-                })
-            }
+            Err(error) if error.class() == Class::Stale && is_shared => Err(
+                failure::keeps_changing(self.failure("delete", &address, &error).into_problem()),
+            ),
             // Another object has its name, or it is already being deleted. The wait tells which.
             Err(error) if error.class() == Class::Stale => Ok(Removal::Pending),
             Err(error) => {
@@ -158,6 +155,8 @@ fn stuck(failure: Failure) -> Failure {
             ];
             problem.into()
         }
+        // Its owner may be deleting the object in this very run. The next look will tell.
+        Failure::Outdated(problem) => failure::keeps_changing(problem),
         other => other,
     }
 }

@@ -9,6 +9,7 @@ use serde_json::{Value as Json, json};
 use super::{
     Session,
     basis::{Goal, Write},
+    failure,
 };
 use crate::{
     cluster::{Answer, ApiError, Apply, Class},
@@ -173,6 +174,5 @@ fn changed(Write { address, .. }: &Write) -> Failure {
 }
 
 fn busy(write: &Write) -> Failure {
-    let problem = changed(write).into_problem();
-    Failure::NotYet { reason: "others keep changing it".into(), patience: None, problem }
+    failure::keeps_changing(changed(write).into_problem())
 }

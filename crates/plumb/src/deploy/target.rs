@@ -34,6 +34,8 @@ pub(super) struct Target {
     /// The sandbox's, under `--sandbox`.
     kubeconfig: Option<PathBuf>,
     pub(super) refresh_first: bool,
+    /// Whether a provider's recorded settings no longer work.
+    stale_credentials: bool,
     /// Shared by a preview and its update, so that they draw the same names.
     seed: u64,
 }
@@ -118,8 +120,12 @@ impl Target {
             Kubernetes::new(&owner, folder, kubeconfig.clone(), policy, events.clone())
         })?;
         let stale = || async { Ok(providers.stale_credentials(&prior).await) };
+        let stale = match request.may_need_program() || refresh_first {
+            true => cx.signals.unless_stopped(stale()).await?,
+            false => None,
+        };
         if request.may_need_program()
-            && let Some(Problem { message, .. }) = cx.signals.unless_stopped(stale()).await?
+            && let Some(Problem { message, .. }) = &stale
             && let Ok(found) = find_program()
         {
             let remedy = "running the program for its providers' present settings";
@@ -141,6 +147,7 @@ impl Target {
             config,
             source,
             refresh_first,
+            stale_credentials: stale.is_some(),
             prior,
             writer,
             kubeconfig,
@@ -179,7 +186,7 @@ impl Target {
         let providers = self.providers.for_run(launch.clone(), events.clone());
         let run = Run::new(settings, self.prior.clone(), providers, events.clone(), stop);
         if self.refresh_first {
-            run.refresh_first().await;
+            run.refresh_first(self.stale_credentials).await;
         }
         let failure = match &self.source {
             Source::Nothing => None,

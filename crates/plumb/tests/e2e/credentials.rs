@@ -4,7 +4,7 @@ use std::{fs::Permissions, os::unix::fs::PermissionsExt as _};
 
 use serde_json::json;
 
-use crate::support::{Kubeconfig, Project, plane};
+use crate::support::{Kubeconfig, Project, cluster, plane};
 
 #[test]
 fn a_kubeconfig_works_in_every_form_and_a_broken_one_is_not_passed_over() {
@@ -90,7 +90,7 @@ fn a_plugins_token_is_fetched_again_when_it_expires_or_is_rejected() {
 fn rotated_credentials_replace_nothing_and_a_destroy_finds_the_new_ones() {
     let program = r#"
         provider = k8s.Provider("it", kubeconfig=os.environ["FILE"])
-        ConfigMap("a", metadata=named("a"), opts=ResourceOptions(provider=provider))
+        ConfigMap("a", metadata=named("a"), data={"k": "ours"}, opts=ResourceOptions(provider=provider))
         ConfigMap("b", metadata=named("b"))"#;
     let (mut project, admin) = (Project::python("rotated", program), Kubeconfig::of(plane(), "it"));
     let revoked = admin.clone().with_user(json!({"token": "revoked"}));
@@ -109,7 +109,12 @@ fn rotated_credentials_replace_nothing_and_a_destroy_finds_the_new_ones() {
     project.plumb("up -y --expect-no-changes").ok();
     project.plumb("refresh -f --run-program=false").ok();
 
-    rotate(&mut project, "february", "march");
+    rotate(&mut project, "february", "leap-day");
+    cluster::edit(&project.path("configmaps", "a"), &json!({"data": {"k": "theirs"}}));
+    project.plumb("up -f --refresh").says(&["sets back `data.k`"]);
+    project.audit();
+
+    rotate(&mut project, "leap-day", "march");
     project.plumb("destroy -f --run-program=false").fails(&["are rejected"]);
     assert_eq!(project.writes(), [""; 0]);
     project.plumb("destroy -y").says(&["running the program"]);

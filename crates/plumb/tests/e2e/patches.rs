@@ -92,6 +92,11 @@ fn a_patch_and_the_stack_s_own_secret_never_fight() {
     project.up().ok();
     assert_eq!(data(), json!({"k": "dHdv", "other": "dHdv"}));
     project.assert_settled();
+
+    project.edit(&program("two", Some("p")));
+    project.up().ok();
+    project.destroy().ok();
+    assert_eq!(project.live("secrets", "s"), None);
 }
 
 #[test]

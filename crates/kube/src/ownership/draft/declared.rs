@@ -49,6 +49,10 @@ impl Dispute {
     }
 }
 
+fn is_blank(value: &Json) -> bool {
+    value == "" || value.as_array().is_some_and(Vec::is_empty)
+}
+
 impl Drafting<'_> {
     pub(super) fn declared_fields(&mut self) {
         let case = self.case;
@@ -95,10 +99,15 @@ impl Drafting<'_> {
             || *path == claim::mark()
             || (case.tenure.unsure && others.is_empty());
         let is_patch = |holder: &&Holder| case.sibling(holder).is_some_and(|it| it.is_patch);
+        // As an aggregated ClusterRole's `rules`, or a `caBundle`, which charts declare empty.
+        let is_placeholder = is_blank(declared)
+            && before == Some(declared)
+            && others.iter().any(|it| !case.always_yields(it));
+        let is_ignored = case.ignored.iter().any(|it| it.covers(at)) && (live.is_some() || !is_new);
         let ruling = differs.then(|| {
             Dispute {
                 changed,
-                ignored: case.ignored.iter().any(|it| it.covers(at)) && (live.is_some() || !is_new),
+                ignored: is_ignored || is_placeholder,
                 patched: !(case.aim == Aim::Patch && changed) && others.iter().any(is_patch),
                 yields: others.iter().all(|it| yields(it)),
                 set_back: case.tenure.set_back,

@@ -114,6 +114,19 @@ fn an_update_leaves_drift_out_and_what_a_webhook_changed_is_none() {
 }
 
 #[test]
+fn a_blank_that_a_controller_has_filled_in_is_no_drift() {
+    let drifts = |holder| {
+        let (live, blank) = (json!({"rules": [{"verbs": ["get"]}]}), json!({"rules": []}));
+        let held = vec![entry(holder, &["spec/rules"])];
+        let draft =
+            Given { live, held, old: blank.clone(), new: blank, ..Given::default() }.draft();
+        assert_eq!(draft.body["spec"], json!({}));
+        draft.drift.len()
+    };
+    assert_eq!((drifts("aggregator Apply"), drifts("kubectl-edit Update")), (0, 1));
+}
+
+#[test]
 fn an_ignored_part_of_a_list_without_keys_keeps_its_live_value() {
     let given = Given {
         live: json!({"rules": [{"ca": "live", "n": 1}]}),
