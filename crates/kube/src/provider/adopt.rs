@@ -34,11 +34,17 @@ impl Session<'_> {
         }
         let address = Address::of(&desired.inputs)?;
         let Some(live) = self.read(&address).await?.filter(|live| !is_terminating(live)) else {
-            // In a preview, the same run may yet create it.
-            return match self.needs_target(&address, desired)? && !self.cx.is_preview() {
-                true => Err(failure::no_target(&address)),
-                false => Ok(None),
-            };
+            if !self.needs_target(&address, desired)? {
+                return Ok(None);
+            }
+            if !self.cx.is_preview() {
+                return Err(failure::no_target(&address));
+            }
+            // Something that it depends on is likely to create the object.
+            if self.cx.needs.is_empty() {
+                self.cx.warn(format!("{address} does not exist yet; `up` waits for it"));
+            }
+            return Ok(None);
         };
 
         let whole = !self.is_patch(&address);

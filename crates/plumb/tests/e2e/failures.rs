@@ -151,10 +151,8 @@ fn a_missing_interpreter_is_named() {
 #[test]
 fn what_is_unsupported_is_refused_by_name() {
     let program = r#"
-        k8s.core.v1.ConfigMapPatch("patch", metadata={"name": "a"})
         k8s.helm.v3.Release("release", chart="nginx")
-        k8s.Provider("render", render_yaml_to_directory="out")"#;
-    let phrases =
-        ["ConfigMapPatch` is not supported", "Release` is not", "`renderYamlToDirectory` is not"];
+        k8s.yaml.v2.ConfigFile("file", file="a.yaml")"#;
+    let phrases = ["Release` is not supported", "ConfigFile` is not supported"];
     Project::python("unsupported", program).preview().fails(&phrases);
 }

@@ -128,7 +128,11 @@ fn a_patch_creates_nothing() {
     let program =
         format!("k8s.core.v1.ConfigMapPatch('a', metadata=named('a'), data={{'k': 'v'}}, {hurry})");
     let project = Project::python("aimless", &program);
-    project.up().fails(&["cannot patch ConfigMap default/aimless-a: it does not exist"]);
+    let said = [
+        "does not exist yet; `up` waits",
+        "cannot patch ConfigMap default/aimless-a: it does not exist",
+    ];
+    project.plumb("up --sandbox -y").fails(&said);
     project.edit("k8s.core.v1.ConfigMapPatch('a', data={'k': 'v'})");
     project.up().fails(&["a Patch has no `metadata.name`"]);
     assert_eq!(project.writes(), [""; 0]);
