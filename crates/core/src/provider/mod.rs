@@ -153,7 +153,12 @@ pub trait Provider: Send + Sync {
     }
 
     /// Those of `others` that deleting `outer` would destroy too.
-    fn contents<'a>(&self, _outer: &Object, _others: &[&'a Object]) -> Vec<&'a Object> {
+    fn contents<'a>(
+        &self,
+        _outer: &Object,
+        _occasion: Occasion,
+        _others: &[&'a Object],
+    ) -> Vec<&'a Object> {
         Vec::new()
     }
 

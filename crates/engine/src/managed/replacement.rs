@@ -173,8 +173,8 @@ impl Resource<'_> {
             return Ok(false);
         }
         let mut disposal = Disposal::of(&prior.found.record.terms, |_| false);
+        let occasion = if same_object { Occasion::Replacement } else { Occasion::Removal };
         if disposal == Disposal::Delete {
-            let occasion = if same_object { Occasion::Replacement } else { Occasion::Removal };
             let parting;
             (disposal, parting) = write::plan_removal(task, prior, occasion).await?;
             if disposal == Disposal::HandBack && same_object {
@@ -186,7 +186,12 @@ impl Resource<'_> {
             }
         }
         if disposal == Disposal::Delete {
-            teardown::check_contents(run, [&*prior.found.record].into_iter(), |other| other == id)?;
+            teardown::check_contents(
+                run,
+                [&*prior.found.record].into_iter(),
+                Occasion::Replacement,
+                |other| other == id,
+            )?;
         }
         dependents::clear(task, id).await?;
         // Whoever wants a name that this resource gives up must wait until it is free.

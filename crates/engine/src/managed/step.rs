@@ -83,7 +83,11 @@ impl Resource<'_> {
             // What is deleted in the end depends on what the records then need.
             let life = match start {
                 Start::Recorded(prior, object) => Life::Created(object.clone(), prior.condition),
-                Start::Nothing(_) | Start::Found(_) => Life::Creating(desired.clone()),
+                Start::Found(object) => {
+                    let object = Object { inputs: desired.inputs.clone(), ..object.clone() };
+                    Life::Created(object, Condition::Ready)
+                }
+                Start::Nothing(_) => Life::Creating(desired.clone()),
             };
             task.run.put(id, self.record(life));
             let foresee = || self.provider.preview(&task.cx, desired, start.target());

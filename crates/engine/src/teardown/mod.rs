@@ -67,6 +67,7 @@ pub(crate) async fn remove_undeclared(run: &Shared) -> Result<(), Problem> {
 pub(crate) fn check_contents<'a>(
     run: &Shared,
     deleted: impl Iterator<Item = &'a Record>,
+    occasion: Occasion,
     going: impl Fn(RecordId) -> bool,
 ) -> Result<(), Problem> {
     let records = run.ledger().snapshot().records.clone();
@@ -74,7 +75,7 @@ pub(crate) fn check_contents<'a>(
     let staying: Vec<_> = staying.filter_map(|(_, record)| named_object(record)).collect();
     for record in deleted.filter(|_| !staying.is_empty()) {
         let Some((provider, outer)) = record.provider().zip(named_object(record)) else { continue };
-        let contents = run.providers.get(run, provider)?.contents(outer, &staying);
+        let contents = run.providers.get(run, provider)?.contents(outer, occasion, &staying);
         if !contents.is_empty() {
             let names: Vec<_> = contents.into_iter().map(write::describe).collect();
             return Err(Problem::new(format!(
@@ -150,7 +151,7 @@ impl<'run> Teardown<'run> {
         names.try_for_each(|name| self.run.hooks.get(name).map(drop))?;
 
         let deleted = self.doomed.iter().filter(|(id, _)| self.disposal(**id) == Disposal::Delete);
-        check_contents(self.run, deleted.map(|(_, record)| &**record), |id| {
+        check_contents(self.run, deleted.map(|(_, record)| &**record), Occasion::Removal, |id| {
             self.doomed.contains_key(&id) && self.disposal(id) != Disposal::Retain
         })?;
 

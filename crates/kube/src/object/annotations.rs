@@ -10,6 +10,8 @@ use super::text_at;
 pub(crate) const OWNER: &str = "plumb/owner";
 /// On a pod template: a new value restarts the pods.
 pub(crate) const RESTARTED: &str = "plumb/restarted";
+/// Starts the names of those that say who declares which entries.
+pub(crate) const ENTRIES: &str = "plumb/entries-";
 pub(crate) const MERGE_ENTRIES: &str = "plumb/merge-entries";
 pub(crate) const AUTONAMED: &str = "pulumi.com/autonamed";
 pub(crate) const PATCH_FORCE: &str = "pulumi.com/patchForce";
@@ -33,6 +35,11 @@ pub(crate) fn is_on(object: &Map, flag: &str) -> bool {
 
 pub(crate) fn field_manager(object: &Map) -> Option<&str> {
     get(object, FIELD_MANAGER)
+}
+
+/// Whether an annotation is one of plumb's own marks, which no plan shows and no program declares.
+pub(crate) fn is_mark(key: &str) -> bool {
+    key == OWNER || key.starts_with(ENTRIES)
 }
 
 /// Whether an annotation tells plumb what to do, and means nothing to the cluster.

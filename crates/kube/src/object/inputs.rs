@@ -67,14 +67,11 @@ pub(crate) fn normalise(token: &TypeToken, inputs: &Map) -> Result<(Kind, Map), 
 
 /// The inputs that would declare a live object as it is.
 pub(crate) fn of_live(token: &TypeToken, mut live: Json) -> Result<Map, Problem> {
-    const BOOKKEEPING: &[&str] = &[
-        "deployment.kubernetes.io/revision",
-        "kubectl.kubernetes.io/last-applied-configuration",
-        annotations::OWNER,
-    ];
+    const BOOKKEEPING: &[&str] =
+        &["deployment.kubernetes.io/revision", "kubectl.kubernetes.io/last-applied-configuration"];
     live.as_object_mut().map(|object| object.remove("status"));
-    if let Some(Json::Object(annotations)) = live.pointer_mut("/metadata/annotations") {
-        annotations.retain(|key, _| !BOOKKEEPING.contains(&key.as_str()));
+    if let Some(Json::Object(map)) = live.pointer_mut("/metadata/annotations") {
+        map.retain(|key, _| !(BOOKKEEPING.contains(&key.as_str()) || annotations::is_mark(key)));
     }
     if let Some(Json::Object(metadata)) = live.get_mut("metadata") {
         metadata.retain(|_, value| value.as_object().is_none_or(|map| !map.is_empty()));

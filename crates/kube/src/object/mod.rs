@@ -3,6 +3,7 @@
 pub(crate) mod address;
 pub(crate) mod annotations;
 pub(crate) mod body;
+pub(crate) mod choices;
 pub(crate) mod containment;
 pub(crate) mod derived;
 pub(crate) mod inputs;
@@ -41,6 +42,11 @@ pub(crate) fn object_at<'a>(object: &'a mut Map, path: &[&str]) -> Option<&'a mu
         }
         value.as_object_mut()
     })
+}
+
+/// SHA-256, in hex.
+pub(crate) fn digest(text: &str) -> String {
+    hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, text.as_bytes()))
 }
 
 /// The properties of a JSON object.

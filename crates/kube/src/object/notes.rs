@@ -13,23 +13,30 @@ pub(crate) fn read<T: Default + DeserializeOwned>(
     key: &str,
 ) -> Result<T, Problem> {
     let Some(note) = object.private.get(key) else { return Ok(T::default()) };
+    let read = match note.as_str() {
+        Some(text) => serde_json::from_str(text).ok(),
+        None => note.to_exposed_json().and_then(|json| serde_json::from_value(json).ok()),
+    };
     // The parser's message could quote a secret.
-    note.to_exposed_json().and_then(|json| serde_json::from_value(json).ok()).ok_or_else(|| {
+    read.ok_or_else(|| {
         Problem::new(format!("the record of `{}` has a `{key}` that cannot be read", object.id))
             .hint("use the version of plumb that wrote it, or a later one")
     })
 }
 
-/// A note that is the default takes no room.
+/// A note that is the default takes no room. A secret one is kept as text, so that the large whole
+/// numbers of a live object keep their digits.
 pub(crate) fn write<T: Default + PartialEq + Serialize>(
     private: &mut Map,
     key: &str,
     note: &T,
     secret: bool,
 ) {
-    let value = Value::from(json!(note));
-    match is_default(note) {
-        true => private.remove(key),
-        false => private.insert(key.into(), if secret { value.into_secret() } else { value }),
-    };
+    if is_default(note) {
+        private.remove(key);
+        return;
+    }
+    let json = json!(note);
+    let value = if secret { Value::from(json.to_string()).into_secret() } else { json.into() };
+    private.insert(key.into(), value);
 }

@@ -6,7 +6,7 @@ use plumb_core::{
 };
 use serde_json::Value as Json;
 
-use super::{address::Kind, annotations::OWNER, at, inputs, object_at, properties};
+use super::{address::Kind, annotations::is_mark, at, inputs, object_at, properties};
 
 /// A copy of the whole object, secrets included, that client-side `kubectl apply` leaves.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -30,7 +30,7 @@ pub(crate) fn changes(kind: &Kind, live: Json, dry_run: Json, inputs: [&Map; 2])
             metadata.remove("resourceVersion");
         }
         if let Some(annotations) = object_at(&mut object, &["metadata", "annotations"]) {
-            annotations.retain(|key, _| key != OWNER && key != LAST_APPLIED);
+            annotations.retain(|key, _| !is_mark(key) && key != LAST_APPLIED);
         }
         object
     });

@@ -1,6 +1,9 @@
 //! `*Patch` resources, which set some fields of an object that is somebody else's.
 
-use plumb_core::{Urn, provider::Identity};
+use plumb_core::{
+    Urn,
+    provider::{Identity, Object},
+};
 
 use super::address::Kind;
 
@@ -24,6 +27,16 @@ pub(crate) fn split(identity: &Identity) -> (&str, Option<&str>) {
         Some((target, tag)) => (target, Some(tag)),
         None => (&identity.name, None),
     }
+}
+
+/// Whether `patch` is a Patch of the very object that `target` is the record of.
+pub(crate) fn is_of(patch: &Object, target: &Object) -> bool {
+    let names = |(patch, target): (&Identity, &Identity)| {
+        patch.place == target.place
+            && matches!(split(patch), (name, Some(_)) if name == target.name)
+    };
+    patch.id == target.id
+        && patch.identity.as_ref().zip(target.identity.as_ref()).is_some_and(names)
 }
 
 #[cfg(test)]

@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 
-use aws_lc_rs::digest::{SHA256, digest};
 use plumb_core::{
     Map, Problem, Value,
     provider::{Desired, Object},
@@ -118,7 +117,7 @@ fn names(spec: &Value, address: &Address) -> bool {
 fn data_digest(inputs: &Map) -> Option<String> {
     let parts = ["data", "binaryData"].map(|key| inputs.get(key).cloned().unwrap_or_default());
     let text = Value::Array(parts.into()).to_exposed_json()?.to_string();
-    Some(hex::encode(digest(&SHA256, text.as_bytes())))
+    Some(super::digest(&text))
 }
 
 #[cfg(test)]

@@ -57,7 +57,18 @@ impl Holder {
 
     /// Whether it is a tool that plumb has succeeded, or nobody at all.
     pub(crate) fn is_predecessor(&self) -> bool {
-        self.is_pulumi() || self.manager == NOBODY
+        self.is_pulumi() || self.is_nobody()
+    }
+
+    pub(crate) fn is_nobody(&self) -> bool {
+        self.manager == NOBODY
+    }
+
+    /// Whether a newcomer may take a field from it. Two stacks' Patches would each keep the other's
+    /// value to restore, and the first one would be lost.
+    pub(crate) fn gives_way_to_newcomers(&self) -> bool {
+        let tag = self.manager.strip_prefix("plumb-").and_then(|it| it.rsplit_once("-patch-"));
+        !self.is_on_duty() && tag.is_none_or(|(_, tag)| tag.len() != 8)
     }
 
     /// Whether it is a controller at its standing work, such as an autoscaler.
@@ -123,6 +134,13 @@ impl Managers {
     pub(crate) fn fields_of(&self, manager: &str) -> Vec<FieldPath> {
         let own = self.0.iter().filter(|entry| entry.holder.is(manager));
         own.flat_map(|entry| entry.fields_v1.members()).collect()
+    }
+
+    /// As [`Self::fields_of`], without those of which it holds parts.
+    pub(crate) fn leaves_of(&self, manager: &str) -> Vec<FieldPath> {
+        let mut fields = self.fields_of(manager);
+        fields.dedup_by(|whole, part| part.is_within(whole));
+        fields
     }
 
     pub(crate) fn grant(&mut self, holder: &Holder, path: &FieldPath) {

@@ -12,5 +12,5 @@ pub(crate) mod managers;
 pub(crate) mod path;
 pub(crate) mod report;
 mod set;
-mod survey;
+pub(crate) mod survey;
 pub(crate) mod tenure;

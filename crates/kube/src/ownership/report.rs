@@ -30,13 +30,14 @@ impl Report<'_> {
                 value if is_secret => value.into_secret(),
                 value => value,
             };
+            let holder = holder.as_ref().filter(|it| !it.is_nobody());
             let mut path = at.clone();
             path.0.extend(entry.clone().filter(|_| !is_secret).map(Segment::Key));
             Some(Drift {
                 change: Change { path, old: Some(value(declared)), new: live.as_ref().map(value) },
-                by: holder.as_ref().map(|it| it.manager.clone()),
-                at: holder.as_ref().and_then(|it| it.time.clone()),
-                advice: holder.as_ref().and_then(|holder| advice(holder, *yields)),
+                by: holder.map(|it| it.manager.clone()),
+                at: holder.and_then(|it| it.time.clone()),
+                advice: holder.and_then(|holder| advice(holder, *yields)),
             })
         };
         self.draft.drift.iter().filter_map(drift).collect()
@@ -62,8 +63,11 @@ impl Report<'_> {
                     (Manner::SetBack, Some(holder)) => {
                         format!("sets back {paths}, changed by {}", who(holder))
                     }
+                    (Manner::Evicted, Some(holder)) => {
+                        format!("removes what {} has set in place of {paths}", who(holder))
+                    }
                     (_, Some(holder)) => format!("takes {paths} from {}", who(holder)),
-                    (_, None) => format!("sets back {paths}, removed by somebody"),
+                    (_, None) => format!("sets back {paths}"),
                 }
             })
         });
@@ -99,6 +103,9 @@ impl Report<'_> {
             Note::Displaced(key, id) => {
                 format!("replaces {}, and keeps the old one to put back", entry(key, id))
             }
+            Note::Shared(key, id) => {
+                format!("{} stays, since another stack or Patch declares it", entry(key, id))
+            }
             Note::Reinstated(key, id) => format!(
                 "{} was there before this stack, so it stays as it was then; `kubectl edit` removes it",
                 entry(key, id)
@@ -131,7 +138,7 @@ impl Report<'_> {
         Some(
             Problem::new(format!("cannot update {address}: {}", lines.first()?))
                 .detail(lines[1..].join("\n"))
-                .detail("A controller would only set it again. The object was not changed.")
+                .detail("Its holder does not yield to this stack. The object was not changed.")
                 .hint(format!("to leave it to its holder, add `{}` to `ignoreChanges`, or remove it from the program", refused[0].at))
                 .hint(format!("to take it over, {force}")),
         )
@@ -175,7 +182,7 @@ impl Keeper {
         match self {
             Self::Host if is_patch => "the object stays, without this Patch's fields".into(),
             Self::Host => {
-                "it was there before this stack, so it stays, without the stack's fields".into()
+                "this stack did not create it, so it stays, without the stack's fields".into()
             }
             Self::Stack(stack) => format!("it stays as it is, since {stack} has taken it over"),
             Self::Eks => "it stays, since it is one of EKS's own".into(),

@@ -7,6 +7,7 @@ use plumb_core::{PropertyPath, Segment};
 use serde_json::Value as Json;
 
 use super::{
+    likeness::alike,
     managers::Managers,
     path::{FieldPath, Step},
     set::FieldSet,
@@ -39,6 +40,17 @@ pub(super) fn fields<'a>(
     let mut fields = Vec::new();
     split(Field { path, at, declared, live: Some(live) }, &managers.sets(), &mut fields);
     fields
+}
+
+/// `live` with the values of `declared`.
+pub(crate) fn overlay(declared: &Json, live: &Json) -> Json {
+    let mut merged = live.clone();
+    for field in fields(declared, live, &Managers::of(live)) {
+        if !alike(&field.path, field.declared, field.live, false) {
+            field.path.set(&mut merged, field.declared.clone());
+        }
+    }
+    merged
 }
 
 /// Whether the map at `path` is a mere collection, of which no key depends on another.

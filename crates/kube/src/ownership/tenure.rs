@@ -37,6 +37,9 @@ pub(crate) struct Tenure {
     /// A refresh has found drift, which the next update sets back.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) set_back: bool,
+    /// It has no replicas, and an autoscaler. The server notes no holder for a scaling to zero.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) scaled_to_zero: bool,
     /// `replicas` is no longer declared, and is held until it is known whether an autoscaler wants it.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) holds_replicas: bool,

@@ -16,7 +16,8 @@ use crate::{
         at,
     },
     ownership::{
-        claim, entries,
+        claim,
+        entries::{self, claims},
         managers::Managers,
         path::FieldPath,
         tenure::{Origin, Original, Tenure},
@@ -62,7 +63,8 @@ impl Session<'_> {
                 Err(error) if self.is_inconclusive(&write, &error) => None,
                 Err(error) => return Err(self.not_adopted(&address, whole, &error)),
             };
-            changes = dry_run.as_ref().map(|it| write.changes(it.body.clone())).unwrap_or_default();
+            changes =
+                write.changes(dry_run.as_ref().map_or_else(|| write.guess(), |it| it.body.clone()));
             self.refusal(&write).map_or(Ok(()), Err)?;
             reasons.extend(write.reasons());
             object.private = write.intent(&object).unwrap_or(object.private);
@@ -83,10 +85,13 @@ impl Session<'_> {
     /// The record of an object that has yet to be written to.
     fn found(&self, address: &Address, desired: &Desired, live: &Json) -> Object {
         // What our manager holds of it is left from a record that was dropped, and must not go now.
-        let mut held = Managers::of(live).fields_of(&self.manager(desired));
-        held.dedup_by(|whole, part| part.is_within(whole));
+        let manager = self.manager(desired);
+        let held = Managers::of(live).leaves_of(&manager);
         let original = |path: FieldPath| {
-            let value = path.find(live).filter(|_| path != claim::mark())?.clone();
+            let value = path
+                .find(live)
+                .filter(|_| path != claim::mark() && !claims::is_annotation(&path, &manager))?
+                .clone();
             Some(Original { path, value, holders: Vec::new(), evicted: false })
         };
         let originals = held.into_iter().filter_map(original).collect();

@@ -1,5 +1,7 @@
 //! Creates objects, and sends every server-side apply.
 
+use std::collections::BTreeMap;
+
 use plumb_core::{
     Problem,
     monitor::ResourceState,
@@ -20,8 +22,8 @@ use crate::{
         restart::Restarts,
     },
     ownership::{
-        entries::{self, Share},
-        tenure::Origin,
+        entries::{self, Share, claims},
+        tenure::{Origin, Tenure},
     },
 };
 
@@ -72,20 +74,31 @@ impl Session<'_> {
 
     /// The record of an object that this stack has made.
     fn created(&self, address: &Address, desired: &Desired, live: Json) -> Result<Object, Problem> {
-        let (inputs, mut tenure) = (&desired.inputs, self.tenure(desired, Origin::Created));
-        for (key, field) in entries::keys(&address.kind, inputs)? {
-            let declared = self.declared(inputs, Origin::Created)?;
-            if declared["data"].get(&key).is_some() {
-                let share = Share::whole(&entries::declared(&declared, &key, &field)?, &field);
-                tenure.shares.insert(key, share);
-            }
-        }
+        let (inputs, shares) = (&desired.inputs, self.first_shares(address, desired)?);
+        let tenure = Tenure { shares, ..self.tenure(desired, Origin::Created) };
         let mut object =
             Object { identity: desired.identity.clone(), ..self.object(address, inputs, live) };
         tenure.note(&mut object.private);
         let (restarts, _) = Restarts::default().next(inputs, &self.cx.needs, self.settings, 0);
         restarts.note(&mut object.private);
         Ok(object)
+    }
+
+    /// In a new object, all entries are ours.
+    fn first_shares(
+        &self,
+        address: &Address,
+        desired: &Desired,
+    ) -> Result<BTreeMap<String, Share>, Problem> {
+        let mut shares = BTreeMap::new();
+        for (key, field) in entries::keys(&address.kind, &desired.inputs)? {
+            let declared = self.declared(&desired.inputs, Origin::Created)?;
+            if declared["data"].get(&key).is_some() {
+                let share = Share::whole(&entries::declared(&declared, &key, &field)?, &field);
+                shares.insert(key, share);
+            }
+        }
+        Ok(shares)
     }
 
     /// The server's dry run, or `None` if it can't tell before other steps have been taken.
@@ -142,7 +155,8 @@ impl Session<'_> {
     ) -> Result<Result<Answer, ApiError>, Failure> {
         // With force, it fails for existing, and not for a conflict over a field.
         let options = Apply { manager: &self.manager(desired), force: true, dry_run };
-        let body = self.declared(&desired.inputs, Origin::Created)?;
+        let mut body = self.declared(&desired.inputs, Origin::Created)?;
+        claims::note(&mut body, options.manager, &self.first_shares(address, desired)?);
         self.send(address, body, Precondition::Absent, options).await
     }
 

@@ -19,9 +19,11 @@ use crate::{
     },
     ownership::{
         claim,
-        draft::{Aim, Case, Draft, Sibling},
+        draft::{Aim, Case, Draft, Sibling, Taken},
         entries,
+        managers::Managers,
         report::Report,
+        survey,
         tenure::{Origin, Tenure},
     },
 };
@@ -217,12 +219,23 @@ impl Write {
         self.report().reasons().into_iter().chain(self.restarted_for.iter().map(restart)).collect()
     }
 
+    /// What stands in for a dry run that can't be had. It has no defaults, and drops no field.
+    pub(super) fn guess(&self) -> Json {
+        survey::overlay(&self.draft.body, &self.live)
+    }
+
     /// What the write changes, given the server's dry run. That also shows which of the fields that
     /// seemed to be taken only get their own values again.
     pub(super) fn changes(&mut self, mut dry_run: Json) -> Vec<Change> {
         let Self { draft, live, .. } = self;
-        draft.taken.retain(|it| it.path.find(live) != it.path.find(&dry_run));
         draft.removed.iter().for_each(|path| path.remove(&mut dry_run));
+        let after = Managers::of(&dry_run);
+        draft.taken.retain(|Taken { path, holder, .. }| {
+            // To add to an empty map takes nothing from its holder.
+            let is_kept = holder.as_ref().is_some_and(|it| after.holders(path).contains(&it));
+            let is_added_to = is_kept && path.find(&dry_run).is_some_and(Json::is_object);
+            path.find(live) != path.find(&dry_run) && !is_added_to
+        });
         outputs::changes(
             &self.address.kind,
             live.clone(),

@@ -41,7 +41,7 @@ use crate::{
     cluster::{Cluster, Clusters},
     object::{
         address::{Address, Kind},
-        annotations, containment, outputs, text_at,
+        annotations, containment, outputs, patch, text_at,
     },
     render,
     settings::Settings,
@@ -247,8 +247,18 @@ impl Provider for KubeProvider {
         check::checked_path(path)
     }
 
-    fn contents<'a>(&self, outer: &Object, others: &[&'a Object]) -> Vec<&'a Object> {
-        containment::contents(outer, others)
+    fn contents<'a>(
+        &self,
+        outer: &Object,
+        occasion: Occasion,
+        others: &[&'a Object],
+    ) -> Vec<&'a Object> {
+        let mut contents = containment::contents(outer, others);
+        // A Patch finds a successor by its name.
+        if occasion == Occasion::Removal {
+            contents.extend(others.iter().filter(|it| patch::is_of(it, outer)));
+        }
+        contents
     }
 
     async fn invoke(&self, invocation: &Invocation) -> Result<Returned, Problem> {

@@ -69,7 +69,10 @@ impl Session<'_> {
         }
 
         let (mut object, tenure) = (prior.object.clone(), Tenure::of(prior.object)?);
-        Tenure { unsure: prior.interrupted, ..tenure }.note(&mut object.private);
+        let scaled_to_zero = tenure.set_back
+            && live["spec"]["replicas"] == 0
+            && self.is_autoscaled(&address).await?;
+        Tenure { unsure: prior.interrupted, scaled_to_zero, ..tenure }.note(&mut object.private);
         let mut assessment = self.assess(&object, desired, edits, live).await?;
         match &assessment.plan {
             Plan::Equivalent(object) if object == prior.object => assessment.plan = Plan::Same,
@@ -115,9 +118,14 @@ impl Session<'_> {
                 if error.class() == Class::Invalid && write.draft.handover.is_some() {
                     self.check_valid(&write).await?;
                 }
-                (edits, None)
+                (if edits.is_empty() { write.changes(write.guess()) } else { edits }, None)
             }
-            Err(error) => return Err(self.read_failure_as("update", &address, &error)),
+            Err(error) => {
+                self.refusal(&write)
+                    .filter(|_| error.class() == Class::Invalid)
+                    .map_or(Ok(()), Err)?;
+                return Err(self.read_failure_as("update", &address, &error));
+            }
         };
 
         let is_needless = changes.is_empty() && dry_run.is_some() && !write.draft.moves_fields();

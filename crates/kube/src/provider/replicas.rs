@@ -42,7 +42,7 @@ impl Session<'_> {
     }
 
     /// A user who may not list autoscalers gets the answer that takes no pod away.
-    async fn is_autoscaled(&self, workload: &Address) -> Result<bool, Failure> {
+    pub(super) async fn is_autoscaled(&self, workload: &Address) -> Result<bool, Failure> {
         let is_target = |reference: &Json| {
             reference["name"] == *workload.name
                 && reference["kind"].as_str().is_none_or(|it| it == workload.kind.name)

@@ -97,7 +97,10 @@ impl DriftReport {
 /// One resource's fields under whoever changed them, and each piece of advice once.
 fn account(step: &Step, detail: Detail) -> Vec<Line> {
     if step.drift.is_empty() {
-        return vec![Line::new(Tone::Removed, "it no longer exists")];
+        return vec![Line::new(
+            Tone::Removed,
+            "it no longer exists, or another object has taken its name",
+        )];
     }
     let mut edits = BTreeMap::<_, Vec<_>>::new();
     let mut advice = Vec::new();

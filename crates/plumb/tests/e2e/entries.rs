@@ -2,13 +2,12 @@
 
 use std::{
     collections::BTreeSet,
-    sync::{
-        Mutex, MutexGuard,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::{Mutex, MutexGuard},
     thread,
+    time::Duration,
 };
 
+use base64::{Engine as _, prelude::BASE64_STANDARD};
 use plumb_core::lock;
 use serde_json::{Value as Json, json};
 
@@ -158,46 +157,53 @@ fn no_foreign_entry_is_lost_to_a_race() {
     let seed = std::env::var("PLUMB_TEST_SEED").map_or(1, |text| text.parse::<u64>().unwrap());
     let rounds = std::env::var("PLUMB_TEST_ROUNDS").map_or(6, |text| text.parse().unwrap());
     let draw = |turn: u64| (seed + turn).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40;
-    let (project, done) = (Project::python("raced", ""), AtomicBool::new(false));
-    let theirs = thread::scope(|scope| {
-        let rival = scope.spawn(|| {
-            let mut added = BTreeSet::new();
-            // The map must stay within the server's limit on size.
-            while !done.load(Ordering::SeqCst) && added.len() < 5000 {
-                let role = format!("theirs{}", added.len());
-                add_role("kubectl-edit", &role);
-                // The pause sets the pace of the edits, and waits for nothing.
-                thread::sleep(std::time::Duration::from_millis(draw(added.len() as u64) % 120));
-                added.insert(role);
-            }
-            added
-        });
-        let rounds = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            for round in 0..rounds {
-                let all = ["a", "b", "c", "d", "e"].into_iter().enumerate();
-                let ours: Vec<_> =
-                    all.filter(|(bit, _)| draw(round) >> bit & 1 == 1).map(|it| it.1).collect();
-                project.edit(&program(&ours));
-                project.up().ok();
-                let mut live = roles();
-                live.retain(|role| !role.starts_with("theirs"));
-                live.sort();
-                assert_eq!(live, ours, "seed {seed}, round {round}");
-            }
-            project.destroy().ok();
-        }));
-        done.store(true, Ordering::SeqCst);
-        rounds.unwrap();
-        rival.join().unwrap()
-    });
-    assert_eq!(BTreeSet::from_iter(roles()), theirs, "seed {seed}");
+    let (project, mut theirs) = (Project::python("raced", ""), BTreeSet::new());
+    for round in 0..=rounds {
+        let all = ["a", "b", "c", "d", "e"].into_iter().enumerate();
+        let drawn = all.filter(|(bit, _)| round < rounds && draw(round) >> bit & 1 == 1);
+        let ours: BTreeSet<_> = drawn.map(|(_, role)| role.to_owned()).collect();
+        project.edit(&program(&ours.iter().map(String::as_str).collect::<Vec<_>>()));
+        let mut run =
+            project.start(if round < rounds { "up --sandbox -f" } else { "destroy --sandbox -f" });
+
+        // From here on plumb reads and writes. The pauses only set the pace of the edits.
+        run.says("using the cluster");
+        for _ in 0..20 {
+            let role = format!("theirs{}", theirs.len());
+            add_role("kubectl-edit", &role);
+            theirs.insert(role);
+            thread::sleep(Duration::from_millis(draw(theirs.len() as u64) % 20));
+        }
+        run.wait().ok();
+        assert_eq!(BTreeSet::from_iter(roles()), &theirs | &ours, "seed {seed}, round {round}");
+    }
 }
 
 #[test]
-fn two_stacks_share_an_annotated_secret_s_list() {
+fn a_renamed_patch_of_aws_auth_keeps_its_entries() {
+    let _turn = turn();
+    let patch = |name| {
+        program(&["admin"])
+            .replace("ConfigMap('auth'", &format!("k8s.core.v1.ConfigMapPatch('{name}'"))
+    };
+    let project = Project::python("repatched", &patch("old"));
+    project.up().ok();
+    add_role("vpcLambda", "node");
+    project.edit(&patch("new"));
+    let text =
+        project.plumb("up --sandbox -y --diff").says(&["another stack or Patch declares it"]);
+    assert!(!text.contains("-   username: admin"), "{text}");
+    assert_eq!(roles(), ["admin", "node"]);
+    project.destroy().ok();
+    let map = cluster::get(AWS_AUTH).unwrap();
+    assert_eq!((roles(), &map["metadata"]["annotations"]), (vec!["node".into()], &Json::Null));
+}
+
+#[test]
+fn two_stacks_share_an_annotated_secret_s_list_and_an_entry_in_it() {
     let program = |name| {
         format!(
-            "Secret('s', string_data={{'users': '[{{\"name\": \"{name}\"}}]'}}, \
+            "Secret('s', string_data={{'users': '[{{\"name\": \"{name}\"}}, {{\"name\": \"both\"}}]'}}, \
                  metadata={{'name': 'guest-list', 'annotations': {{'plumb/merge-entries': 'users=name'}}}})"
         )
     };
@@ -205,17 +211,25 @@ fn two_stacks_share_an_annotated_secret_s_list() {
         ["ann", "bob"].map(|name| Project::python(&format!("list-{name}"), &program(name)));
     let users = || {
         let secret = cluster::get("/api/v1/namespaces/default/secrets/guest-list").unwrap();
-        let bytes = base64::Engine::decode(
-            &base64::prelude::BASE64_STANDARD,
-            secret["data"]["users"].as_str().unwrap(),
-        );
-        serde_json::from_slice::<Json>(&bytes.unwrap()).unwrap()
+        let bytes = BASE64_STANDARD.decode(secret["data"]["users"].as_str().unwrap()).unwrap();
+        let users: Vec<Json> = serde_json::from_slice(&bytes).unwrap();
+        users.iter().map(|user| user["name"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
     };
     first.up().ok();
     second.up().ok();
-    assert_eq!(users(), json!([{"name": "ann"}, {"name": "bob"}]));
+    assert_eq!(users(), ["ann", "both", "bob"]);
     first.assert_settled();
     first.destroy().ok();
-    assert_eq!(users(), json!([{"name": "bob"}]));
+    assert_eq!(users(), ["both", "bob"]);
     second.assert_settled();
+
+    let theirs = BASE64_STANDARD.encode(r#"[{"name": "both"}, {"name": "bob"}, {"name": "eve"}]"#);
+    cluster::edit(
+        "/api/v1/namespaces/default/secrets/guest-list",
+        &json!({"data": {"users": theirs}}),
+    );
+    second.edit(&program("bob").replace("plumb/merge-entries", "other"));
+    second.up().fails(&["has entries of others, and is no longer to be merged"]);
+    second.destroy().ok();
+    assert_eq!(users(), ["eve"]);
 }

@@ -1,6 +1,6 @@
 //! Fields of the stack's own objects that others write too.
 
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
 use crate::support::{Project, cluster};
 
@@ -174,22 +174,48 @@ fn replicas_that_the_program_drops_stay_only_for_an_autoscaler() {
 
     project.edit(&program("min_ready_seconds=0, revision_history_limit=3", "True"));
     project.up().ok();
-    assert_eq!(project.live("deployments", "scaled").unwrap()["spec"]["replicas"], 4);
+    let replicas = |name| project.live("deployments", name).unwrap()["spec"]["replicas"].clone();
+    assert_eq!(replicas("scaled"), 4);
+
+    project.edit(&program("replicas=2", "True"));
+    project.up().ok();
+    for name in ["scaled", "plain"] {
+        let scale = format!("{}/scale", project.path("deployments", name));
+        cluster::edit_as("keda", &scale, &json!({"spec": {"replicas": 0}}));
+    }
+    project.plumb("up --sandbox -f --refresh").ok();
+    assert_eq!(["scaled", "plain"].map(replicas), [0, 2]);
 }
 
 #[test]
-fn a_port_that_somebody_renumbered_is_set_back() {
-    let project = Project::python(
-        "renumbered",
-        "Service('s', metadata=named('s'), spec={'ports': [{'name': 'http', 'port': 80}]})",
-    );
+fn what_somebody_put_in_place_of_a_field_stays_until_it_is_set_back() {
+    let program = r#"
+        Service("s", metadata=named("s"), spec={"ports": [{"name": "http", "port": 80}]})
+        spec = pods(paused=True, strategy={"type": "Recreate"})
+        spec["template"]["spec"]["containers"][0].update(
+            env=[{"name": "A", "value": "1"}], readiness_probe={"tcp_socket": {"port": 80}})
+        Deployment("web", metadata=named("web"), spec=spec)"#;
+    let project = Project::python("supplanted", program);
     project.up().ok();
-    cluster::edit(
-        &project.path("services", "s"),
-        &json!({"spec": {"ports": [{"name": "http", "port": 81}]}}),
-    );
-    project.plumb("up --sandbox -y --refresh").ok();
-    let ports = project.live("services", "s").unwrap()["spec"]["ports"].clone();
-    assert_eq!((&ports[0]["port"], &ports[1]), (&json!(80), &Json::Null));
+    let specs = || {
+        [("services", "s"), ("deployments", "web")]
+            .map(|(kind, name)| project.live(kind, name).unwrap()["spec"].clone())
+    };
+    let declared = specs();
+    let [mut service, mut web] = specs();
+    service["ports"][0]["port"] = 81.into();
+    web["strategy"]["type"] = "RollingUpdate".into();
+    let container = &mut web["template"]["spec"]["containers"][0];
+    container["env"] =
+        json!([{"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}]);
+    container["readinessProbe"] = json!({"httpGet": {"port": 80}});
+    cluster::edit(&project.path("services", "s"), &json!({"spec": service}));
+    cluster::edit(&project.path("deployments", "web"), &json!({"spec": web}));
+    project.assert_settled();
+
+    project
+        .plumb("up --sandbox -y --refresh")
+        .says(&["removes what `kubectl-edit` has set in place of"]);
+    assert_eq!(specs(), declared);
     project.assert_settled();
 }

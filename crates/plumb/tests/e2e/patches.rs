@@ -5,7 +5,8 @@ use serde_json::{Value as Json, json};
 use crate::support::{Project, cluster};
 
 fn their_deployment(project: &Project) -> Json {
-    let container = json!({"name": "app", "image": "nginx:1", "ports": [{"containerPort": 80}]});
+    let container = json!({"name": "app", "image": "nginx:1", "ports": [{"containerPort": 80}],
+        "env": [{"name": "B", "value": "2"}], "readinessProbe": {"httpGet": {"port": 80, "path": "/ok"}}});
     let (labels, name) = (json!({"app": project.name}), format!("{}-web", project.name));
     let spec = json!({
         "selector": {"matchLabels": labels},
@@ -35,7 +36,8 @@ fn a_patch_that_leaves_puts_back_what_it_changed_and_deletes_nothing() {
         const k8s = require("@pulumi/kubernetes");
         const web = new k8s.apps.v1.DeploymentPatch("web", { metadata: { name: "patched-web" }, spec: {
             strategy: { type: "Recreate" },
-            template: { spec: { containers: [{ name: "app", image: "nginx:2", env: [{ name: "A", value: "1" }] }] } } } });
+            template: { spec: { securityContext: { runAsUser: 5 }, containers: [{ name: "app", image: "nginx:2", resources: { limits: { memory: "64Mi" } }, readinessProbe: { tcpSocket: { port: 80 } },
+                env: [{ name: "A", value: "1" }, { name: "B", valueFrom: { fieldRef: { fieldPath: "metadata.name" } } }] }] } } } });
         new k8s.apiextensions.CustomResourcePatch("dial", {
             apiVersion: "patch.test/v1", kind: "Dial", metadata: { name: "d", annotations: { seen: "yes" } } });
         exports.port = web.spec.template.spec.containers[0].ports[0].containerPort;"#;
@@ -95,6 +97,8 @@ fn a_patch_and_the_stack_s_own_secret_never_fight() {
 
     project.edit(&program("two", Some("p")));
     project.up().ok();
+    project.edit(program("two", Some("p")).lines().next().unwrap());
+    project.up().fails(&["deleting Secret default/two-writers-s would destroy", "(patch "]);
     project.destroy().ok();
     assert_eq!(project.live("secrets", "s"), None);
 }

@@ -3,14 +3,14 @@
 use plumb_core::{Segment, Value};
 use serde_json::Value as Json;
 
-use super::{Aim, Drafting, Manner, Note, Stray, Taken};
+use super::{Aim, Drafting, Manner, Note, Stray, Taken, dropped::replicas};
 use crate::{
     object::{derived, properties},
     ownership::{
         claim,
         likeness::alike,
         managers::Holder,
-        path::{FieldPath, Step},
+        path::FieldPath,
         survey::{self, Field},
         tenure::Original,
     },
@@ -66,9 +66,7 @@ impl Drafting<'_> {
                 self.settle(&field, field.path.find(old));
             }
         }
-        for path in derived::obsolete(case.kind, case.new, case.live) {
-            self.evict(&path);
-        }
+        self.evict_obsolete();
         for (path, blank) in derived::stale(case.kind, old, case.new) {
             if !case.is_guest() && self.others(&path).iter().all(|it| it.is_predecessor()) {
                 self.draft.is_exact |= !self.others(&path).is_empty();
@@ -92,7 +90,7 @@ impl Drafting<'_> {
         let yields = |holder: &Holder| {
             case.force
                 || case.always_yields(holder)
-                || (is_open && !holder.is_on_duty())
+                || (is_open && holder.gives_way_to_newcomers())
                 || (case.aim == Aim::Patch && case.sibling(holder).is_some())
         };
         let changed = before != Some(declared)
@@ -110,7 +108,8 @@ impl Drafting<'_> {
                 ignored: is_ignored || is_placeholder,
                 patched: !(case.aim == Aim::Patch && changed) && others.iter().any(is_patch),
                 yields: others.iter().all(|it| yields(it)),
-                set_back: case.tenure.set_back,
+                set_back: case.tenure.set_back
+                    && !(case.tenure.scaled_to_zero && *path == replicas()),
             }
             .ruling()
         });
@@ -129,7 +128,7 @@ impl Drafting<'_> {
                         manner,
                     });
                 }
-                self.evict_namesakes(field);
+                self.evict_rivals(field);
             }
             Some(Ruling::Leave) => {
                 let is_put_off = changed && others.iter().any(is_patch);
@@ -152,9 +151,10 @@ impl Drafting<'_> {
         }
         self.draft.is_exact |= !others.is_empty();
 
-        // A host that has written a new value since will want that one back.
-        let is_renewed = differs
-            && others.iter().any(|it| case.tenure.former.contains(&it.manager) && !it.is_person());
+        // A value that the program overrides is wanted back, and so is a host's new one. Drift is not.
+        let is_host = |it: &&Holder| case.tenure.former.contains(&it.manager) && !it.is_person();
+        let is_overridden = ruling == Some(Ruling::Send(Manner::Taken)) && !others.is_empty();
+        let is_renewed = is_overridden || (differs && others.iter().any(is_host));
         if case.is_guest() && !is_ours && (is_new || is_renewed) {
             if is_open {
                 let hosts =
@@ -166,7 +166,13 @@ impl Drafting<'_> {
     }
 
     /// Notes the live value, or else the one that a guest of the same stack found there.
-    fn keep_original(&mut self, path: &FieldPath, holders: &[&Holder], anew: bool, evicted: bool) {
+    pub(super) fn keep_original(
+        &mut self,
+        path: &FieldPath,
+        holders: &[&Holder],
+        anew: bool,
+        evicted: bool,
+    ) {
         let (case, originals) = (self.case, &mut self.draft.intent.originals);
         let Some(value) = path.find(case.live).cloned() else { return };
         let guest = holders
@@ -188,57 +194,6 @@ impl Drafting<'_> {
             }
             (None, Some(found)) => originals.push(found),
             _ => {}
-        }
-    }
-
-    /// A port whose number somebody has changed is another element to the server, which refuses two
-    /// of one name.
-    fn evict_namesakes(&mut self, field: &Field<'_>) {
-        let (list, name) = (field.path.parent(), &field.declared["name"]);
-        let Some(key) = field.path.0.last().and_then(Step::key) else { return };
-        if field.live.is_some()
-            || !name.is_string()
-            || !list.0.last().is_some_and(|it| it.is_field("ports"))
-        {
-            return;
-        }
-        let elements = list.find(self.case.live).and_then(Json::as_array).into_iter().flatten();
-        for element in elements.filter(|it| it["name"] == *name) {
-            let path = list.join(Step::to_element(element, key.keys().map(String::as_str)));
-            if path.find(self.case.new).is_none() {
-                self.evict(&path);
-            }
-        }
-    }
-
-    /// Removes what can't stand beside the declared fields, unless a controller holds it.
-    fn evict(&mut self, path: &FieldPath) {
-        let (case, others) = (self.case, self.others(path));
-        let is_open = case.force || case.aim == Aim::Patch || case.tenure.as_found;
-        let is_declared = path.find(case.old).is_some() && !case.tenure.as_found;
-        let is_free =
-            others.iter().all(|it| case.always_yields(it) || (is_open && !it.is_on_duty()));
-        // An apply removes what we alone have declared.
-        if !is_free || (is_declared && others.is_empty() && self.is_ours(path)) {
-            return;
-        }
-        if case.is_guest() && is_declared {
-            self.fold_originals(path);
-        } else if case.is_guest() {
-            self.keep_original(path, &others, false, true);
-        }
-        self.seize(path, |_| true);
-    }
-
-    /// Makes one original of those inside `path`, which comes back only when there is room for it.
-    fn fold_originals(&mut self, path: &FieldPath) {
-        let originals = &mut self.draft.intent.originals;
-        let parts: Vec<_> = originals.extract_if(.., |it| it.path.is_within(path)).collect();
-        let mut object = Json::Null;
-        parts.iter().for_each(|part| part.path.set(&mut object, part.value.clone()));
-        if let Some((value, first)) = path.find(&object).zip(parts.first()) {
-            let (path, value, holders) = (path.clone(), value.clone(), first.holders.clone());
-            originals.push(Original { path, value, holders, evicted: true });
         }
     }
 

@@ -3,10 +3,14 @@
 use plumb_core::{Problem, PropertyPath, Segment};
 
 use super::{Drafting, Note, Stray};
+use crate::object::annotations::{MERGE_ENTRIES, PATCH_FORCE};
 use crate::ownership::{
-    entries::{self, List, Merge, Share},
+    entries::{
+        self, List, Merge, Share,
+        claims::{self, Claim},
+    },
     path::FieldPath,
-    tenure::Origin,
+    tenure::{Origin, Original},
 };
 
 impl Drafting<'_> {
@@ -19,6 +23,43 @@ impl Drafting<'_> {
         for (key, field) in declared.chain(dropped.map(|(key, share)| (key, &share.field))) {
             self.list(key, field)?;
         }
+        for (key, share) in &case.tenure.shares {
+            if case.new["data"].get(key).is_some() && !case.lists.contains_key(key) {
+                self.end_sharing(key, share)?;
+            }
+        }
+        claims::note(&mut self.draft.body, case.managers.1, &self.draft.after.shares);
+        Ok(())
+    }
+
+    /// The program keeps the key, and no longer asks for its entries to be merged.
+    fn end_sharing(&mut self, key: &str, share: &Share) -> Result<(), Problem> {
+        let (case, none) = (self.case, &List::default());
+        // A write that was cut short may have put anything there.
+        let Ok(live) = &entries::read(case.live, key) else { return Ok(()) };
+        let old = &entries::read(case.old, key).unwrap_or_default();
+        let rest =
+            Merge { live, old, new: none, share, set_back: false, borrows: true, claim: &|_| None }
+                .run();
+        if !(rest.is_empty || case.force || case.tenure.unsure) {
+            return Err(Problem::new(format!("`data.{key}` has entries of others, and is no longer to be merged"))
+                .detail("Nothing was written.")
+                .hint(format!("put the annotation `{MERGE_ENTRIES}` back, or set `{PATCH_FORCE}` to overwrite them")));
+        }
+        let (path, originals) = (FieldPath::of(&["data", key]), &mut self.draft.intent.originals);
+        if case.is_guest()
+            && (share.was_there || !rest.is_empty)
+            && case.tenure.original(&path).is_none()
+        {
+            let value = rest.text.map_or_else(
+                || case.live["data"][key].clone(),
+                |it| entries::encode(case.live, &it),
+            );
+            originals.retain(|it| it.path != path);
+            originals.push(Original { path, value, holders: Vec::new(), evicted: false });
+            self.draft.after.originals.clone_from(originals);
+        }
+        self.draft.claims_change = true;
         Ok(())
     }
 
@@ -43,8 +84,26 @@ impl Drafting<'_> {
         let is_ignored = case.ignored.iter().any(|it| it.covers(&at));
         let set_back = tenure.unsure || (tenure.set_back && !is_ignored);
         let borrows = !(tenure.origin == Origin::Imported && tenure.as_found);
-        let merged =
-            Merge { live: &live, old: &old, new: &new, share: &share, set_back, borrows }.run();
+        // A Patch of this stack may not have written yet, as in a preview.
+        let siblings = || {
+            case.siblings.iter().filter(|it| !it.in_flux).filter_map(|it| it.tenure.shares.get(key))
+        };
+        let claim = |id: &str| {
+            let noted = claims::of_others(case.live, case.managers.into(), key, id);
+            noted.or_else(|| {
+                siblings().any(|it| it.entries.contains_key(id)).then_some(Claim::Added)
+            })
+        };
+        let merged = Merge {
+            live: &live,
+            old: &old,
+            new: &new,
+            share: &share,
+            set_back,
+            borrows,
+            claim: &claim,
+        }
+        .run();
 
         let holder = self.others(&path).first().map(|it| (*it).clone());
         let drift =
@@ -60,6 +119,10 @@ impl Drafting<'_> {
         let notes = &mut self.draft.notes;
         notes.extend(merged.displaced.into_iter().map(|id| Note::Displaced(key.into(), id)));
         notes.extend(merged.restored.into_iter().map(|id| Note::Reinstated(key.into(), id)));
+        notes.extend(merged.left.into_iter().map(|id| Note::Shared(key.into(), id)));
+        // An import writes nothing for its own sake.
+        self.draft.claims_change |=
+            merged.after.entries.keys().ne(share.entries.keys()) && !tenure.as_found;
         self.draft.intent.shares.insert(key.into(), merged.during);
         self.draft.is_exact = true;
         self.draft.leaves_entries |= !merged.is_empty;

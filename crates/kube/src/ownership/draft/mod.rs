@@ -6,6 +6,7 @@
 
 mod declared;
 mod dropped;
+mod evicted;
 mod lists;
 mod restored;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use plumb_core::{PathPattern, Problem, PropertyPath};
 use serde_json::Value as Json;
 
 use super::{
+    entries::claims,
     managers::{Holder, Managers},
     path::FieldPath,
     tenure::{Origin, Tenure},
@@ -77,6 +79,8 @@ pub(crate) struct Draft {
     pub(crate) release: Option<Release>,
     /// Whether any list has entries after the write.
     pub(crate) leaves_entries: bool,
+    /// Whether we come to declare other entries, which the object must tell other stacks.
+    claims_change: bool,
     pub(crate) taken: Vec<Taken>,
     pub(crate) drift: Vec<Stray>,
     pub(crate) notes: Vec<Note>,
@@ -88,7 +92,10 @@ pub(crate) struct Draft {
 impl Draft {
     /// Whether it must be written even if no value changes.
     pub(crate) fn moves_fields(&self) -> bool {
-        self.handover.is_some() || self.release.is_some() || self.after.holds_replicas
+        self.handover.is_some()
+            || self.release.is_some()
+            || self.after.holds_replicas
+            || self.claims_change
     }
 }
 
@@ -105,6 +112,8 @@ pub(crate) struct Taken {
 pub(crate) enum Manner {
     Taken,
     SetBack,
+    /// It is removed, to make room for the declared field.
+    Evicted,
     /// Its holder does not yield, so the write must not be made.
     Refused,
 }
@@ -134,6 +143,8 @@ pub(crate) enum Note {
     Replicas(Json),
     /// In the list at this key, a foreign entry makes way for ours.
     Displaced(String, String),
+    /// In the list at this key, another stack or Patch declares an entry that the program drops.
+    Shared(String, String),
     /// In the list at this key, an entry that the program drops was there before it.
     Reinstated(String, String),
 }
@@ -170,9 +181,17 @@ impl Case<'_> {
         it.restore();
 
         let Drafting { handed, mut draft, .. } = it;
+        if let Some(Release { kept, .. }) = &mut draft.release {
+            *kept = self.new.clone();
+            claims::note(kept, self.managers.1, &draft.after.shares);
+            if draft.after.holds_replicas {
+                dropped::replicas().set(kept, Json::Null);
+            }
+        }
         draft.handover = (handed != found).then_some(handed);
         draft.is_due |= draft.moves_fields();
         (draft.after.as_found, draft.after.unsure, draft.after.set_back) = (false, false, false);
+        draft.after.scaled_to_zero = false;
         Ok(draft)
     }
 
@@ -239,11 +258,7 @@ impl<'a> Drafting<'a> {
     }
 
     fn release(&mut self) -> &mut Release {
-        let mut kept = self.case.new.clone();
-        if self.draft.after.holds_replicas {
-            dropped::replicas().set(&mut kept, Json::Null);
-        }
-        self.draft.release.get_or_insert(Release { kept, heirs: Vec::new() })
+        self.draft.release.get_or_insert_default()
     }
 }
 

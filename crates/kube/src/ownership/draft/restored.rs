@@ -2,10 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::{Aim, Drafting, Note, Sibling, dropped::replicas};
-use crate::ownership::{claim, managers::Holder, path::FieldPath, survey, tenure::Original};
+use crate::{
+    object::choices,
+    ownership::{
+        claim, entries::claims, managers::Holder, path::FieldPath, survey, tenure::Original,
+    },
+};
 
 impl Drafting<'_> {
     pub(super) fn restore(&mut self) {
@@ -29,21 +34,38 @@ impl Drafting<'_> {
         for path in paths {
             let original = originals.iter().find(|it| it.path == path);
             let is_evicted = original.is_some_and(|it| it.evicted);
-            let in_use = if is_evicted { path.parent() } else { path.clone() };
             let is_held = path == replicas() && self.draft.intent.holds_replicas;
-            if in_use.find(case.new).is_some() || is_held || case.is_list(&path) {
+            let is_crowded = is_evicted && self.lacks_room(&path);
+            if path.find(case.new).is_some() || is_crowded || is_held || case.is_list(&path) {
                 continue;
             }
             self.draft.after.originals.retain(|it| it.path != path);
-            if self.is_ours(&in_use) {
+            let rivals = choices::rivals(case.kind, &path, case.live).unwrap_or_default();
+            let is_superseded = rivals.iter().any(|rival| !self.others(rival).is_empty());
+            if self.is_ours(&if is_evicted { path.parent() } else { path.clone() })
+                && !is_superseded
+            {
                 self.give_back(&path, original);
             }
+        }
+    }
+
+    /// Whether the program still declares what an evicted field made way for.
+    fn lacks_room(&self, path: &FieldPath) -> bool {
+        match choices::rivals(self.case.kind, path, self.case.new) {
+            Some(rivals) => !rivals.is_empty(),
+            None => path.parent().find(self.case.new).is_some(),
         }
     }
 
     fn give_back(&mut self, path: &FieldPath, original: Option<&Original>) {
         let live = path.find(self.case.live);
         if self.draft.removed.iter().any(|it| path.is_within(it)) {
+            return;
+        }
+        if let Some(original) = original.filter(|it| !it.evicted && it.value.is_object())
+            && self.give_back_parts(original)
+        {
             return;
         }
         // Somebody who holds it too has come to want our value.
@@ -55,6 +77,25 @@ impl Drafting<'_> {
         let Some((value, heirs)) = beneath else { return };
         self.draft.notes.extend((live != Some(&value)).then(|| Note::Restored(path.clone())));
         self.pass_on(path, value, heirs);
+    }
+
+    /// A map that its holder had left empty looked like one field. Says whether it has proved not to be.
+    fn give_back_parts(&mut self, whole: &Original) -> bool {
+        let mut parts = self.before.leaves_of(self.case.managers.1);
+        parts.retain(|part| part.is_within(&whole.path) && *part != whole.path);
+        if !parts.is_empty() {
+            self.pass_on(&whole.path, json!({}), whole.holders.clone());
+        }
+        for path in &parts {
+            let inner = FieldPath(path.0[whole.path.0.len()..].into());
+            let part = |value: &Json| Original {
+                path: path.clone(),
+                value: value.clone(),
+                ..whole.clone()
+            };
+            self.give_back(path, inner.find(&whole.value).map(part).as_ref());
+        }
+        !parts.is_empty()
     }
 
     /// What the field would be without us, and whose. The stack may have declared it anew meanwhile.
@@ -80,12 +121,13 @@ impl Drafting<'_> {
     }
 
     fn leave_values(&mut self) {
-        let (case, held) = (self.case, self.before.fields_of(self.case.managers.1));
-        // Each field comes right after its parts.
-        let is_leaf = |at: &usize| *at == 0 || !held[at - 1].is_within(&held[*at]);
-        for path in (0..held.len()).filter(is_leaf).map(|at| &held[at]) {
+        let case = self.case;
+        let is_mark = |path: &FieldPath| {
+            *path == claim::mark() || claims::is_annotation(path, case.managers.1)
+        };
+        for path in &self.before.leaves_of(case.managers.1) {
             if let Some(value) =
-                path.find(case.live).filter(|_| *path != claim::mark() && !case.is_list(path))
+                path.find(case.live).filter(|_| !is_mark(path) && !case.is_list(path))
             {
                 self.pass_on(path, value.clone(), Vec::new());
             }

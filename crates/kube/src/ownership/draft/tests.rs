@@ -222,10 +222,59 @@ fn a_guest_gives_back_only_what_is_still_its_own() {
 }
 
 #[test]
-fn an_adoption_takes_from_anybody_but_an_autoscaler() {
-    for (holder, expected) in
-        [("operator Update", Manner::Taken), ("hpa Update scale", Manner::Refused)]
-    {
+fn what_a_guest_put_into_an_empty_map_goes_and_the_map_stays() {
+    let (host, ours) =
+        (entry("host Update", &["spec/resources"]), json!({"resources": {"cpu": 1}}));
+    let adoption = Given {
+        live: json!({"resources": {}}),
+        held: vec![host.clone()],
+        new: ours.clone(),
+        tenure: guest(),
+        ..Given::default()
+    };
+    let parting = Given {
+        live: ours.clone(),
+        held: vec![host, entry("us Apply", &["spec/resources/cpu"])],
+        old: ours,
+        tenure: adoption.draft().after,
+        aim: Some(Aim::HandBack),
+        ..Given::default()
+    };
+    assert_eq!(parting.draft().body["spec"], json!({"resources": {}}));
+}
+
+#[test]
+fn a_guest_gives_back_the_value_that_it_overrode_last_and_not_drift() {
+    let original = |value, set_back| {
+        let held = vec![entry("kubectl-edit Update", &["spec/a"])];
+        let first = Given {
+            live: json!({"a": "first"}),
+            held: held.clone(),
+            new: json!({"a": 1}),
+            tenure: guest(),
+            ..Given::default()
+        };
+        let tenure = Tenure { set_back, ..first.draft().after };
+        let later = Given {
+            live: json!({"a": "later"}),
+            held,
+            old: first.new,
+            new: json!({"a": value}),
+            tenure,
+            ..Given::default()
+        };
+        later.draft().after.originals[0].value.clone()
+    };
+    assert_eq!([original(2, false), original(1, true)], ["later", "first"]);
+}
+
+#[test]
+fn an_adoption_takes_from_anybody_but_an_autoscaler_or_a_patch() {
+    for (holder, expected) in [
+        ("operator Update", Manner::Taken),
+        ("hpa Update scale", Manner::Refused),
+        ("plumb-a-dev-01-patch-0a1b2c3d Apply", Manner::Refused),
+    ] {
         let given = Given {
             live: json!({"replicas": 9}),
             held: vec![entry(holder, &["spec/replicas"])],

@@ -59,13 +59,21 @@ impl List {
         self.entries.is_empty()
     }
 
+    /// Whether it has neither entries nor comments.
+    pub(super) fn is_blank(&self) -> bool {
+        self.is_empty() && self.comments.concat().trim().is_empty()
+    }
+
     /// The text with each entry replaced by those in its `slot`, and then the `added` ones.
     pub(super) fn rewritten(&self, slots: &[Vec<Entry>], added: &[Entry]) -> String {
         let entries = || slots.iter().flatten().chain(added);
         let wanted: Vec<_> = entries().map(|entry| entry.data.clone()).collect();
         let was_json = !self.entries.is_empty() && serde_json::from_str::<Json>(&self.text).is_ok();
-        if wanted.is_empty() || was_json {
+        if was_json {
             return format!("{:#}\n", Json::Array(wanted));
+        }
+        if wanted.is_empty() {
+            return self.comments.concat() + "[]\n";
         }
 
         let indented = |entries: &[Entry]| -> String {
@@ -101,11 +109,12 @@ fn data(text: &str) -> Result<Vec<Json>, String> {
 fn split(text: &str, data: &[Json]) -> Option<List> {
     let margin = |line: &str| line.len() - line.trim_start_matches(' ').len();
     let is_dash = |line: &str| line.split_whitespace().next() == Some("-");
-    let indent = margin(text.lines().find(|line| is_dash(line))?);
+    let indent =
+        text.lines().find(|line| is_dash(line)).map(margin).or(data.is_empty().then_some(0))?;
     let (mut texts, mut comments, mut pending) = (Vec::<String>::new(), Vec::new(), String::new());
     for line in text.lines() {
-        let is_aside =
-            line.trim().is_empty() || (margin(line) <= indent && line.trim().starts_with('#'));
+        let is_aside = line.trim().is_empty()
+            || ((margin(line) <= indent || data.is_empty()) && line.trim().starts_with('#'));
         if margin(line) == indent && is_dash(line) {
             comments.push(std::mem::take(&mut pending));
             texts.push(format!("{}\n", &line[indent..]));
@@ -113,7 +122,7 @@ fn split(text: &str, data: &[Json]) -> Option<List> {
             for line in std::mem::take(&mut pending).lines().chain([line]) {
                 *entry += &format!("{}\n", &line[margin(line).min(indent)..]);
             }
-        } else {
+        } else if is_aside || !data.is_empty() {
             pending += &format!("{line}\n");
         }
     }

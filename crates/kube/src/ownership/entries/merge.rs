@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value as Json;
 
-use super::{Entry, List, Share};
+use super::{Entry, List, Share, claims::Claim};
 
 pub(crate) struct Merge<'a> {
     pub(crate) live: &'a List,
@@ -16,6 +16,8 @@ pub(crate) struct Merge<'a> {
     pub(crate) set_back: bool,
     /// Whether an entry that is there already is put back once the program drops it.
     pub(crate) borrows: bool,
+    /// Whether another stack or Patch declares the entry of this identity.
+    pub(crate) claim: &'a dyn Fn(&str) -> Option<Claim>,
 }
 
 #[derive(Debug, Default)]
@@ -29,6 +31,8 @@ pub(crate) struct Merged {
     /// The identities of the foreign entries that ours replace, and of those that come back.
     pub(crate) displaced: Vec<String>,
     pub(crate) restored: Vec<String>,
+    /// Those that we drop, and that stay for another who declares them.
+    pub(crate) left: Vec<String>,
     /// Our entries that others have changed: the identity, the declared value and the live one.
     pub(crate) drift: Vec<(String, Json, Option<Json>)>,
 }
@@ -47,6 +51,9 @@ impl Merge<'_> {
         {
             let (old, new) = (self.group(self.old, &id), self.group(self.new, &id));
             let places = self.places(&id, &old, &new);
+            let unrecorded =
+                new.iter().filter(|it| !old.contains(it) && !share.pending.contains(it));
+            merged.during.pending.extend(unrecorded.cloned());
             let present: Vec<_> = places.iter().map(|at| live[*at].clone()).collect();
             let wanted = match share.entries.get(&id) {
                 None => {
@@ -54,19 +61,25 @@ impl Merge<'_> {
                     merged
                         .displaced
                         .extend((!present.is_empty() && present != new).then(|| id.clone()));
-                    merged.during.entries.insert(id.clone(), displaced.clone());
-                    merged.after.entries.insert(id, displaced);
+                    let is_joined = (self.claim)(&id) == Some(Claim::Added);
+                    for share in [&mut merged.during, &mut merged.after] {
+                        share.entries.insert(id.clone(), displaced.clone());
+                        share.joined.extend(is_joined.then(|| id.clone()));
+                    }
                     new
                 }
                 Some(displaced) if new.is_empty() => {
                     merged.after.entries.remove(&id);
-                    // What somebody has removed or rewritten is no longer ours to put back.
-                    let comes_back = !displaced.is_empty() && !present.is_empty();
-                    merged.restored.extend(comes_back.then_some(id));
-                    match comes_back {
-                        true if present == old || self.set_back => displaced.clone(),
-                        true => continue,
-                        false => Vec::new(),
+                    merged.after.joined.remove(&id);
+                    let is_wanted = (self.claim)(&id).is_some();
+                    if present.is_empty() || !(is_wanted || share.borrows(&id)) {
+                        Vec::new()
+                    } else {
+                        if is_wanted { &mut merged.left } else { &mut merged.restored }.push(id);
+                        // What somebody has rewritten is no longer ours to put back.
+                        let is_ours =
+                            present.iter().all(|it| old.contains(it) || share.pending.contains(it));
+                        if is_ours && !displaced.is_empty() { displaced.clone() } else { continue }
                     }
                 }
                 Some(_) if present != new && old == new && !self.set_back => {
@@ -86,9 +99,10 @@ impl Merge<'_> {
         }
 
         let result: Vec<_> = slots.iter().flatten().chain(&added).cloned().collect();
+        merged.after.pending.clear();
         merged.is_empty = result.is_empty();
         merged.text =
-            (result != *live).then(|| match live.is_empty() && result == self.new.entries {
+            (result != *live).then(|| match self.live.is_blank() && result == self.new.entries {
                 true => self.new.text.clone(),
                 false => self.live.rewritten(&slots, &added),
             });
@@ -116,7 +130,10 @@ impl Merge<'_> {
             true => all.iter().copied().take(1).collect(),
             false => all.clone(),
         };
-        [like(old), like(new)].into_iter().find(|it| !it.is_empty()).unwrap_or(edited)
+        [like(old), like(new), like(&self.share.pending)]
+            .into_iter()
+            .find(|it| !it.is_empty())
+            .unwrap_or(edited)
     }
 }
 
@@ -137,7 +154,16 @@ mod tests {
         let [live, old, new] = [live, old, new].map(|text| List::parse(text).unwrap());
         let field = if live.text.contains("id") || new.text.contains("id") { "id" } else { "" };
         let share = share.unwrap_or_else(|| Share::whole(&old, field));
-        Merge { live: &live, old: &old, new: &new, share: &share, set_back, borrows: true }.run()
+        Merge {
+            live: &live,
+            old: &old,
+            new: &new,
+            share: &share,
+            set_back,
+            borrows: true,
+            claim: &|_| None,
+        }
+        .run()
     }
 
     #[test]
@@ -175,6 +201,8 @@ mod tests {
                 "",
                 Some("- {id: a, g: 1}\n"),
             ),
+            ("only a comment", "  # - id: x\n[]", "", "- id: a", Some("  # - id: x\n- id: a\n")),
+            ("the last but a comment", "# Ops\n- id: a", "- id: a", "", Some("# Ops\n[]\n")),
             ("the last", "- id: a", "- id: a", "", Some("[]\n")),
             ("flow style", "[{id: x}]", "", "- id: a", Some("- {\"id\":\"x\"}\n- id: a\n")),
             (
@@ -206,9 +234,34 @@ mod tests {
             (taken.text.as_deref(), &taken.displaced[..]),
             (Some(ours), &["a".to_owned()][..])
         );
+        // The write has happened, and has not been recorded.
+        assert_eq!(merge(ours, "", "", Some(taken.during), false).text.as_deref(), Some(theirs));
         let back = merge(ours, ours, "", Some(taken.after.clone()), false);
         assert_eq!((back.text.as_deref(), back.after.entries.len()), (Some(theirs), 0));
         assert_eq!(merge("- {id: a, g: 2}", ours, "", Some(taken.after), false).text, None);
+    }
+
+    #[test]
+    fn an_entry_that_two_declare_goes_with_the_last_unless_it_was_there_first() {
+        let [none, both] = ["", "- id: a"].map(|text| List::parse(text).unwrap());
+        let run = |old, new, share: &Share, claim| {
+            Merge {
+                live: &both,
+                old,
+                new,
+                share,
+                set_back: false,
+                borrows: true,
+                claim: &|_| claim,
+            }
+            .run()
+        };
+        let first = Share::whole(&both, "id");
+        assert_eq!(run(&both, &none, &first, Some(Claim::Added)).text, None);
+        for (claim, goes) in [(Claim::Added, true), (Claim::Borrowed, false)] {
+            let second = run(&none, &both, &Share::whole(&none, "id"), Some(claim)).after;
+            assert_eq!(run(&both, &none, &second, None).is_empty, goes, "{claim:?}");
+        }
     }
 
     #[test]

@@ -2,10 +2,11 @@
 //!
 //! To the server such a list is one field, so whoever applies it wipes everybody else's entries.
 
+pub(crate) mod claims;
 mod list;
 mod merge;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use plumb_core::{Map, Problem, Value};
@@ -30,6 +31,11 @@ pub(crate) struct Share {
     pub(crate) field: String,
     /// The identities of our entries, each with the foreign entries that it stands in for.
     pub(crate) entries: BTreeMap<String, Vec<Entry>>,
+    /// The identities at which those foreign entries were another stack's, and go when it does.
+    pub(crate) joined: BTreeSet<String>,
+    /// The entries of a write that may have happened, and that the recorded inputs lack.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) pending: Vec<Entry>,
     /// Whether the key was there before the stack, and so stays even with no entry in it.
     pub(crate) was_there: bool,
 }
@@ -106,7 +112,13 @@ impl Share {
     /// The share of one who has written the whole list.
     pub(crate) fn whole(list: &List, field: &str) -> Self {
         let entries = list.entries.iter().filter_map(|entry| Some((entry.id(field)?, Vec::new())));
-        Self { field: field.into(), entries: entries.collect(), was_there: false }
+        Self { field: field.into(), entries: entries.collect(), ..Self::default() }
+    }
+
+    /// Whether our entry stands in for one that no stack has made.
+    fn borrows(&self, id: &str) -> bool {
+        self.entries.get(id).is_some_and(|displaced| !displaced.is_empty())
+            && !self.joined.contains(id)
     }
 }
 
