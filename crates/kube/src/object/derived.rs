@@ -7,6 +7,9 @@ use serde_json::{Value as Json, json};
 use super::address::Kind;
 use crate::ownership::path::{FieldPath, Step};
 
+const EXPOSURE: [&str; 3] =
+    ["externalTrafficPolicy", "allocateLoadBalancerNodePorts", "loadBalancerClass"];
+
 /// Where a kind has its pod's `spec`.
 pub(crate) fn pod_spec(kind: &Kind) -> Option<FieldPath> {
     let names: &[&str] = match (kind.group.as_str(), kind.name.as_str()) {
@@ -44,6 +47,26 @@ pub(crate) fn obsolete(kind: &Kind, declared: &Json, live: &Json) -> Vec<FieldPa
     }
     paths.retain(|path| path.find(live).is_some() && path.find(declared).is_none());
     paths
+}
+
+/// The settings of a Service that the server drops if its new type has no use for them.
+pub(crate) fn wiped(kind: &Kind, declared: &Json, live: &Json) -> Vec<FieldPath> {
+    let (spec, new) = (FieldPath::of(&["spec"]), &declared["spec"]["type"]);
+    let changes = kind.is("", "Service") && new.is_string() && *new != live["spec"]["type"];
+    let is_wiped = |name: &&str| match new.as_str() {
+        Some("LoadBalancer") => false,
+        Some("NodePort") => *name != EXPOSURE[0],
+        _ => true,
+    };
+    let paths = EXPOSURE.into_iter().filter(is_wiped).map(|name| spec.field(name));
+    paths.filter(|path| changes && path.find(live).is_some()).collect()
+}
+
+/// The `type` beside a field that only some types allow.
+pub(crate) fn governor(path: &FieldPath) -> Option<FieldPath> {
+    let last = path.0.last()?;
+    let is_governed = EXPOSURE.iter().chain(&["rollingUpdate"]).any(|name| last.is_field(name));
+    is_governed.then(|| path.parent().field("type"))
 }
 
 /// A workload's `rollingUpdate`, if its declared strategy would not get one.

@@ -6,7 +6,11 @@ use plumb_core::{Map, Problem, provider::Object};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::{entries::Share, managers::Holder, path::FieldPath};
+use super::{
+    entries::Share,
+    managers::Holder,
+    path::{FieldPath, Step},
+};
 use crate::object::notes::{self, is_default};
 
 const KEY: &str = "tenure";
@@ -25,6 +29,9 @@ pub(crate) struct Tenure {
     /// Of an adopted object: what was there before, in the fields that the stack has set.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) originals: Vec<Original>,
+    /// Of an adopted object: the order that its lists' elements had. An apply gives them its own.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) orders: Vec<(FieldPath, Vec<Step>)>,
     /// The stack's entries, by the key of `data` that they are in.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) shares: BTreeMap<String, Share>,
@@ -77,7 +84,7 @@ impl Tenure {
 
     /// Old values are stored as secrets, since nothing says that they are not.
     pub(crate) fn note(&self, private: &mut Map) {
-        notes::write(private, KEY, self, !(self.originals.is_empty() && self.shares.is_empty()));
+        notes::write(private, KEY, self, self.origin == Origin::Adopted || !self.shares.is_empty());
     }
 
     pub(crate) fn original(&self, path: &FieldPath) -> Option<&Original> {

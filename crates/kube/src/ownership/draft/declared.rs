@@ -62,6 +62,9 @@ impl Drafting<'_> {
         self.draft.body = new.clone();
 
         for field in survey::fields(new, case.live, self.before) {
+            if case.is_guest() {
+                self.keep_orders(&field.path);
+            }
             if !case.is_list(&field.path) {
                 self.settle(&field, field.path.find(old));
             }
@@ -173,6 +176,9 @@ impl Drafting<'_> {
         anew: bool,
         evicted: bool,
     ) {
+        if holders.is_empty() && self.is_in_addition(path) {
+            return;
+        }
         let (case, originals) = (self.case, &mut self.draft.intent.originals);
         let Some(value) = path.find(case.live).cloned() else { return };
         let guest = holders
@@ -195,6 +201,15 @@ impl Drafting<'_> {
             (None, Some(found)) => originals.push(found),
             _ => {}
         }
+    }
+
+    /// Whether a field is part of something that we have added, as its defaults are.
+    fn is_in_addition(&self, path: &FieldPath) -> bool {
+        let originals = &self.case.tenure.originals;
+        let was_there =
+            |part: &FieldPath| originals.iter().any(|it| !it.evicted && it.path.is_within(part));
+        let mut parts = (2..path.0.len()).map(|length| path.prefix(length));
+        parts.any(|part| self.is_ours(&part) && self.others(&part).is_empty() && !was_there(&part))
     }
 
     /// `object` with the live values at the ignored paths inside its fields, if there are any.

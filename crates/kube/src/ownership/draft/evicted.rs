@@ -15,9 +15,21 @@ use crate::{
 impl Drafting<'_> {
     pub(super) fn evict_obsolete(&mut self) {
         let case = self.case;
-        for path in derived::obsolete(case.kind, &self.draft.body, case.live) {
-            if path.find(case.new).is_none() {
-                self.evict(&path);
+        let mut paths = derived::obsolete(case.kind, &self.draft.body, case.live);
+        // Only a guest must know what these were.
+        if case.is_guest() {
+            paths.extend(derived::wiped(case.kind, &self.draft.body, case.live));
+        }
+        for path in paths.iter().filter(|path| path.find(case.new).is_none()) {
+            self.evict(path);
+        }
+    }
+
+    /// Removes the defaults that came with our values, and can't stand beside the restored ones.
+    pub(super) fn evict_leftovers(&mut self) {
+        for path in derived::obsolete(self.case.kind, &self.draft.body, self.case.live) {
+            if self.before.holders(&path).is_empty() && !self.draft.removed.contains(&path) {
+                self.seize(&path, |_| false);
             }
         }
     }

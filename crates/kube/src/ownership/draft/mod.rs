@@ -8,6 +8,7 @@ mod declared;
 mod dropped;
 mod evicted;
 mod lists;
+mod order;
 mod restored;
 #[cfg(test)]
 mod tests;
@@ -179,6 +180,7 @@ impl Case<'_> {
         it.draft.after = it.draft.intent.clone();
         it.lists()?;
         it.restore();
+        it.restore_orders();
 
         let Drafting { handed, mut draft, .. } = it;
         if let Some(Release { kept, .. }) = &mut draft.release {

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Aim, Drafting, Note, Sibling, dropped::replicas};
 use crate::{
-    object::choices,
+    object::{choices, derived},
     ownership::{
         claim, entries::claims, managers::Holder, path::FieldPath, survey, tenure::Original,
     },
@@ -40,21 +40,26 @@ impl Drafting<'_> {
                 continue;
             }
             self.draft.after.originals.retain(|it| it.path != path);
-            let rivals = choices::rivals(case.kind, &path, case.live).unwrap_or_default();
+            let governor = derived::governor(&path).filter(|_| is_evicted);
+            let mut rivals = choices::rivals(case.kind, &path, case.live).unwrap_or_default();
+            rivals.extend(governor);
             let is_superseded = rivals.iter().any(|rival| !self.others(rival).is_empty());
-            if self.is_ours(&if is_evicted { path.parent() } else { path.clone() })
-                && !is_superseded
-            {
+            let held = if is_evicted { path.parent() } else { path.clone() };
+            if self.is_ours(&held) && !is_superseded {
                 self.give_back(&path, original);
             }
         }
+        self.evict_leftovers();
     }
 
     /// Whether the program still declares what an evicted field made way for.
     fn lacks_room(&self, path: &FieldPath) -> bool {
         match choices::rivals(self.case.kind, path, self.case.new) {
             Some(rivals) => !rivals.is_empty(),
-            None => path.parent().find(self.case.new).is_some(),
+            None => derived::governor(path)
+                .unwrap_or_else(|| path.parent())
+                .find(self.case.new)
+                .is_some(),
         }
     }
 

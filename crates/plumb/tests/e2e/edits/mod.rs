@@ -1,4 +1,5 @@
 //! After any sequence of edits, an object equals one that is freshly created from the same input.
+//! One that was adopted is handed back as it was found.
 //!
 //! For a long run, set `PLUMB_TEST_SEED`, `PLUMB_TEST_ROUNDS` and `PLUMB_TEST_COPIES` (of each kind).
 
@@ -47,6 +48,35 @@ fn an_updated_object_equals_a_freshly_created_one() {
         assert_eq!(project.writes(), [""; 0], "{place}");
     }
     plane().cluster().delete("/api/v1/namespaces/edits");
+}
+
+#[test]
+fn an_adopted_object_is_handed_back_as_it_was_found() {
+    let (seed, copies) = (setting("SEED", 1), setting("COPIES", 3));
+    let project = Project::of_objects("borrowings", plane());
+    let inputs = |round| -> Vec<Json> {
+        (0..copies).flat_map(|copy| kinds::all(&Dice::new(seed, round), copy)).collect()
+    };
+    let create =
+        |it: &Json| plane().cluster().create(&project.collection(it), &project.completed(it));
+    let found: Vec<_> = inputs(0).iter().map(create).collect();
+    for round in 1..=setting("ROUNDS", 2) {
+        project.declare(&inputs(round));
+        // Some are refused: a Secret with other data, an immutable field, halves that don't fit.
+        drop(project.plumb("up --sandbox -f --continue-on-error"));
+    }
+    let is_adopted =
+        |it: &&Json| project.served(it)["metadata"]["annotations"][STAMPS[0]].is_string();
+    assert!(found.iter().filter(is_adopted).count() > found.len() / 2, "seed {seed}");
+
+    project.plumb("destroy --sandbox -f --continue-on-error").ok();
+    let fault = |it: &Json| {
+        let name = it["metadata"]["name"].as_str().unwrap();
+        differences(name, &comparable(project.served(it)), &comparable(it.clone())).concat()
+    };
+    let faults: String = found.iter().map(fault).collect();
+    assert!(faults.is_empty(), "seed {seed}, {copies} copies:\n{faults}");
+    plane().cluster().delete("/api/v1/namespaces/borrowings");
 }
 
 /// How the live object differs from the server's dry run of creating `new`.
