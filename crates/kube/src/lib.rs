@@ -1,10 +1,12 @@
 //! The Kubernetes provider.
 //!
 //! `object` holds the pure rules about objects, `ownership` those about whose they are, and
-//! `readiness` those about when one is ready. `cluster` is all that talks to an API server.
+//! `readiness` those about when one is ready. `diagnosis` words why it is not.
+//! `cluster` is all that talks to an API server.
 //! `provider` joins them, with one file per verb. `render` is the other provider, which writes files.
 
 mod cluster;
+mod diagnosis;
 mod object;
 mod ownership;
 mod provider;

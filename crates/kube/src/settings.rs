@@ -34,6 +34,10 @@ pub(crate) struct Settings {
     pub(crate) identifier: Option<Value>,
     pub(crate) delete_unreachable: bool,
     pub(crate) skip_unreachable: bool,
+    /// `PULUMI_K8S_AWAIT_ALL`.
+    pub(crate) await_all: bool,
+    /// Whether the cluster is the sandbox.
+    pub(crate) rehearsal: bool,
     pub(crate) limits: Limits,
     pub(crate) helm: Helm,
 }
@@ -44,6 +48,7 @@ impl Clusters {
         let settings = Settings::read(inputs, |name| std::env::var(name).ok())?;
         Ok(Settings {
             access: self.only.as_deref().map(Access::file).or(settings.access),
+            rehearsal: self.only.is_some(),
             ..settings
         })
     }
@@ -126,6 +131,8 @@ impl Settings {
             identifier,
             limits,
             helm,
+            await_all: env("PULUMI_K8S_AWAIT_ALL").is_some_and(|it| it == "true"),
+            rehearsal: false,
             delete_unreachable: is_on("deleteUnreachable", "PULUMI_K8S_DELETE_UNREACHABLE")?,
             skip_unreachable: is_on("skipUpdateUnreachable", "PULUMI_K8S_SKIP_UPDATE_UNREACHABLE")?,
             force: is_on("enablePatchForce", "PULUMI_K8S_ENABLE_PATCH_FORCE")?

@@ -4,6 +4,7 @@ mod access;
 mod api;
 mod discovery;
 mod error;
+mod evidence;
 mod exec;
 mod limits;
 mod listing;
@@ -25,6 +26,7 @@ pub(crate) use self::{
     api::{Answer, Api, Apply, Collection},
     discovery::Discovery,
     error::{ApiError, Class},
+    evidence::Evidence,
     limits::Limits,
     listing::Depth,
     watch::{Topic, Watches},
@@ -121,8 +123,9 @@ impl Clusters {
             Err(error) if error.class() == Class::Forbidden => None,
             Err(error) => return Err(unreached(&site, &error)),
         };
+        let evidence = Evidence::new(api.clone(), client.clone());
         let (discovery, watches) = (Discovery::new(api.clone()), Watches::new(client));
-        Ok(Cluster { site, namespace, api, discovery, watches, facts: Mutex::default() })
+        Ok(Cluster { site, namespace, api, discovery, watches, evidence, facts: Mutex::default() })
     }
 }
 
@@ -149,6 +152,7 @@ pub(crate) struct Cluster {
     pub(crate) api: Api,
     pub(crate) discovery: Discovery,
     pub(crate) watches: Watches,
+    pub(crate) evidence: Evidence,
     facts: Mutex<HashSet<Fact>>,
 }
 

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use plumb_core::{Map, Problem};
 
-use super::text_at;
+use super::{address::Kind, text_at};
+use crate::readiness::expectation::Expectation;
 
 /// Names the stack that manages an object. It gets copied, so alone it proves nothing.
 pub(crate) const OWNER: &str = "plumb/owner";
@@ -15,11 +16,12 @@ pub(crate) const ENTRIES: &str = "plumb/entries-";
 pub(crate) const MERGE_ENTRIES: &str = "plumb/merge-entries";
 pub(crate) const AUTONAMED: &str = "pulumi.com/autonamed";
 pub(crate) const PATCH_FORCE: &str = "pulumi.com/patchForce";
+pub(crate) const REPLACE_UNREADY: &str = "pulumi.com/replaceUnready";
 pub(crate) const SKIP_AWAIT: &str = "pulumi.com/skipAwait";
 const PROPAGATION: &str = "pulumi.com/deletionPropagationPolicy";
 const TIMEOUT: &str = "pulumi.com/timeoutSeconds";
 const FIELD_MANAGER: &str = "pulumi.com/patchFieldManager";
-const UNSUPPORTED: &[&str] = &["pulumi.com/replaceUnready", "pulumi.com/waitFor"];
+const WAIT_FOR: &str = "pulumi.com/waitFor";
 
 /// The longest name that the server takes for a field manager.
 const MAX_MANAGER: usize = 128;
@@ -58,15 +60,33 @@ pub(crate) fn propagation(object: &Map) -> Option<&'static str> {
     ["Foreground", "Background", "Orphan"].into_iter().find(|it| it.eq_ignore_ascii_case(asked))
 }
 
+pub(crate) fn wait_for(object: &Map) -> Result<Option<Vec<Expectation>>, Problem> {
+    get(object, WAIT_FOR).map(Expectation::parse_all).transpose().map_err(|mistake| {
+        let forms =
+            "`condition=Type[=Status]`, `jsonpath={.path}[=value]` or a JSON array of those";
+        malformed(WAIT_FOR, forms).detail(mistake)
+    })
+}
+
+/// Whether `skipAwait` covers the deletion too, as it does in Pulumi for these kinds alone.
+pub(crate) fn skips_removal_wait(kind: &Kind, object: &Map) -> bool {
+    is_on(object, SKIP_AWAIT)
+        && matches!(
+            (kind.group.as_str(), kind.name.as_str()),
+            ("", "Namespace" | "Pod" | "ReplicationController")
+                | ("apps", "DaemonSet" | "Deployment" | "StatefulSet")
+                | ("batch", "Job")
+        )
+}
+
+fn malformed(key: &str, expected: &str) -> Problem {
+    Problem::new(format!("the annotation `{key}` is malformed"))
+        .hint(format!("set it to {expected}"))
+}
+
 /// Refuses an annotation that would otherwise be ignored.
 pub(crate) fn check(object: &Map) -> Result<(), Problem> {
-    if let Some(key) = UNSUPPORTED.iter().find(|key| get(object, key).is_some()) {
-        return Err(Problem::unsupported(format!("the annotation `{key}`")));
-    }
-    let malformed = |key: &str, expected: &str| {
-        Problem::new(format!("the annotation `{key}` is malformed"))
-            .hint(format!("set it to {expected}"))
-    };
+    wait_for(object)?;
     if get(object, TIMEOUT).is_some_and(|text| text.parse::<u64>().is_err()) {
         return Err(malformed(TIMEOUT, "a whole number of seconds"));
     }

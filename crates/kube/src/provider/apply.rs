@@ -9,9 +9,7 @@ use plumb_core::{
 };
 use serde_json::Value as Json;
 
-use super::{
-    Session, adopt::Collision, basis::Goal, failure, is_terminating, update::Rehearsal, wait,
-};
+use super::{Session, adopt::Collision, basis::Goal, failure, is_terminating, update::Rehearsal};
 use crate::{
     cluster::{Answer, ApiError, Apply, Class, Collection, Fact},
     object::{
@@ -57,7 +55,7 @@ impl Session<'_> {
                 self.update(object, goal, write).await?
             }
         };
-        Ok(Applied { object, ready: wait::rule(&address, &desired.inputs).is_none() })
+        Ok(Applied { ready: self.is_ready_as_written(&address, &object), object })
     }
 
     async fn create(&self, address: &Address, desired: &Desired) -> Result<Object, Failure> {

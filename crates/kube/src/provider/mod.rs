@@ -7,6 +7,7 @@ mod cascade;
 mod census;
 pub(crate) mod check;
 mod departure;
+mod diagnose;
 mod failure;
 mod gate;
 pub(crate) mod invoke;
@@ -181,11 +182,15 @@ impl Provider for KubeProvider {
     }
 
     fn is_provisional(&self, object: &Object) -> bool {
-        replicas::are_held(object)
+        replicas::are_held(object) || diagnose::selector(object).is_some()
     }
 
     async fn finalise(&self, cx: &Context, object: &Object) -> Result<Object, Failure> {
         match self.route(cx, object).await? {
+            Route::Here(session) if diagnose::selector(object).is_some() => {
+                session.check_selector(object).await;
+                Ok(object.clone())
+            }
             Route::Here(session) => session.settle_replicas(object).await,
             _ => Ok(object.clone()),
         }

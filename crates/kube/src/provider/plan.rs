@@ -24,6 +24,7 @@ use crate::{
         claim,
         tenure::{Origin, Tenure},
     },
+    readiness,
 };
 
 impl Session<'_> {
@@ -64,6 +65,9 @@ impl Session<'_> {
             Some(_) if !self.cx.is_preview() => return Err(failure::being_deleted(&address)),
             _ => return Ok(Plan::Recreate.into()),
         };
+        if readiness::is_due_for_rerun(&address.kind, new, &live) {
+            return Ok(replace(edits, "it is not complete, and has `replaceUnready`").into());
+        }
         if replacement::renames(&address.kind, new, &edits, self.settings) {
             return Ok(replace(edits, "new data gets a new name, so that its users restart").into());
         }

@@ -4,19 +4,21 @@ use std::time::Duration;
 
 use futures::future::OptionFuture;
 use plumb_core::{
-    Map, Problem,
+    Map, Problem, Value,
     provider::{Failure, Object},
 };
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
-use super::{Session, seen};
+use super::{Session, diagnose::Case, seen, uid};
 use crate::{
     cluster::{Class, Collection, Fact, Topic},
+    diagnosis::removal::what_holds,
     object::{
         address::{Address, Kind},
-        annotations::{self, SKIP_AWAIT},
+        annotations::{self, REPLACE_UNREADY},
+        replacement,
     },
-    readiness::{self, Rule, Verdict, service},
+    readiness::{Criterion, Verdict, claim, job, secret, service},
 };
 
 /// A look is repeated after this long even if no change was heard of, as after a failed read.
@@ -28,51 +30,145 @@ enum Look<T> {
     Waiting(String),
 }
 
-/// The rule that this object is awaited by, if it is awaited.
-pub(super) fn rule(address: &Address, inputs: &Map) -> Option<Rule> {
-    readiness::rule(&address.kind).filter(|_| !annotations::is_on(inputs, SKIP_AWAIT))
-}
-
 impl Session<'_> {
+    /// Whether the server's answer to a write leaves nothing to wait for.
+    pub(super) fn is_ready_as_written(&self, address: &Address, object: &Object) -> bool {
+        match Criterion::of(&object.inputs, self.settings) {
+            Ok(None) => true,
+            Ok(Some(criterion)) => {
+                let live = as_recorded(object);
+                criterion.verdict(&live) == Verdict::Ready
+                    && !(self.is_new_service(address) && service::needs_endpoints(&live))
+            }
+            Err(_) => false,
+        }
+    }
+
     pub(super) async fn wait_ready(&self, object: &Object) -> Result<Object, Problem> {
-        let address = Address::of(&object.inputs)?;
-        let Some(rule) = rule(&address, &object.inputs) else { return Ok(object.clone()) };
-        // Later, the fix for a Service's pods may itself be waiting for the Service.
-        let is_new = self.cluster.knows(&Fact::Created(address.to_string()));
-        let slices = (is_new && address.kind.is("", "Service")).then(|| endpoint_slices(&address));
+        let (address, case) = (Address::of(&object.inputs)?, Case::default());
+        let Some(criterion) = Criterion::of(&object.inputs, self.settings)? else {
+            return Ok(object.clone());
+        };
+        let by_kind = matches!(criterion, Criterion::Rule(_));
+        let slices = (by_kind && self.is_new_service(&address)).then(|| endpoint_slices(&address));
         let look = || async {
-            let live = self.read_own(object).await?.ok_or_else(|| {
-                Problem::new(format!("{address} was deleted before it became ready"))
-                    .hint("run `plumb up` again to create it")
-            })?;
-            let verdict = match (rule(&live), &slices) {
+            let Some(live) = self.read_own(object).await? else { return Ok(Look::Done(None)) };
+            let verdict = match (criterion.verdict(&live), &slices) {
                 (Verdict::Ready, Some(slices)) if service::needs_endpoints(&live) => {
                     self.endpoints(&address, slices).await?
                 }
+                (Verdict::Waiting(reason), _)
+                    if by_kind && address.kind.is("", "PersistentVolumeClaim") =>
+                {
+                    self.unbound(&address, &live, reason).await?
+                }
                 (verdict, _) => verdict,
             };
-            match verdict {
-                Verdict::Ready => Ok(Look::Done(live)),
-                Verdict::Waiting(reason) => Ok(Look::Waiting(reason)),
-                Verdict::Failed(reason) => {
-                    Err(Problem::new(format!("{address} did not become ready"))
-                        .detail(format!("Last seen: {reason}."))
-                        .detail("It exists and is recorded.")
-                        .hint(format!("`kubectl describe {}` may say more", address.for_kubectl()))
-                        .into())
-                }
-            }
+            Ok(match verdict {
+                Verdict::Ready => Look::Done(Some((live, None))),
+                Verdict::Failed(reason) => Look::Done(Some((live, Some(reason)))),
+                Verdict::Waiting(reason) => Look::Waiting(case.note(live, reason)),
+            })
         };
-        let live = self.until(&address, slices.as_ref(), look).await?;
-        seen(object, live)
+        match self.diagnosing(&address, &case, self.until(&address, slices.as_ref(), look)).await? {
+            Some((live, None)) => seen(object, live),
+            Some((live, Some(reason))) => Err(self.failed(&address, &live, &reason).await),
+            None => self.vanished(&address, object).await,
+        }
     }
 
     pub(super) async fn wait_removed(&self, object: &Object) -> Result<(), Problem> {
+        let (address, case) = (Address::of(&object.inputs)?, Case::default());
+        if annotations::skips_removal_wait(&address.kind, &object.inputs) {
+            return Ok(());
+        }
         let look = || async {
-            let live = self.read_own(object).await?;
-            Ok(live.map_or(Look::Done(()), |live| Look::Waiting(what_holds(&live))))
+            let Some(live) = self.read_own(object).await? else { return Ok(Look::Done(())) };
+            let reason = what_holds(&live);
+            Ok(Look::Waiting(case.note(live, reason)))
         };
-        self.until(&Address::of(&object.inputs)?, None, look).await
+        self.diagnosing(&address, &case, self.until(&address, None, look)).await
+    }
+
+    /// Only then do its endpoints count. Later, the fix for its pods may itself be waiting for it.
+    fn is_new_service(&self, address: &Address) -> bool {
+        address.kind.is("", "Service") && self.cluster.knows(&Fact::Created(address.to_string()))
+    }
+
+    async fn failed(&self, address: &Address, live: &Json, reason: &str) -> Problem {
+        let mut problem = Problem::new(format!("{address} did not become ready"))
+            .detail(format!("Last seen: {reason}."));
+        problem.details.extend(self.findings(address, live).await);
+        problem = problem.detail("It exists and is recorded.");
+        if replacement::can_finish(&address.kind) {
+            problem = problem.hint(format!("to run it again, add `--replace '{}'`", self.cx.urn()));
+        }
+        if address.kind.is("batch", "Job") {
+            problem = problem.hint(format!(
+                "to have `up` do that by itself, set the annotation `{REPLACE_UNREADY}: \"true\"`"
+            ));
+        }
+        problem.hint(format!("`kubectl describe {}` may say more", address.for_kubectl()))
+    }
+
+    /// An object went while it was awaited. That is a failure, unless it is a Job that completed.
+    async fn vanished(&self, address: &Address, object: &Object) -> Result<Object, Problem> {
+        let mut last = as_recorded(object);
+        let mut problem = Problem::new(format!("{address} was deleted before it became ready"));
+        if secret::is_for_token(&last) {
+            problem = problem.hint("Kubernetes deletes a token whose ServiceAccount is missing, so add that to `dependsOn`");
+        }
+        if address.kind.is("batch", "Job") && !last["spec"]["ttlSecondsAfterFinished"].is_null() {
+            match self.epitaph(address, uid(object)?).await {
+                Some(Verdict::Ready) => {
+                    last["status"] =
+                        json!({"conditions": [{"type": "Complete", "status": "True"}]});
+                    return seen(object, last);
+                }
+                Some(Verdict::Failed(reason)) => {
+                    problem = problem.detail(format!("It had failed: {reason}."))
+                }
+                _ => {
+                    problem = problem
+                        .detail("No Event tells whether it completed.")
+                        .hint("raise its `ttlSecondsAfterFinished`")
+                }
+            }
+        }
+        Err(problem.hint("run `plumb up` again to create it"))
+    }
+
+    /// Events are posted in the background, so the last may come after the Job has gone.
+    async fn epitaph(&self, job: &Address, uid: &str) -> Option<Verdict> {
+        for pause in [0, 100, 400, 1500] {
+            tokio::time::sleep(Duration::from_millis(pause)).await;
+            let events = self.cluster.evidence.events_of(job.namespace.as_deref()?, uid).await;
+            if let Some(verdict) = job::epitaph(&events) {
+                return Some(verdict);
+            }
+        }
+        None
+    }
+
+    /// Judges an unbound claim by its class. If that may not be read, waiting could be for ever.
+    async fn unbound(
+        &self,
+        address: &Address,
+        live: &Json,
+        reason: String,
+    ) -> Result<Verdict, Failure> {
+        let Some(name) = claim::deciding_class(live) else { return Ok(Verdict::Waiting(reason)) };
+        let classes =
+            Collection::new(Kind::new("storage.k8s.io/v1", "StorageClass"), "storageclasses", None);
+        match self.cluster.api.get(&classes, name).await {
+            Ok(Some(class)) if claim::binds_on_first_use(&class) => Ok(Verdict::Ready),
+            Ok(Some(_)) => Ok(Verdict::Waiting(reason)),
+            Ok(None) => {
+                Ok(Verdict::Waiting(format!("{reason}, and there is no StorageClass `{name}`")))
+            }
+            Err(error) if error.class() == Class::Forbidden => Ok(Verdict::Ready),
+            Err(error) => Err(self.read_failure(address, &error)),
+        }
     }
 
     /// Looks now, and again at each change of the object or of what is `related` to it.
@@ -132,13 +228,7 @@ fn endpoint_slices(service: &Address) -> (Collection, String) {
     (slices, format!("kubernetes.io/service-name={}", service.name))
 }
 
-/// Why an object that is being deleted is still there.
-fn what_holds(live: &Json) -> String {
-    let finalizers = live["metadata"]["finalizers"].as_array().into_iter().flatten();
-    match &finalizers.filter_map(Json::as_str).collect::<Vec<_>>()[..] {
-        [] if live["kind"] == "Namespace" => "its contents are being deleted".into(),
-        [] => "it is being deleted".into(),
-        ["foregroundDeletion"] => "what it owns is being deleted".into(),
-        names => format!("it is held by the finalizers `{}`", names.join("`, `")),
-    }
+/// The object as the server last gave it.
+fn as_recorded(object: &Object) -> Json {
+    Value::Object(Map::clone(&object.outputs)).to_exposed_json().unwrap_or_default()
 }

@@ -2,18 +2,18 @@
 
 use serde_json::Value as Json;
 
-use super::{Verdict, condition, message};
+use super::{Verdict, condition, count, is_observed, message, unobserved, wanted};
 
 pub(super) fn verdict(deployment: &Json) -> Verdict {
-    let count = |key: &str| deployment["status"][key].as_i64().unwrap_or(0);
-    if count("observedGeneration") < deployment["metadata"]["generation"].as_i64().unwrap_or(0) {
-        return Verdict::Waiting("the controller has not seen this version yet".into());
+    let count = |key| count(deployment, key);
+    if !is_observed(deployment) {
+        return unobserved();
     }
     if deployment["spec"]["paused"] == true {
         return Verdict::Ready;
     }
 
-    let wanted = deployment["spec"]["replicas"].as_i64().unwrap_or(1);
+    let wanted = wanted(deployment);
     let (updated, available) = (count("updatedReplicas"), count("availableReplicas"));
     let mut reason = if updated < wanted {
         format!("{updated} of {wanted} replicas are up to date")

@@ -15,6 +15,7 @@ pub(super) struct Behaviour {
 pub(super) enum Failure {
     Crash,
     Pull,
+    Schedule,
 }
 
 impl Behaviour {
@@ -32,7 +33,8 @@ impl Behaviour {
                 }
                 (Some("fail"), "crash") => behaviour.failure = Some(Failure::Crash),
                 (Some("fail"), "pull") => behaviour.failure = Some(Failure::Pull),
-                (Some("fail"), _) => return Err(wrong("crash or pull")),
+                (Some("fail"), "schedule") => behaviour.failure = Some(Failure::Schedule),
+                (Some("fail"), _) => return Err(wrong("crash, pull or schedule")),
                 (Some(_), _) => {
                     return Err(format!(
                         "the annotation {key} is neither {PREFIX}ready-after nor {PREFIX}fail"
@@ -53,7 +55,7 @@ mod tests {
         for (key, value, expected) in [
             ("sandbox.plumb/ready-after", "5s", "must be a whole number of seconds, not \"5s\""),
             ("sandbox.plumb/ready-after", "-1", "must be a whole number of seconds, not \"-1\""),
-            ("sandbox.plumb/fail", "", "must be crash or pull, not \"\""),
+            ("sandbox.plumb/fail", "", "must be crash, pull or schedule, not \"\""),
             (
                 "sandbox.plumb/slow",
                 "1",

@@ -23,6 +23,8 @@ pub(super) enum Step {
     Wait(Duration),
     /// Assign it to the node.
     Bind,
+    /// Report that no node fits it.
+    Refuse,
     /// Write this status.
     Report(Box<PodStatus>),
     /// Finish its deletion.
@@ -49,9 +51,11 @@ pub(super) fn next_step(pod: &Pod, now: Timestamp, address: impl FnOnce() -> Str
         };
     }
     let gated = spec.scheduling_gates.as_ref().is_some_and(|gates| !gates.is_empty());
+    let behaviour = Behaviour::parse(pod.annotations());
+    let fits = !behaviour.as_ref().is_ok_and(|it| it.failure == Some(Failure::Schedule));
     match node {
         _ if finished || gated => return Step::Rest,
-        None => return Step::Bind,
+        None => return if fits { Step::Bind } else { Step::Refuse },
         Some(NAME) => {}
         Some(_) => return Step::Rest,
     }
@@ -59,7 +63,7 @@ pub(super) fn next_step(pod: &Pod, now: Timestamp, address: impl FnOnce() -> Str
     status.pod_ip.get_or_insert_with(address);
     let started = status.start_time.get_or_insert_with(|| clock.clone());
     let age = u64::try_from(now.as_second() - started.0.as_second()).unwrap_or(0);
-    let (stage, lasts) = match Behaviour::parse(pod.annotations()) {
+    let (stage, lasts) = match behaviour {
         Ok(behaviour) => stage(spec, &behaviour, age),
         Err(mistake) => (Stage::Misconfigured(mistake), None),
     };
@@ -83,8 +87,8 @@ fn stage(spec: &PodSpec, behaviour: &Behaviour, age: u64) -> (Stage, Option<u64>
             let (restarts, next) = back_off(age - delay);
             (Stage::Crashing { restarts }, next)
         }
-        (None, Some("Never" | "OnFailure")) => (Stage::Succeeded, None),
-        (None, _) => (Stage::Ready, None),
+        (_, Some("Never" | "OnFailure")) => (Stage::Succeeded, None),
+        _ => (Stage::Ready, None),
     }
 }
 
@@ -190,6 +194,7 @@ mod tests {
         let deleted = |grace: u32| json!({"deletionTimestamp": "2026-01-01T00:00:00Z", "deletionGracePeriodSeconds": grace});
         for (metadata, spec, expected) in [
             (json!({}), json!({}), Step::Bind),
+            (json!({"annotations": {"sandbox.plumb/fail": "schedule"}}), json!({}), Step::Refuse),
             (json!({}), json!({"schedulingGates": [{"name": "wait"}]}), Step::Rest),
             (json!({}), json!({"nodeName": "another"}), Step::Rest),
             (deleted(30), json!({"nodeName": NAME}), Step::Remove),

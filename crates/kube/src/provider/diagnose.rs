@@ -1,0 +1,131 @@
+//! Finds out why a wait goes on, beside the wait, so that it never holds up a verdict.
+
+use std::{convert::Infallible, sync::Mutex, time::Duration};
+
+use plumb_core::{lock, provider::Object};
+use serde_json::Value as Json;
+
+use super::Session;
+use crate::{
+    cluster::{Collection, Depth, Fact},
+    diagnosis::{events, pods, selector},
+    object::{
+        address::{Address, Kind},
+        at,
+    },
+    readiness::service,
+};
+
+/// Most waits end sooner, and cost no diagnosis.
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(4);
+
+/// What is known of one wait.
+#[derive(Default)]
+pub(super) struct Case(Mutex<Notes>);
+
+#[derive(Default)]
+struct Notes {
+    live: Option<Json>,
+    reason: String,
+    findings: Vec<String>,
+}
+
+impl Notes {
+    fn summary(&self) -> String {
+        [std::slice::from_ref(&self.reason), &self.findings].concat().join("; ")
+    }
+}
+
+impl Case {
+    /// Takes note of a look, and returns its `reason` with what has been found out.
+    pub(super) fn note(&self, live: Json, reason: String) -> String {
+        let mut notes = lock(&self.0);
+        (notes.live, notes.reason) = (Some(live), reason);
+        notes.summary()
+    }
+}
+
+/// The selector of a Service whose endpoints count.
+pub(super) fn selector(object: &Object) -> Option<serde_json::Map<String, Json>> {
+    Kind::of(&object.inputs).ok().filter(|kind| kind.is("", "Service"))?;
+    let service = serde_json::json!({"spec": at(&object.inputs, &["spec"])?.to_exposed_json()?});
+    service["spec"]["selector"].as_object().filter(|_| service::needs_endpoints(&service)).cloned()
+}
+
+impl Session<'_> {
+    /// Runs `wait`, and meanwhile keeps the findings of its `case` on screen.
+    pub(super) async fn diagnosing<T>(
+        &self,
+        address: &Address,
+        case: &Case,
+        wait: impl Future<Output = T>,
+    ) -> T {
+        tokio::select! {
+            value = wait => value,
+            never = self.investigate(address, case) => match never {},
+        }
+    }
+
+    async fn investigate(&self, address: &Address, case: &Case) -> Infallible {
+        let mut pause = FIRST_PAUSE;
+        loop {
+            tokio::time::sleep(pause).await;
+            let Some(live) = lock(&case.0).live.clone() else { continue };
+            let findings = self.findings(address, &live).await;
+            let mut notes = lock(&case.0);
+            if notes.findings != findings {
+                notes.findings = findings;
+                self.cx.waiting(notes.summary());
+            }
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    /// What the object's Events and its pods tell.
+    pub(super) async fn findings(&self, address: &Address, live: &Json) -> Vec<String> {
+        let evidence = &self.cluster.evidence;
+        // That is where the Events of cluster-wide objects are kept.
+        let namespace = address.namespace.as_deref().unwrap_or("default");
+        let warnings = evidence.warnings(namespace).await;
+        let (mut findings, pods) = match selector::query(&address.kind, live) {
+            _ if address.kind.is("", "Pod") => (Vec::new(), vec![live.clone()]),
+            Some(query) => (events::about(live, &warnings), evidence.pods(namespace, &query).await),
+            None => return events::about(live, &warnings),
+        };
+        let Some(pod) = pods::culprit(&pods) else { return findings };
+        let name = pod["metadata"]["name"].as_str().unwrap_or_default();
+        let mut about = Vec::new();
+        if let Some(trouble) = pods::trouble(pod) {
+            about.push(trouble.what);
+            if let Some((container, previous)) = trouble.crashed {
+                let log = evidence.log(namespace, name, container, previous).await;
+                about.extend(log.as_deref().and_then(pods::last_words));
+            }
+        }
+        about.extend(events::about(pod, &warnings));
+        if !about.is_empty() {
+            findings.push(format!("pod {name}: {}", about.join("; ")));
+        }
+        findings
+    }
+
+    /// Warns of a new Service that selects nothing. It is for the end of a run, when its pods exist.
+    pub(super) async fn check_selector(&self, object: &Object) {
+        let (Ok(address), Some(labels)) = (Address::of(&object.inputs), selector(object)) else {
+            return;
+        };
+        if !self.cluster.knows(&Fact::Created(address.to_string())) {
+            return;
+        }
+        let collection = Collection::new(Kind::new("v1", "Pod"), "pods", address.namespace);
+        let Ok(pods) = self.cluster.api.list_all(&collection, Depth::Metadata).await else {
+            return;
+        };
+        let is_selected =
+            |pod: &Json| labels.iter().all(|(key, value)| pod["metadata"]["labels"][key] == *value);
+        if !pods.iter().any(is_selected) {
+            self.cx.warn(selector::mismatch(&labels, &pods));
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! What the annotation `pulumi.com/waitFor` asks for.
+
+use jsonpath_rust::{
+    parser::{model::JpQuery, parse_json_path},
+    query::js_path_process,
+};
+use serde_json::Value as Json;
+
+use super::{Verdict, by_condition};
+
+pub(crate) enum Expectation {
+    Condition { kind: String, status: String },
+    Field { path: String, query: JpQuery, value: Option<String> },
+}
+
+impl Expectation {
+    /// One expression, or a JSON array of them. The error says what is wrong.
+    pub(crate) fn parse_all(text: &str) -> Result<Vec<Self>, String> {
+        if !text.trim_start().starts_with('[') {
+            return Ok(vec![Self::parse(text)?]);
+        }
+        match serde_json::from_str::<Vec<String>>(text) {
+            Ok(all) if all.is_empty() => Err("The array is empty.".into()),
+            Ok(all) => all.iter().map(|it| Self::parse(it)).collect(),
+            Err(_) => Err("It is not a JSON array of texts.".into()),
+        }
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let expectation = match text.trim().split_once('=') {
+            Some(("condition", rest)) => Self::condition(rest),
+            Some(("jsonpath", rest)) => Self::field(rest),
+            _ => None,
+        };
+        expectation.ok_or_else(|| format!("`{text}` is not a valid expression."))
+    }
+
+    fn condition(text: &str) -> Option<Self> {
+        let (kind, status) = text.split_once('=').unwrap_or((text, "True"));
+        let is_word = |it: &str| !it.is_empty() && !it.contains(['=', ' ']);
+        (is_word(kind) && is_word(status))
+            .then(|| Self::Condition { kind: kind.into(), status: status.into() })
+    }
+
+    /// A brace may stand inside the path's quotes or in the value, so each is tried as its end.
+    fn field(text: &str) -> Option<Self> {
+        let text = text.strip_prefix('{')?;
+        text.match_indices('}').find_map(|(end, _)| {
+            let (path, rest) = (&text[..end], &text[end + 1..]);
+            let value = match rest {
+                "" => None,
+                _ => Some(
+                    rest.strip_prefix('=').filter(|it| !it.is_empty() && !it.starts_with('='))?,
+                ),
+            };
+            let steps = Some(path.strip_prefix('$').unwrap_or(path)).filter(|it| !it.is_empty())?;
+            let query = parse_json_path(&format!("${steps}")).ok()?;
+            Some(Self::Field { path: path.into(), query, value: value.map(Into::into) })
+        })
+    }
+
+    /// What a field holds is never quoted, since it may be a secret.
+    pub(super) fn verdict(&self, object: &Json) -> Verdict {
+        let (path, query, value) = match self {
+            Self::Condition { kind, status } => return by_condition(object, kind, status),
+            Self::Field { path, query, value } => (path, query, value),
+        };
+        let first = js_path_process(query, object).into_iter().flatten().next().map(|it| it.val());
+        match (first, value) {
+            (None | Some(Json::Null), _) => Verdict::Waiting(format!("it has no `{path}` yet")),
+            (Some(_), None) => Verdict::Ready,
+            (Some(Json::Array(_) | Json::Object(_)), Some(_)) => {
+                Verdict::Failed(format!("`{path}` is a list or a map, which no value can equal"))
+            }
+            (Some(found), Some(value)) => {
+                match found.as_str().map_or_else(|| found.to_string(), Into::into) == *value {
+                    true => Verdict::Ready,
+                    false => Verdict::Waiting(format!("`{path}` is not `{value}` yet")),
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::{super::Criterion, *};
+
+    #[test]
+    fn every_expression_must_hold() {
+        let object = json!({"status": {"phase": "a}=b", "size": 3, "conditions": [{"type": "Synced", "status": "False"}]}});
+        let waiting = |reason: &str| Verdict::Waiting(reason.into());
+        for (text, expected) in [
+            ("condition=synced=false", Verdict::Ready),
+            ("condition=Synced", waiting("`Synced` is False")),
+            ("jsonpath={.status.phase}", Verdict::Ready),
+            ("jsonpath={.status.phase}=a}=b", Verdict::Ready),
+            ("jsonpath={.status.size}=3", Verdict::Ready),
+            ("jsonpath={.status.size}=4", waiting("`.status.size` is not `4` yet")),
+            (r#"jsonpath={.status.conditions[?(@.type=="Synced")].status}=False"#, Verdict::Ready),
+            (r#"["jsonpath={.status}", "jsonpath={.spec}"]"#, waiting("it has no `.spec` yet")),
+            (
+                "jsonpath={.status}=a",
+                Verdict::Failed("`.status` is a list or a map, which no value can equal".into()),
+            ),
+        ] {
+            let asked = Criterion::Asked(Expectation::parse_all(text).unwrap());
+            assert_eq!(asked.verdict(&object), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_malformed_expression_is_refused() {
+        for text in [
+            "Ready",
+            "condition=",
+            "condition=a=",
+            "jsonpath=.a",
+            "jsonpath={}",
+            "jsonpath={.a[}",
+            "jsonpath={.a}b",
+            "jsonpath={.a}==b",
+            "[]",
+            "[1]",
+            r#"["a"]"#,
+        ] {
+            assert!(Expectation::parse_all(text).is_err(), "{text}");
+        }
+    }
+}
