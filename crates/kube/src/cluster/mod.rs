@@ -167,6 +167,8 @@ pub(crate) enum Fact {
     ChangesKind(String),
     /// The object of this identity has just been created.
     Created(String),
+    /// The object of this identity is to be replaced.
+    Replaced(String),
 }
 
 impl Cluster {

@@ -13,7 +13,7 @@ use super::{
     cascade, failure, is_terminating, uid,
 };
 use crate::{
-    cluster::Class,
+    cluster::{Class, Fact},
     object::{
         address::{Address, Kind},
         annotations,
@@ -39,6 +39,9 @@ impl Session<'_> {
             return Ok(Parting::default());
         };
         let address = Address::of(&object.inputs)?;
+        if occasion == Occasion::Replacement {
+            self.cluster.remember(Fact::Replaced(address.to_string()));
+        }
         let Some(keeper) = self.keeper(object, &live)? else {
             let reasons = match occasion {
                 _ if cascade::holds_others(&address.kind) => self.cascade(&address, &live).await?,

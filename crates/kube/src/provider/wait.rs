@@ -79,7 +79,9 @@ impl Session<'_> {
 
     pub(super) async fn wait_removed(&self, object: &Object) -> Result<(), Problem> {
         let (address, case) = (Address::of(&object.inputs)?, Case::default());
-        if annotations::skips_removal_wait(&address.kind, &object.inputs) {
+        // A successor may need its name.
+        let is_replaced = self.cluster.knows(&Fact::Replaced(address.to_string()));
+        if !is_replaced && annotations::skips_removal_wait(&address.kind, &object.inputs) {
             return Ok(());
         }
         let look = || async {

@@ -101,7 +101,7 @@ fn a_failed_job_fails_every_run_until_it_is_run_again() {
         "replaceUnready",
     ];
     project.up().fails(&said);
-    project.up().fails(&said);
+    project.plumb("up --sandbox -y").fails(&said);
     assert_eq!(project.writes(), ["create jobs"]);
 
     project.edit(&program("{'pulumi.com/replaceUnready': 'true'}"));
