@@ -6,7 +6,7 @@ use plumb_core::{
     Map, Problem, Value,
     event::{Op, Role},
     monitor::{Goal, ResourceState, Sort},
-    provider::Lookup,
+    provider::{Failure, Lookup},
 };
 use plumb_state::Body;
 
@@ -26,20 +26,31 @@ pub(crate) async fn read(task: &Task<'_>, goal: &Goal, place: &Placement) -> Res
         Details { new_inputs: Some(Arc::new(goal.inputs.clone())), ..Details::default() },
     );
 
+    let unknown = || {
+        let (record, prior) = declare::claim(task, place)?;
+        Ok(Reached::new(record, prior.as_ref(), ResourceState::new(None, Map::new())))
+    };
     let id = match &goal.sort {
         Sort::Read { id: Some(id) } if !goal.inputs.values().any(Value::contains_unknown) => id,
-        _ => {
-            let (record, prior) = declare::claim(task, place)?;
-            return Ok(Reached::new(record, prior.as_ref(), ResourceState::new(None, Map::new())));
-        }
+        _ => return unknown(),
     };
     let lookup = Lookup::Get { id, properties: &goal.inputs };
-    let limit = Limit::new(None, provider.timeout(&goal.inputs));
-    let observed = task.read(limit, || provider.read(&task.cx, lookup)).await?;
-    let mut object = observed.map(|observed| observed.object).ok_or_else(|| {
-        Problem::new(format!("resource '{id}' does not exist"))
-            .hint("check the id, and the provider's settings")
-    })?;
+    let is_expected = provider.has_controllers() && !place.dependencies.is_empty();
+    let look = || async {
+        let problem = Problem::new(format!("resource '{id}' does not exist"))
+            .hint("check the id, and the provider's settings");
+        match provider.read(&task.cx, lookup).await? {
+            None if !is_expected => Err(problem.into()),
+            None if !run.is_preview() => {
+                let reason = format!("`{id}` does not exist yet");
+                Err(Failure::NotYet { reason, patience: None, problem })
+            }
+            observed => Ok(observed),
+        }
+    };
+    let limit = Limit::new(task.cx.timeouts.create, provider.timeout(&goal.inputs));
+    let Some(observed) = task.read(limit, look).await? else { return unknown() };
+    let mut object = observed.object;
     write::hide_outputs(&mut object.outputs, &place.terms);
     object.outputs.values().for_each(|output| run.events.conceal(output));
 

@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 
 use plumb_core::{
+    event::Role,
     lock,
     provider::{Inventory, Object, ProviderRef, Recorded},
 };
@@ -35,5 +36,13 @@ impl Inventory for SharedLedger {
             })
         };
         records.values().filter_map(|record| recorded(record)).collect()
+    }
+
+    fn supplies(&self, provider: &ProviderRef, setting: &str) -> bool {
+        let ledger = lock(&self.0);
+        let records = &ledger.snapshot().records;
+        let own = records.values().filter(|record| record.urn == provider.urn);
+        let sources = own.filter_map(|record| record.terms.sources.get(setting)).flatten();
+        sources.filter_map(|id| records.get(id)).any(|source| source.role() != Role::External)
     }
 }

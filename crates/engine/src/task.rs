@@ -1,6 +1,7 @@
 //! One piece of work on one resource: its work slot, its clock and its events.
 
 use std::{
+    collections::BTreeMap,
     hash::{BuildHasher as _, BuildHasherDefault, DefaultHasher},
     sync::{Arc, Mutex},
     time::Duration,
@@ -59,11 +60,9 @@ impl Limit {
         custom.map_or(Self::Default(default), Self::Custom)
     }
 
-    fn within(self, patience: Option<Duration>) -> Duration {
-        match self {
-            Self::Custom(limit) => limit,
-            Self::Default(limit) => patience.map_or(limit, |patience| patience.min(limit)),
-        }
+    fn whole(self) -> Duration {
+        let (Self::Custom(limit) | Self::Default(limit)) = self;
+        limit
     }
 }
 
@@ -194,6 +193,8 @@ impl<'run> Task<'run> {
         F: Future<Output = Result<T, Failure>>,
     {
         let mut backoff = FIRST_BACKOFF;
+        // Patience runs from when its cause was first met, however late in the step that is.
+        let mut met = BTreeMap::new();
         loop {
             let slot = self.unless_halted(self.run.slots.acquire(), Stop::Skipped).await?;
             let result = call().await;
@@ -207,8 +208,14 @@ impl<'run> Task<'run> {
                 Err(Failure::Outdated(problem)) => return Err(Stop::Outdated(problem)),
                 Err(Failure::Unsure(problem)) => return Err(Stop::Unsure(problem)),
                 Err(Failure::NotYet { reason, patience, problem }) => {
-                    let limit = limit.within(patience);
-                    let left = limit.saturating_sub(self.began.elapsed());
+                    let patience = patience.filter(|_| matches!(limit, Limit::Default(_)));
+                    let patience =
+                        patience.map(|it| (it, *met.entry(it).or_insert_with(Instant::now)));
+                    let rest = |(limit, since): (Duration, Instant)| {
+                        (limit.saturating_sub(since.elapsed()), limit)
+                    };
+                    let whole = rest((limit.whole(), self.began));
+                    let (left, limit) = patience.map_or(whole, |it| rest(it).min(whole));
                     if left.is_zero() {
                         return Err(problem.detail(format!("Gave up after {limit:?}.")).into());
                     }
@@ -227,7 +234,7 @@ impl<'run> Task<'run> {
         effect: impl Future<Output = Result<T, Problem>>,
         expired: impl FnOnce(Duration) -> Problem,
     ) -> Result<T, Stop> {
-        let limit = limit.within(None);
+        let limit = limit.whole();
         let left = limit.saturating_sub(self.began.elapsed());
         match self.unless_halted(timeout(left, effect), Stop::Unfinished).await? {
             Ok(result) => Ok(result?),

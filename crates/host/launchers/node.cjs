@@ -22,6 +22,18 @@ const { inspect } = require("node:util");
 
 /** @typedef {{end: "finished" | "stalled"} | {end: "exited", call: string, at?: string}} Report */
 
+/** Components whose children the SDK declares only after an invoke has answered. */
+const GROUPS = new Set([
+  "kubernetes:helm.sh/v3:Chart",
+  "kubernetes:kustomize:Directory",
+  "kubernetes:yaml:ConfigFile",
+  "kubernetes:yaml:ConfigGroup",
+]);
+
+// A program that has no request under way for this many looks in a row waits for itself.
+const IDLE_LOOKS = 10;
+const LOOK_MILLISECONDS = 500;
+
 const directory = process.cwd();
 const requireAsProgram = createRequire(path.join(directory, "index.js"));
 
@@ -103,6 +115,94 @@ function vouchForSignal(file) {
 }
 
 /**
+ * Counts the SDK's requests to plumb.
+ * @returns {<T>(work: Promise<T>) => Promise<T | undefined>} Waits for work, unless the program
+ * comes to a standstill first.
+ */
+function watchRequests() {
+  const { prototype } = requireAsProgram(
+    "@pulumi/pulumi/proto/resource_grpc_pb",
+  ).ResourceMonitorClient;
+  let sent = 0;
+  let answered = 0;
+  for (const method of ["registerResource", "readResource", "invoke", "call"]) {
+    const send = prototype[method];
+    prototype[method] = function (/** @type {any[]} */ ...args) {
+      const callback = args.pop();
+      sent += 1;
+      return send.call(this, ...args, (/** @type {unknown[]} */ ...answer) => {
+        answered += 1;
+        return callback(...answer);
+      });
+    };
+  }
+  return (work) =>
+    new Promise((resolve, reject) => {
+      let idle = 0;
+      let seen = answered;
+      const timer = setInterval(() => {
+        idle = sent === seen ? idle + 1 : 0;
+        seen = answered;
+        if (idle === IDLE_LOOKS) {
+          clearInterval(timer);
+          resolve(undefined);
+        }
+      }, LOOK_MILLISECONDS);
+      work.then(resolve, reject).finally(() => clearInterval(timer));
+    });
+}
+
+/**
+ * A resource and, if it is a local component, all that it stands for so far.
+ * @param {any} resource
+ * @returns {any[]}
+ */
+function family(resource) {
+  const isLocal = resource.__pulumiComponentResource && !resource.__remote;
+  return [resource, ...[...((isLocal && resource.__childResources) || [])].flatMap(family)];
+}
+
+/** Makes a dependency on a chart or YAML group one on its children, which come later. */
+function dependOnWholeGroups() {
+  /** @param {string} message */
+  const warn = (message) => requireAsProgram("@pulumi/pulumi/log").warn(message);
+  try {
+    const sdk = requireAsProgram("@pulumi/pulumi/runtime/dependsOn");
+    const expand = sdk.getAllTransitivelyReferencedResourceURNs.bind(sdk);
+    const unlessStalled = watchRequests();
+    sdk.getAllTransitivelyReferencedResourceURNs = async (
+      /** @type {Set<any>} */ resources,
+      /** @type {Set<any>} */ exclude,
+    ) => {
+      const urns = await expand(resources, exclude);
+      const [dependent] = exclude;
+      const groups = (dependent ? [...resources].flatMap(family) : []).filter(
+        (it) => GROUPS.has(it.__pulumiType) && it.resources && !family(it).includes(dependent),
+      );
+      if (groups.length === 0) {
+        return urns;
+      }
+      const declared = Promise.all(groups.map((group) => group.resources.promise()));
+      const children = await unlessStalled(declared.then(() => expand(new Set(groups), exclude)));
+      if (!children) {
+        warn(
+          `\`${dependent.__name}\` goes ahead without the chart or YAML group that it depends on, ` +
+            "since they seem to wait for each other",
+        );
+      }
+      return new Set([...urns, ...(children ?? [])]);
+    };
+  } catch {
+    // These modules are private.
+    process.once("exit", () => {
+      if (Object.keys(require.cache).some((file) => file.includes("/@pulumi/kubernetes/"))) {
+        console.error("warning: with this SDK, `dependsOn` does not wait for a chart or YAML group");
+      }
+    });
+  }
+}
+
+/**
  * Node tells where a syntax error in an ES module is only when that error ends the process. The
  * SDK catches it, so it is thrown again once the SDK has finished.
  */
@@ -171,6 +271,7 @@ const runner = requireAsProgram.resolve("@pulumi/pulumi/cmd/run");
 process.argv = [process.execPath, runner, ...runnerArguments(input.entry)];
 requireAsProgram(runner);
 formatErrorsPlainly();
+dependOnWholeGroups();
 vouchForSignal(input.report);
 if (process.env.PULUMI_CONFIG === undefined) {
   requireAsProgram("@pulumi/pulumi/runtime/config").setAllConfig(input.config, input.secretKeys);

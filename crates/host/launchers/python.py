@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import importlib.util
 import inspect
 import json
 import logging
@@ -19,7 +20,7 @@ import signal
 import sys
 import traceback
 from concurrent import futures
-from typing import Any, NoReturn, TypedDict
+from typing import Any, Callable, NoReturn, TypedDict
 
 ALREADY_REPORTED = 32
 INTERRUPTED = 130
@@ -30,6 +31,46 @@ MAX_THREADS = 1 << 20
 
 # The SDK takes several frames for each level of a value, and plumb allows 256 levels.
 MIN_RECURSION_LIMIT = 4000
+
+# Components whose children the SDK declares only after an invoke has answered.
+GROUPS = {
+    "kubernetes:helm.sh/v3:Chart",
+    "kubernetes:kustomize:Directory",
+    "kubernetes:yaml:ConfigFile",
+    "kubernetes:yaml:ConfigGroup",
+}
+
+# A program that has no request under way for this many looks in a row waits for itself.
+IDLE_LOOKS = 10
+LOOK_SECONDS = 0.5
+
+
+class Requests(futures.ThreadPoolExecutor):
+    """The threads on which the SDK waits for plumb's answers."""
+
+    def __init__(self) -> None:
+        super().__init__(MAX_THREADS)
+        self.sent = 0
+        self.open: set[futures.Future[Any]] = set()
+
+    def submit(
+        self, fn: Callable[..., Any], /, *args: object, **kwargs: object
+    ) -> futures.Future[Any]:
+        """Counts a request, and starts it."""
+        request = super().submit(fn, *args, **kwargs)
+        self.sent += 1
+        self.open.add(request)
+        request.add_done_callback(self.open.discard)
+        return request
+
+    async def stall_before(self, work: asyncio.Future[Any]) -> bool:
+        """Whether the program comes to a standstill before `work` is done."""
+        idle = 0
+        while idle < IDLE_LOOKS and not work.done():
+            sent = self.sent
+            await asyncio.wait([work], timeout=LOOK_SECONDS)
+            idle = 0 if self.open or self.sent != sent else idle + 1
+        return not work.done()
 
 
 class Input(TypedDict):
@@ -85,6 +126,57 @@ def allow_deep_values() -> None:
         native.SetAllowOversizeProtos(True)
 
 
+def family(resource: object) -> list[Any]:
+    """A resource and, if it is a local component, all that it stands for so far."""
+    import pulumi
+
+    is_local = isinstance(resource, pulumi.ComponentResource) and not vars(resource).get("_remote")
+    children = list(getattr(resource, "_childResources", ())) if is_local else []
+    return [resource, *(member for child in children for member in family(child))]
+
+
+def depend_on_whole_groups(requests: Requests) -> None:
+    """Makes a dependency on a chart or YAML group one on its children, which come later."""
+    import pulumi
+    from pulumi.runtime import rpc
+
+    add: Any = getattr(rpc, "_add_dependency", None)
+    if add is None or list(inspect.signature(add).parameters) != ["deps", "res", "from_resource"]:
+        if importlib.util.find_spec("pulumi_kubernetes"):
+            pulumi.log.warn("with this SDK, `depends_on` does not wait for a chart or YAML group")
+        return
+
+    async def children(groups: list[Any]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for group in groups:
+            await group.resources.future()
+            await add(found, group, None)
+        return found
+
+    async def add_with_children(deps: dict[str, Any], res: object, from_resource: object) -> None:
+        await add(deps, res, from_resource)
+        groups = [
+            it
+            for it in (family(res) if from_resource else [])
+            if getattr(it, "_type", None) in GROUPS
+            and hasattr(it, "resources")
+            and from_resource not in family(it)
+        ]
+        if not groups:
+            return
+        found = asyncio.ensure_future(children(groups))
+        if await requests.stall_before(found):
+            name = vars(from_resource).get("_name")
+            pulumi.log.warn(
+                f"`{name}` goes ahead without the chart or YAML group that it "
+                "depends on, since they seem to wait for each other"
+            )
+        else:
+            deps.update(found.result())
+
+    vars(rpc)["_add_dependency"] = add_with_children
+
+
 def vouch_for_signal(given: Input, failures: list[BaseException]) -> None:
     """Reports a finished program ahead of the signal, which some SDKs send after a failure too."""
     from pulumi.runtime import settings
@@ -127,7 +219,9 @@ def run(given: Input) -> BaseException | None:
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
-    loop.set_default_executor(futures.ThreadPoolExecutor(MAX_THREADS))
+    requests = Requests()
+    loop.set_default_executor(requests)
+    depend_on_whole_groups(requests)
     try:
         loop.run_until_complete(runtime.run_in_stack(program))
     except KeyboardInterrupt:

@@ -17,6 +17,9 @@ use crate::{
 pub trait Inventory: Send + Sync {
     /// The objects that the stack manages, as far as they are `wanted`.
     fn objects(&self, wanted: &dyn Fn(&Object) -> bool) -> Vec<Recorded>;
+
+    /// Whether a provider's `setting` is an output of something that the stack manages.
+    fn supplies(&self, provider: &ProviderRef, setting: &str) -> bool;
 }
 
 /// An object that the stack manages.
@@ -76,6 +79,11 @@ impl Context {
     /// The stack's objects that are `wanted`, of every provider. It looks at each record.
     pub fn recorded(&self, wanted: impl Fn(&Object) -> bool) -> Vec<Recorded> {
         self.inventory.objects(&wanted)
+    }
+
+    /// Whether a provider's `setting` is an output of something that the stack manages.
+    pub fn stack_supplies(&self, provider: &ProviderRef, setting: &str) -> bool {
+        self.inventory.supplies(provider, setting)
     }
 
     /// Keeps what one call has worked out for the next about this resource.

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     context::{Context, Inventory, Recorded},
-    plan::{Adoption, Assessment, Occasion, Parting, Plan, Succession},
+    plan::{Adoption, Assessment, Occasion, Parting, Phase, Plan, Succession},
 };
 use crate::{
     Map, PathPattern, Problem, Urn, Value,
@@ -160,6 +160,16 @@ pub trait Provider: Send + Sync {
         _others: &[&'a Object],
     ) -> Vec<&'a Object> {
         Vec::new()
+    }
+
+    /// When an object with these inputs is deleted, among those in the same place.
+    fn phase(&self, _inputs: &Map) -> Option<Phase> {
+        None
+    }
+
+    /// Whether objects make others by themselves, so that a missing one may yet appear.
+    fn has_controllers(&self) -> bool {
+        false
     }
 
     /// Calls a function or a method.

@@ -80,6 +80,16 @@ pub struct Parting {
     pub reasons: Vec<String>,
 }
 
+/// An object's turn to be deleted, where no dependency says otherwise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Phase {
+    /// It goes once its place has no object of a lower rank. What is in no place, and may be what
+    /// a place runs on, goes after rank 0.
+    pub rank: u8,
+    /// Whether it is asked to go at once, and then stays until others of its rank are gone.
+    pub lingers: bool,
+}
+
 /// What new settings mean for a provider resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Succession {

@@ -2,6 +2,7 @@
 
 pub(crate) mod choice;
 pub(crate) mod order;
+mod schedule;
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -16,7 +17,10 @@ use plumb_core::{
 };
 use plumb_state::{Condition, Entry, Life, Record, RecordId};
 
-use self::order::DeletionOrder;
+use self::{
+    order::DeletionOrder,
+    schedule::{Schedule, Turn},
+};
 use crate::{
     Purpose,
     ledger::{Fate, Found},
@@ -45,7 +49,7 @@ pub(crate) async fn remove_undeclared(run: &Shared) -> Result<(), Problem> {
     teardown.check()?;
 
     let needs = teardown.doomed.iter().map(|(id, record)| (*id, record.needs().collect()));
-    let mut order = DeletionOrder::new(needs);
+    let mut order = Schedule::new(DeletionOrder::new(needs), teardown.turns());
     let mut free = order.first();
     loop {
         let mut running: FuturesUnordered<_> =
@@ -167,6 +171,24 @@ impl<'run> Teardown<'run> {
         .detail(unapproved.join("\n"))
         .detail("They were not deleted.")
         .hint("run `plumb up` again, and review the new plan"))
+    }
+
+    /// When each object that is written to has its turn.
+    fn turns(&self) -> BTreeMap<RecordId, Turn<'_>> {
+        let mut turns = BTreeMap::new();
+        for id in self.partings.keys() {
+            let record = &self.doomed[id];
+            let (Some(life), Some(provider), Some(inputs)) =
+                (record.life(), record.provider(), record.inputs())
+            else {
+                continue;
+            };
+            let place = life.identity().map(|identity| identity.place.as_str());
+            let provider = self.run.providers.get(self.run, provider).ok();
+            let phase = provider.and_then(|it| it.phase(inputs));
+            turns.insert(*id, Turn::new(place.zip(phase)));
+        }
+        turns
     }
 
     fn disposal(&self, id: RecordId) -> Disposal {

@@ -50,6 +50,23 @@ impl DeletionOrder {
         Some(id)
     }
 
+    /// For each record, the lowest `rank` among itself and all that it needs, however indirectly.
+    pub(super) fn lowest_ranks(
+        &self,
+        ranked: impl Iterator<Item = (u8, RecordId)>,
+    ) -> BTreeMap<RecordId, u8> {
+        let mut dependents = BTreeMap::<_, Vec<_>>::new();
+        for (id, node) in &self.0 {
+            node.needs.iter().for_each(|need| dependents.entry(*need).or_default().push(*id));
+        }
+        let (mut queue, mut lowest) = (ranked.collect::<BTreeSet<_>>(), BTreeMap::new());
+        while let Some((rank, id)) = queue.pop_first() {
+            lowest.entry(id).or_insert(rank);
+            queue.extend(dependents.remove(&id).into_iter().flatten().map(|it| (rank, it)));
+        }
+        lowest
+    }
+
     /// How many records have not been freed.
     pub(crate) fn blocked(&self) -> usize {
         self.0.values().filter(|node| node.dependents > 0).count()

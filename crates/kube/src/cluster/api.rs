@@ -7,7 +7,10 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize as _;
 use serde_json::{Value as Json, json};
 
-use super::{ApiError, Limits, limits::Pace};
+use super::{
+    ApiError, Limits,
+    limits::{self, Pace},
+};
 use crate::object::{address::Kind, body};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
@@ -166,6 +169,10 @@ impl Api {
             .map_err(|error| ApiError::unanswered(&error))?
             .map_err(|error| ApiError::unanswered(&error))?;
         if !head.status.is_success() {
+            // The caller keeps its work slot meanwhile, which eases the server's load too.
+            if let Some(pause) = limits::retry_after(head.status, &head.headers) {
+                tokio::time::sleep(pause).await;
+            }
             return Err(ApiError::answered(head.status.as_u16(), &bytes));
         }
 

@@ -15,6 +15,15 @@ const IMMUTABLE_PHRASES: &[&str] = &[
     "updates to ",
 ];
 
+/// How the server, or its storage, turns a request away before acting on it.
+const BUSY_PHRASES: &[&str] = &[
+    "not yet ready to handle request",
+    "status unknown for quota",
+    "Operation cannot be fulfilled on resourcequotas",
+    "etcdserver: too many requests",
+    "etcdserver: no leader",
+];
+
 /// A request that did not succeed.
 #[derive(Clone, Debug)]
 pub(crate) enum ApiError {
@@ -85,17 +94,27 @@ impl ApiError {
         matches!(self, Self::Unanswered(cause) if says(cause))
     }
 
+    /// Whether no connection came about, so that the request certainly had no effect.
+    pub(crate) fn is_unsent(&self) -> bool {
+        matches!(self, Self::Unanswered(cause) if cause.contains("client error (Connect)"))
+            && !self.is_distrust()
+    }
+
     pub(crate) fn is_over_quota(&self) -> bool {
         self.class() == Class::Forbidden && self.to_string().contains("exceeded quota")
     }
 
     pub(crate) fn class(&self) -> Class {
-        let Self::Answered(status) = self else { return Class::Uncertain };
+        let Self::Answered(status) = self else {
+            return if self.is_unsent() { Class::Busy } else { Class::Uncertain };
+        };
         let says = |phrase: &str| status.message.contains(phrase);
         let has_cause = |reason| self.causes().iter().any(|cause| cause.reason == reason);
         match status.code {
             // A webhook may deny with any code.
             _ if says("admission webhook") && says("denied the request") => Class::Invalid,
+            500 if says("failed calling webhook") => Class::Unsettled,
+            403 | 409 | 500 if BUSY_PHRASES.iter().any(|it| says(it)) => Class::Busy,
             401 => Class::Unauthenticated,
             404 => match status.details.as_ref().filter(|it| !it.name.is_empty()) {
                 Some(it) => Class::Absent { resource: it.kind.clone(), name: it.name.clone() },
@@ -110,7 +129,6 @@ impl ApiError {
             422 if self.causes().iter().any(|cause| cause.field == "metadata.uid") => Class::Stale,
             422 if calls_immutable(&status.message) => Class::Immutable,
             429 | 503 => Class::Busy,
-            500 if says("failed calling webhook") => Class::Unsettled,
             // An unknown field or a wrong type, which the server reports as its own fault.
             500 if says("failed to create typed") => Class::Invalid,
             500.. => Class::Uncertain,
@@ -201,9 +219,35 @@ mod tests {
             (500, "failed calling webhook \"a\": connection refused", json!({}), Class::Unsettled),
             (500, "admission webhook \"a\" denied the request", json!({}), Class::Invalid),
             (500, "failed to create typed patch object (a): b", json!({}), Class::Invalid),
+            (
+                500,
+                "failed calling webhook \"a\": x509: unknown authority",
+                json!({}),
+                Class::Unsettled,
+            ),
+            (503, "apiserver is shutting down", json!({}), Class::Busy),
+            (403, "forbidden: not yet ready to handle request", json!({}), Class::Busy),
+            (403, "forbidden: status unknown for quota: q", json!({}), Class::Busy),
+            (403, "forbidden: exceeded quota: q", json!({}), Class::Forbidden),
+            (409, "Operation cannot be fulfilled on resourcequotas", json!({}), Class::Busy),
+            (500, "etcdserver: no leader", json!({}), Class::Busy),
+            (500, "etcdserver: request timed out", json!({}), Class::Uncertain),
+            (401, "Unauthorized", json!({}), Class::Unauthenticated),
             (504, "request did not complete", json!({}), Class::Uncertain),
         ] {
             assert_eq!(error(code, message, details).class(), expected, "{code} {message}");
+        }
+    }
+
+    #[test]
+    fn only_a_request_that_never_left_is_safe_to_send_again() {
+        for (cause, expected) in [
+            ("client error (Connect): Connection refused", Class::Busy),
+            ("client error (Connect): invalid peer certificate", Class::Uncertain),
+            ("client error (SendRequest): connection reset", Class::Uncertain),
+            ("deadline has elapsed", Class::Uncertain),
+        ] {
+            assert_eq!(ApiError::Unanswered(cause.into()).class(), expected, "{cause}");
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::{sync::Mutex, time::Duration};
 
+use http::{HeaderMap, StatusCode, header};
 use plumb_core::lock;
 use tokio::time::Instant;
 
@@ -10,6 +11,15 @@ const TIMEOUT: Duration = Duration::from_secs(70);
 // Pulumi's values, for the one of the two that is not given.
 const QPS: f64 = 50.0;
 const BURST: u32 = 120;
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(8);
+
+/// How long an overloaded server asks to be left alone.
+pub(super) fn retry_after(status: StatusCode, headers: &HeaderMap) -> Option<Duration> {
+    let seconds = headers.get(header::RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
+    (status == StatusCode::TOO_MANY_REQUESTS)
+        .then(|| Duration::from_secs(seconds).min(LONGEST_PAUSE))
+}
 
 /// A provider's `kubeClientSettings`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -55,6 +65,16 @@ impl Pace {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_overloaded_server_gets_the_pause_that_it_asks_for() {
+        let pause = |code, value: &str| {
+            let headers = HeaderMap::from_iter([(header::RETRY_AFTER, value.parse().unwrap())]);
+            retry_after(StatusCode::from_u16(code).unwrap(), &headers).map(|it| it.as_secs())
+        };
+        let pauses = [pause(429, "2"), pause(429, "900"), pause(429, "soon"), pause(500, "2")];
+        assert_eq!(pauses, [Some(2), Some(8), None, None]);
+    }
 
     #[test]
     fn a_burst_goes_at_once_and_the_rest_at_the_given_rate() {

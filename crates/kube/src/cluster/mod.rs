@@ -15,6 +15,7 @@ use std::{
     collections::HashSet,
     path::PathBuf,
     sync::{Arc, Mutex},
+    time::{Duration, Instant},
 };
 
 use plumb_core::{Events, Problem, event::Severity, lock};
@@ -32,6 +33,11 @@ pub(crate) use self::{
     watch::{Topic, Watches},
 };
 use crate::{object::address::Kind, site::Site};
+
+/// How long a cluster may take over its first answer, unless the provider sets a `timeout`.
+const FIRST_ANSWER: Duration = Duration::from_secs(10);
+/// How long one failure to connect stands for everybody who waits for that cluster.
+const RECONNECT_AFTER: Duration = Duration::from_millis(500);
 
 /// The clusters of one command, each reached once.
 pub(crate) struct Clusters {
@@ -55,6 +61,7 @@ type Connection = OnceCell<Result<Arc<Cluster>, Unreached>>;
 pub(crate) struct Unreached {
     pub(crate) cause: Cause,
     pub(crate) problem: Problem,
+    at: Instant,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,7 +76,7 @@ pub(crate) enum Cause {
 
 impl From<Problem> for Unreached {
     fn from(problem: Problem) -> Self {
-        Self { cause: Cause::Credentials, problem }
+        Self { cause: Cause::Credentials, problem, at: Instant::now() }
     }
 }
 
@@ -95,6 +102,14 @@ impl Clusters {
         connection.get_or_init(connect).await.clone()
     }
 
+    /// Has [`Self::reach`] try again, unless it has only just failed.
+    pub(crate) fn forget_old_failure(&self, access: &Access) {
+        lock(&self.connections).retain(|(known, _, connection)| match connection.get() {
+            Some(Err(failure)) if known == access => failure.at.elapsed() < RECONNECT_AFTER,
+            _ => true,
+        });
+    }
+
     /// Says something once in a run, however many providers have it to say.
     pub(crate) fn announce(&self, severity: Severity, message: String) {
         if lock(&self.announced).insert(message.clone()) {
@@ -118,7 +133,10 @@ impl Clusters {
         let api = Api::new(client.clone(), limits);
 
         let namespaces = Collection::new(Kind::new("v1", "Namespace"), "namespaces", None);
-        site.uid = match api.get(&namespaces, "kube-system").await {
+        let limit = limits.timeout.unwrap_or(FIRST_ANSWER);
+        let silence = |_| Err(ApiError::Unanswered(format!("no answer within {limit:?}")));
+        let first = tokio::time::timeout(limit, api.get(&namespaces, "kube-system"));
+        site.uid = match first.await.unwrap_or_else(silence) {
             Ok(system) => system.and_then(|it| it["metadata"]["uid"].as_str().map(Into::into)),
             Err(error) if error.class() == Class::Forbidden => None,
             Err(error) => return Err(unreached(&site, &error)),
@@ -137,6 +155,7 @@ fn unreached(site: &Site, error: &ApiError) -> Unreached {
         return Problem { message, ..problem }.hint("renew them, or correct the kubeconfig").into();
     }
     Unreached {
+        at: Instant::now(),
         cause: if matches!(error, ApiError::Unanswered(_)) { Cause::Silence } else { Cause::Fault },
         problem: problem
             .hint("check that it is running, and that this machine can reach it")

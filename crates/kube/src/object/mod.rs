@@ -11,6 +11,7 @@ pub(crate) mod naming;
 pub(crate) mod notes;
 pub(crate) mod outputs;
 pub(crate) mod patch;
+pub(crate) mod phase;
 pub(crate) mod replacement;
 pub(crate) mod restart;
 

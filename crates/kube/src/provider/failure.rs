@@ -14,11 +14,14 @@ use crate::{
 const UNPROMISED: Duration = Duration::from_secs(60);
 /// How long to go on asking a server that has stopped answering.
 const UNANSWERED: Duration = Duration::from_secs(10);
+/// How long a server that has answered in this run may take to come back.
+const RESTART: Duration = Duration::from_secs(60);
 
 pub(super) fn of_discovery(kind: &Kind, error: &ApiError) -> Failure {
     let problem = Problem::new(format!("cannot discover the API `{}`", kind.api_version()));
     let problem = problem.detail(error.to_string());
     match error.class() {
+        Class::Busy if error.is_unsent() => unconnected(problem),
         Class::Busy => {
             let problem = problem.hint("`kubectl get apiservices` shows which APIs are down");
             not_yet(
@@ -49,6 +52,10 @@ pub(super) fn no_target(address: &Address) -> Failure {
         .hint("check its name and namespace")
         .hint("if the program creates it, add that resource to the Patch's `dependsOn`");
     not_yet("the object to patch does not exist yet".into(), Some(UNPROMISED), problem)
+}
+
+fn unconnected(problem: Problem) -> Failure {
+    not_yet("the API server takes no connections".into(), Some(RESTART), problem)
 }
 
 fn not_yet(reason: String, patience: Option<Duration>, problem: Problem) -> Failure {
@@ -105,6 +112,7 @@ impl Session<'_> {
                 )
             }
             Class::Absent { .. } => not_yet(error.to_string(), Some(UNPROMISED), problem),
+            Class::Busy if error.is_unsent() => unconnected(problem),
             Class::Unsettled | Class::Busy => not_yet(error.to_string(), None, problem),
             Class::Uncertain => Failure::Unsure(problem.hint("run the command again")),
             Class::Stale | Class::Contested => problem

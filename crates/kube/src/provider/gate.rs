@@ -6,7 +6,7 @@ use plumb_core::{
     Problem,
     event::Severity,
     lock,
-    provider::{Context, Identity, Object},
+    provider::{Context, Failure, Identity, Object},
 };
 
 use super::{
@@ -132,6 +132,25 @@ impl KubeProvider {
         }
     }
 
+    /// Says "not yet" while a cluster that the stack itself makes has not begun to answer.
+    pub(super) async fn expect_cluster(&self, cx: &Context) -> Result<(), Failure> {
+        let Some(access) = self.access()?.filter(|_| !self.seating.initialized()) else {
+            return Ok(());
+        };
+        let is_new =
+            || cx.stack_supplies(&self.resource, "kubeconfig") && self.records(cx).0.is_empty();
+        let Err(unreached) = self.clusters.reach(access, self.settings.limits).await else {
+            return Ok(());
+        };
+        if unreached.cause == Cause::Credentials || !is_new() {
+            return Ok(());
+        }
+        self.clusters.forget_old_failure(access);
+        let reason = "the new cluster does not answer yet".into();
+        let problem = unreached.problem.hint("to wait longer, set the resource's `customTimeouts`");
+        Err(Failure::NotYet { reason, patience: None, problem })
+    }
+
     /// Whether the cluster does not answer, and recorded resources are to stay as they are.
     pub(super) async fn skips(&self, cx: &Context) -> Result<bool, Problem> {
         Ok(matches!(self.seating(cx).await?, Seating::Silent(_)) && self.settings.skip_unreachable)
@@ -204,7 +223,7 @@ impl KubeProvider {
     fn unreached(
         &self,
         cx: &Context,
-        Unreached { cause, mut problem }: Unreached,
+        Unreached { cause, mut problem, .. }: Unreached,
         own: Option<&Object>,
     ) -> Result<Seating, Problem> {
         let Settings { delete_unreachable, skip_unreachable, .. } = self.settings;

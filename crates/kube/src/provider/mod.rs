@@ -27,7 +27,7 @@ use plumb_core::{
     monitor::{Invocation, ResourceState, Returned},
     provider::{
         Adoption, Applied, Assessment, Context, Desired, Failure, Known, Lookup, Object, Observed,
-        Occasion, Parting, Plan, Prior, ProviderRef, Removal, Succession, Target,
+        Occasion, Parting, Phase, Plan, Prior, ProviderRef, Removal, Succession, Target,
     },
 };
 use serde_json::Value as Json;
@@ -42,7 +42,7 @@ use crate::{
     cluster::{Cluster, Clusters},
     object::{
         address::{Address, Kind},
-        annotations, containment, outputs, patch, text_at,
+        annotations, containment, outputs, patch, phase, text_at,
     },
     render,
     settings::Settings,
@@ -89,6 +89,7 @@ impl Provider for KubeProvider {
         prior: Option<&Object>,
     ) -> Result<Desired, Failure> {
         let (kind, object) = check::named(cx, inputs, prior)?;
+        self.expect_cluster(cx).await?;
         if let Some(Object { inputs, identity, .. }) = prior
             && self.skips(cx).await?
         {
@@ -222,6 +223,7 @@ impl Provider for KubeProvider {
                 route => route.session()?.look_up(lookup).await,
             };
         }
+        self.expect_cluster(cx).await?;
         match (self.session_if_known(cx).await?, lookup) {
             (None, Lookup::Get { id, .. }) => {
                 // Outputs that are missing from a preview are unknown.
@@ -264,6 +266,14 @@ impl Provider for KubeProvider {
             contents.extend(others.iter().filter(|it| patch::is_of(it, outer)));
         }
         contents
+    }
+
+    fn phase(&self, inputs: &Map) -> Option<Phase> {
+        phase::of(inputs)
+    }
+
+    fn has_controllers(&self) -> bool {
+        true
     }
 
     async fn invoke(&self, invocation: &Invocation) -> Result<Returned, Problem> {

@@ -27,6 +27,7 @@ mod manifests;
 mod normalisation;
 mod operations;
 mod options;
+mod ordering;
 mod patches;
 mod plugin_install;
 mod plugins;

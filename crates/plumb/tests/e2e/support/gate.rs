@@ -1,9 +1,12 @@
-//! A relay in front of the API server that can hold back its answers.
+//! A relay in front of the API server that can hold back its answers, or hang up.
 
 use std::{
     io::{self, Read as _, Write as _},
     net::{Shutdown, TcpListener, TcpStream},
-    sync::{Arc, Condvar, Mutex},
+    sync::{
+        Arc, Condvar, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
     thread,
 };
 
@@ -13,6 +16,7 @@ pub(crate) struct Gate {
     /// The sandbox's kubeconfig, pointed at the relay.
     pub(crate) kubeconfig: String,
     closed: Arc<(Mutex<bool>, Condvar)>,
+    dropping: Arc<AtomicBool>,
 }
 
 impl Gate {
@@ -24,13 +28,19 @@ impl Gate {
         let kubeconfig = kubeconfig.replace(&server, &listener.local_addr().unwrap().to_string());
 
         let closed = Arc::<(Mutex<bool>, Condvar)>::default();
-        let gate = Self { kubeconfig, closed: closed.clone() };
+        let dropping = Arc::<AtomicBool>::default();
+        let gate = Self { kubeconfig, closed: closed.clone(), dropping: dropping.clone() };
         thread::spawn(move || {
-            for client in listener.incoming() {
+            for client in listener.incoming().filter(|_| !dropping.load(Ordering::Relaxed)) {
                 relay(client.unwrap(), TcpStream::connect(&server).unwrap(), closed.clone());
             }
         });
         gate
+    }
+
+    /// Whether it hangs up on new connections.
+    pub(crate) fn set_dropping(&self, dropping: bool) {
+        self.dropping.store(dropping, Ordering::Relaxed);
     }
 
     /// Requests still reach the server while the gate is closed.

@@ -1,0 +1,166 @@
+//! What waits for what, on the way up and on the way down.
+
+use serde_json::{Value as Json, json};
+
+use crate::support::{Gate, Kubeconfig, Project, cluster, plane, until};
+
+/// Compares the first writes to the objects whose paths end so.
+fn assert_written_in_order(project: &Project, names: &[&str]) {
+    let writes = project.audit();
+    let place = |name| writes.iter().position(|it| it.path.ends_with(name)).unwrap();
+    assert!(names.iter().map(place).is_sorted(), "{writes:#?}");
+}
+
+#[test]
+fn finalizers_finish_while_their_controller_and_its_rights_are_there() {
+    let program = r#"
+        def inside(name, **more):
+            return {"name": name, "namespace": NAME, "annotations": {"pulumi.com/skipAwait": "true"}, **more}
+        held = inside("held", finalizers=["order.test/cleanup"])
+        CustomResource("held", "order.test/v1", "Lease", metadata=held)
+        Service("held", metadata=held, spec={"type": "LoadBalancer", "ports": [{"port": 80}]})
+        k8s.networking.v1.Ingress("held", metadata=held,
+            spec={"default_backend": {"service": {"name": "held", "port": {"number": 80}}}})
+        schema = {"open_apiv3_schema": {"type": "object"}}
+        k8s.apiextensions.v1.CustomResourceDefinition("kind", metadata={"name": "leases.order.test"}, spec={
+            "group": "order.test", "scope": "Namespaced", "names": {"kind": "Lease", "plural": "leases"},
+            "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}]})
+        k8s.admissionregistration.v1.ValidatingWebhookConfiguration("hook", metadata=named("hook"))
+        Deployment("controller", metadata=inside("controller"), spec=pods(replicas=0))
+        k8s.core.v1.ServiceAccount("account", metadata=inside("account"))
+        Namespace("home", metadata={"name": NAME})"#;
+    let project = Project::python("finalized", program);
+    project.plumb("up --sandbox -y").ok();
+    project.audit();
+
+    let destroy = project.start("destroy --sandbox -f");
+    let path = |api: &str, rest: &str| format!("/{api}/namespaces/finalized/{rest}");
+    let is_going = |object: &Json| object["metadata"]["deletionTimestamp"].is_string();
+    for held in [
+        path("apis/order.test/v1", "leases/held"),
+        path("apis/networking.k8s.io/v1", "ingresses/held"),
+        path("api/v1", "services/held"),
+    ] {
+        until("its deletion is asked for", || cluster::get(&held).filter(is_going));
+        assert!(!is_going(&cluster::get(&path("apis/apps/v1", "deployments/controller")).unwrap()));
+        cluster::edit(&held, &json!({"metadata": {"finalizers": null}}));
+    }
+    destroy.wait().ok();
+    assert_written_in_order(&project, &["/held", "-hook", "/controller", "/account", "/finalized"]);
+}
+
+/// A Service ahead of its Deployment, and an object that is there only once the test allows it.
+fn write_group(project: &Project) {
+    let name = &project.name;
+    let labels = json!({"app": name});
+    let pod = json!({"containers": [{"name": "app", "image": "nginx"}]});
+    let template = json!({"metadata": {"labels": labels}, "spec": pod});
+    let objects = [
+        json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name},
+            "spec": {"selector": labels, "ports": [{"port": 80}]}}),
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name},
+            "spec": {"selector": {"matchLabels": labels}, "template": template}}),
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "late", "namespace": name}}),
+    ];
+    project.write("group.yaml", &objects.map(|it| it.to_string()).join("\n---\n"));
+    let knot = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": format!("{name}-knot")}});
+    project.write("knot.yaml", &knot.to_string());
+}
+
+/// The program has `direct` and `wrapped` depend on the group, and `tied` wait for itself.
+fn waits_for_its_group(project: &Project) {
+    write_group(project);
+    let mut up = project.start("up --sandbox -f --parallel 1");
+    up.says("does not exist yet");
+    cluster::create("/api/v1/namespaces", &json!({"metadata": {"name": project.name}}));
+    let said = up.wait().says(&["`tied` goes ahead without"]);
+    assert_eq!(said.matches("goes ahead").count(), 1, "{said}");
+    let mut writes = project.audit();
+    writes.retain(|it| it.what.starts_with("create "));
+    let place = |name: &str| writes.iter().position(|it| it.path.ends_with(name)).unwrap();
+    assert!(place("/late") < place("-direct").min(place("-wrapped")), "{writes:#?}");
+    assert_eq!(project.live("configmaps", "direct").unwrap()["data"]["of"], project.name);
+}
+
+#[test]
+fn python_depends_on_a_whole_group_and_survives_a_circle() {
+    let program = r#"
+        outer = pulumi.ComponentResource("test:index:Outer", "outer")
+        group = k8s.yaml.ConfigGroup("group", files=["group.yaml"], opts=ResourceOptions(parent=outer))
+        of = group.get_resource("v1/Service", NAME).metadata.name
+        ConfigMap("direct", ResourceOptions(depends_on=[group]), metadata=named("direct"), data={"of": of})
+        ConfigMap("wrapped", ResourceOptions(depends_on=[outer]), metadata=named("wrapped"))
+
+        loop = pulumi.ComponentResource("test:index:Outer", "loop")
+        knot = k8s.yaml.ConfigFile("knot", file="knot.yaml", opts=ResourceOptions(parent=loop))
+        tied = ConfigMap("tied", ResourceOptions(depends_on=[loop]), metadata=named("tied"))
+        knot.resources = pulumi.Output.all(knot.resources, tied.id).apply(lambda it: it[0])"#;
+    waits_for_its_group(&Project::python("python-group", program));
+}
+
+#[test]
+fn node_depends_on_a_whole_group_and_survives_a_circle() {
+    let program = r#"
+        const pulumi = require("@pulumi/pulumi"), k8s = require("@pulumi/kubernetes");
+        const map = (name, opts, data) =>
+            new k8s.core.v1.ConfigMap(name, { metadata: { name: `node-group-${name}` }, data }, opts);
+        const outer = new pulumi.ComponentResource("test:index:Outer", "outer");
+        const group = new k8s.yaml.ConfigGroup("group", { files: ["group.yaml"] }, { parent: outer });
+        map("direct", { dependsOn: [group] }, { of: group.getResource("v1/Service", "node-group").metadata.name });
+        map("wrapped", { dependsOn: [outer] });
+
+        const loop = new pulumi.ComponentResource("test:index:Outer", "loop");
+        const tied = map("tied", { dependsOn: [loop] });
+        new k8s.yaml.ConfigFile("knot", { file: "knot.yaml" }, { parent: loop, dependsOn: [tied] });"#;
+    let project = Project::node("node-group");
+    project.write("index.js", program);
+    waits_for_its_group(&project);
+}
+
+#[test]
+fn a_new_cluster_is_waited_for_and_a_known_one_is_not() {
+    let program = |limit: &str| {
+        format!(
+            r#"
+            made = ConfigMap("cluster", metadata=named("cluster"), data={{"config": open("config").read()}})
+            provider = k8s.Provider("new", kubeconfig=made.data["config"])
+            limit = pulumi.CustomTimeouts(create="{limit}")
+            ConfigMap("a", ResourceOptions(provider=provider, custom_timeouts=limit), metadata=named("a"))"#
+        )
+    };
+    let (gate, mut project) = (Gate::new(), Project::python("newborn", &program("1s")));
+    project.use_kubeconfig(&Kubeconfig::of(plane(), "ambient"));
+    project.write("config", &gate.kubeconfig);
+    gate.set_dropping(true);
+    project.plumb("up -f").fails(&["cannot reach the cluster", "Gave up after 1s"]);
+
+    project.edit(&program("10m"));
+    let mut up = project.start("up -f");
+    up.says("the new cluster does not answer yet");
+    gate.set_dropping(false);
+    up.wait().ok();
+    assert!(project.live("configmaps", "a").is_some());
+
+    gate.set_closed(true);
+    let said = project.plumb("up -f").fails(&["cannot reach the cluster"]);
+    assert!(!said.contains("does not answer yet"), "{said}");
+}
+
+#[test]
+fn a_read_waits_for_what_its_dependency_is_to_make() {
+    let program = r#"
+        order = ConfigMap("order", metadata=named("order"))
+        made = Secret.get("made", f"default/{NAME}-made", ResourceOptions(depends_on=[order]))
+        ConfigMap("user", metadata=named("user"), data={"type": made.type})"#;
+    let project = Project::python("patient", program);
+    let mut up = project.start("up --sandbox -y");
+    up.says("`default/patient-made` does not exist yet");
+    let secret = json!({"metadata": {"name": "patient-made"}});
+    cluster::create("/api/v1/namespaces/default/secrets", &secret);
+    up.wait().ok();
+    assert_eq!(project.live("configmaps", "user").unwrap()["data"]["type"], "Opaque");
+
+    project.edit(r#"Secret.get("typo", "default/patient-typo")"#);
+    let said = project.up().fails(&["does not exist"]);
+    assert!(!said.contains("Gave up"), "{said}");
+}
