@@ -203,13 +203,16 @@ impl Drafting<'_> {
         }
     }
 
-    /// Whether a field is part of something that we have added, as its defaults are.
+    /// Whether a field is a default that came with something that we added, or with a type that we set.
     fn is_in_addition(&self, path: &FieldPath) -> bool {
         let originals = &self.case.tenure.originals;
         let was_there =
             |part: &FieldPath| originals.iter().any(|it| !it.evicted && it.path.is_within(part));
-        let mut parts = (2..path.0.len()).map(|length| path.prefix(length));
-        parts.any(|part| self.is_ours(&part) && self.others(&part).is_empty() && !was_there(&part))
+        let is_ours_alone = |part: &FieldPath| self.is_ours(part) && self.others(part).is_empty();
+        (2..=path.0.len()).map(|length| path.prefix(length)).any(|part| {
+            let is_added = part != *path && is_ours_alone(&part) && !was_there(&part);
+            is_added || derived::governor(&part).is_some_and(|it| is_ours_alone(&it))
+        })
     }
 
     /// `object` with the live values at the ignored paths inside its fields, if there are any.

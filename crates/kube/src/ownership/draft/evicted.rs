@@ -74,9 +74,16 @@ impl Drafting<'_> {
 
     /// Makes one original of those inside `path`, which comes back only when there is room for it.
     fn fold_originals(&mut self, path: &FieldPath) {
+        // What its host has there besides goes too, and is to come back.
+        let mut object = self.case.live.clone();
+        let names = path.find(self.case.live).and_then(Json::as_object).into_iter().flatten();
+        let parts = names.map(|(name, _)| path.field(name));
+        let parts = parts.chain(self.before.leaves_of(self.case.managers.1));
+        for added in parts.filter(|it| it.is_within(path) && self.others(it).is_empty()) {
+            added.remove(&mut object);
+        }
         let originals = &mut self.draft.intent.originals;
         let parts: Vec<_> = originals.extract_if(.., |it| it.path.is_within(path)).collect();
-        let mut object = Json::Null;
         parts.iter().for_each(|part| part.path.set(&mut object, part.value.clone()));
         if let Some((value, first)) = path.find(&object).zip(parts.first()) {
             let (path, value, holders) = (path.clone(), value.clone(), first.holders.clone());
