@@ -5,6 +5,7 @@
 mod addresses;
 mod behaviour;
 mod events;
+pub(crate) mod kubelet;
 mod log;
 mod operators;
 mod pod;
@@ -30,7 +31,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::json;
 
 pub(crate) use self::log::Log;
-use self::{addresses::Pool, pod::Step};
+use self::{addresses::Pool, kubelet::Kubelet, pod::Step};
 
 const NAME: &str = "sandbox";
 const MANAGER: &str = "plumb-sandbox";
@@ -54,7 +55,6 @@ pub(crate) async fn ensure(client: &Client) -> kube::Result<()> {
 /// Creates the Node, or makes it ready again.
 async fn register(client: &Client) -> kube::Result<()> {
     let room = json!({"cpu": "1000", "memory": "4Ti", "pods": "100000"});
-    // It has no address, so the API server has no kubelet to dial.
     let node = Patch::Apply(json!({
         "apiVersion": "v1",
         "kind": "Node",
@@ -67,6 +67,7 @@ async fn register(client: &Client) -> kube::Result<()> {
             },
         },
         "status": {
+            "addresses": [{"type": "Hostname", "address": kubelet::HOST}],
             "capacity": room,
             "allocatable": room,
             "conditions": [{
@@ -83,8 +84,9 @@ async fn register(client: &Client) -> kube::Result<()> {
 }
 
 /// Plays the node for ever. Watches resume, and failed writes are tried again.
-pub(crate) async fn simulate(client: Client, log: Log) {
+pub(crate) async fn simulate(client: Client, log: Log, kubelet: Kubelet) {
     tokio::join!(
+        kubelet.serve(&client),
         stay_registered(&client, &log),
         control(&client, &log, Pool::for_pods(), run_pod),
         control(&client, &log, Pool::for_load_balancers(), balance),

@@ -78,7 +78,7 @@ impl Programs {
         let policy = json!({
             "apiVersion": "audit.k8s.io/v1",
             "kind": "Policy",
-            "omitStages": ["RequestReceived", "ResponseStarted"],
+            "omitStages": ["RequestReceived"],
             "rules": [{"level": "Metadata", "users": [Identity::User.name()]}],
         });
         layout::write_json(&layout.cluster().join(AUDIT_POLICY), &policy)?;

@@ -17,7 +17,7 @@ use crate::{
     credentials::{Credentials, Identity},
     egress,
     layout::{self, Layout, if_present},
-    node,
+    node::{self, kubelet::Kubelet},
     server::{self, Programs, Server},
     status::Record,
 };
@@ -101,13 +101,15 @@ struct ControlPlane<'a> {
 
 impl ControlPlane<'_> {
     async fn run(&mut self) -> Result<Infallible, Problem> {
+        let (kubelet, door) = Kubelet::new().map_err(cannot("start"))?;
+        tokio::spawn(egress::serve(egress::listen(self.layout).map_err(cannot("start"))?, door));
         let (client, running) = self.start().await?;
         let log = node::Log::create(&self.layout.log("node")).map_err(cannot("start"))?;
         let record = Record::Running(running);
         layout::write_json(&self.layout.record(), &record).map_err(cannot("start"))?;
         tokio::select! {
             problem = self.first_death() => Err(problem),
-            () = node::simulate(client, log) => Err(Problem::new("the sandbox's node stopped")),
+            () = node::simulate(client, log, kubelet) => Err(Problem::new("the sandbox's node stopped")),
         }
     }
 
@@ -120,7 +122,6 @@ impl ControlPlane<'_> {
             .map_err(|error| cannot("start")(error).hint(server::RESET_HINT))?;
         let webhooks = layout.webhooks().exists();
 
-        tokio::spawn(egress::serve(egress::listen(layout).map_err(cannot("start"))?));
         self.servers.push(programs.etcd(layout).map_err(cannot("start"))?);
         let (server, client) = self.start_api_server(&programs, &credentials, webhooks).await?;
         for (path, who) in [

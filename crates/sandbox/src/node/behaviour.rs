@@ -1,4 +1,4 @@
-//! The annotations by which a pod asks to be slow or to fail.
+//! The annotations by which a pod asks to be slow, to fail or to have a log.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,8 @@ pub(super) struct Behaviour {
     /// For how many seconds its containers run before they are ready, complete or crash.
     pub ready_after: u32,
     pub failure: Option<Failure>,
+    /// What each of its containers has logged.
+    pub log: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,9 +37,10 @@ impl Behaviour {
                 (Some("fail"), "pull") => behaviour.failure = Some(Failure::Pull),
                 (Some("fail"), "schedule") => behaviour.failure = Some(Failure::Schedule),
                 (Some("fail"), _) => return Err(wrong("crash, pull or schedule")),
+                (Some("log"), text) => behaviour.log = text.into(),
                 (Some(_), _) => {
                     return Err(format!(
-                        "the annotation {key} is neither {PREFIX}ready-after nor {PREFIX}fail"
+                        "the annotation {key} is none of {PREFIX}ready-after, fail and log"
                     ));
                 }
             }
@@ -56,11 +59,7 @@ mod tests {
             ("sandbox.plumb/ready-after", "5s", "must be a whole number of seconds, not \"5s\""),
             ("sandbox.plumb/ready-after", "-1", "must be a whole number of seconds, not \"-1\""),
             ("sandbox.plumb/fail", "", "must be crash, pull or schedule, not \"\""),
-            (
-                "sandbox.plumb/slow",
-                "1",
-                "is neither sandbox.plumb/ready-after nor sandbox.plumb/fail",
-            ),
+            ("sandbox.plumb/slow", "1", "is none of sandbox.plumb/ready-after, fail and log"),
         ] {
             let error = Behaviour::parse(&[(key.into(), value.into())].into()).unwrap_err();
             assert_eq!(error, format!("the annotation {key} {expected}"));
