@@ -17,6 +17,7 @@ mod managed;
 mod place;
 mod providers;
 mod refresh;
+mod review;
 mod run;
 mod selection;
 mod settings;

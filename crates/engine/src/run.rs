@@ -8,7 +8,7 @@ use plumb_core::{
     event::{Diagnostic, Severity},
     hook::Hook,
     monitor::{Goal, Invocation, Registration, Returned},
-    provider::ProviderSource,
+    provider::{Hindsight, ProviderSource},
 };
 use plumb_state::Snapshot;
 use tokio::sync::OnceCell;
@@ -18,6 +18,7 @@ use crate::{
     Purpose, Settings, Summary, component, declare, invoke,
     managed::provisional,
     refresh::{self, Voice},
+    review,
     shared::Shared,
     teardown,
 };
@@ -36,6 +37,7 @@ pub enum Ending {
 pub struct Run {
     shared: Arc<Shared>,
     tasks: TaskTracker,
+    stop: CancellationToken,
     conclusion: Arc<OnceCell<Result<(), Problem>>>,
 }
 
@@ -51,7 +53,7 @@ impl Run {
         stop: &CancellationToken,
     ) -> Self {
         let shared = Arc::new(Shared::new(settings, prior, providers, events, stop.child_token()));
-        Self { shared, tasks: TaskTracker::new(), conclusion: Arc::default() }
+        Self { shared, tasks: TaskTracker::new(), stop: stop.clone(), conclusion: Arc::default() }
     }
 
     /// Brings the records up to date with the world, before the program starts.
@@ -73,6 +75,9 @@ impl Run {
         }
         self.tasks.close();
         self.tasks.wait().await;
+        if ending == Ending::Incomplete && !run.step_failed.load(Ordering::SeqCst) {
+            self.stop.run_until_cancelled(review::all(run, Hindsight::ProgramFailed)).await;
+        }
 
         let problem = self.conclusion().await.and(run.sync().await).err();
         let succeeded = run.is_healthy() && problem.is_none();
@@ -99,6 +104,7 @@ impl Run {
             }
             if run.is_healthy() {
                 provisional::finalise_all(run).await;
+                run.halt.run_until_cancelled(review::all(run, Hindsight::Deployed)).await;
             }
             Ok(())
         };

@@ -32,6 +32,10 @@ pub(crate) struct Shared {
     pub(crate) clearing: tokio::sync::Mutex<()>,
     /// The records whose update ends only once the program has.
     pub(crate) provisional: Mutex<Vec<RecordId>>,
+    /// The records that their providers want to see when the run ends.
+    pub(crate) to_review: Mutex<Vec<RecordId>>,
+    /// Whether a step on one of the stack's objects has failed.
+    pub(crate) step_failed: AtomicBool,
     /// Whether an object that has an identity is refreshed only once the program declares it.
     pub(crate) refreshes_late: AtomicBool,
     ledger: Arc<SharedLedger>,
@@ -62,6 +66,8 @@ impl Shared {
             halt,
             clearing: tokio::sync::Mutex::default(),
             provisional: Mutex::default(),
+            to_review: Mutex::default(),
+            step_failed: AtomicBool::new(false),
             refreshes_late: AtomicBool::new(false),
             ledger: Arc::new(SharedLedger(Mutex::new(ledger))),
             summary: Mutex::default(),

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     hash::{BuildHasher as _, BuildHasherDefault, DefaultHasher},
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, atomic::Ordering},
     time::Duration,
 };
 
@@ -172,6 +172,9 @@ impl<'run> Task<'run> {
             self.run.fail();
         }
         let subject = self.cx.subject().clone();
+        if subject.role == Role::Managed && matches!(outcome, Outcome::Failed(_)) {
+            self.run.step_failed.store(true, Ordering::SeqCst);
+        }
         self.run.summary().count(subject.role, self.op(), &outcome);
         self.run.events.emit(Event::Ended { subject, outcome, state: state.clone() });
         state

@@ -162,6 +162,21 @@ function family(resource) {
   return [resource, ...[...((isLocal && resource.__childResources) || [])].flatMap(family)];
 }
 
+/**
+ * What `dependent` waits for in a group, once that has declared its children. One that the program
+ * has put under the group waits for the group's own objects, and one of those waits for none.
+ * @param {any} group
+ * @param {any} dependent
+ * @returns {Promise<any[]>}
+ */
+async function awaitedPart(group, dependent) {
+  const own = Object.values((await group.resources.promise()) ?? {});
+  if (!family(group).includes(dependent)) {
+    return [group];
+  }
+  return family(dependent).some((it) => own.includes(it)) ? [] : own;
+}
+
 /** Makes a dependency on a chart or YAML group one on its children, which come later. */
 function dependOnWholeGroups() {
   /** @param {string} message */
@@ -177,13 +192,15 @@ function dependOnWholeGroups() {
       const urns = await expand(resources, exclude);
       const [dependent] = exclude;
       const groups = (dependent ? [...resources].flatMap(family) : []).filter(
-        (it) => GROUPS.has(it.__pulumiType) && it.resources && !family(it).includes(dependent),
+        (it) => GROUPS.has(it.__pulumiType) && it.resources && !family(dependent).includes(it),
       );
       if (groups.length === 0) {
         return urns;
       }
-      const declared = Promise.all(groups.map((group) => group.resources.promise()));
-      const children = await unlessStalled(declared.then(() => expand(new Set(groups), exclude)));
+      const declared = Promise.all(groups.map((group) => awaitedPart(group, dependent)));
+      const children = await unlessStalled(
+        declared.then((parts) => expand(new Set(parts.flat()), exclude)),
+      );
       if (!children) {
         warn(
           `\`${dependent.__name}\` goes ahead without the chart or YAML group that it depends on, ` +

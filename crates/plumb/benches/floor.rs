@@ -4,13 +4,9 @@
 
 #![allow(clippy::print_stdout, reason = "the table is the result")]
 
-use std::{
-    error::Error,
-    path::{Path, PathBuf},
-    process::Command,
-    sync::Arc,
-    time::Instant,
-};
+mod support;
+
+use std::{sync::Arc, time::Instant};
 
 use async_trait::async_trait;
 use plumb_core::{
@@ -21,7 +17,7 @@ use plumb_core::{
 use plumb_host::{Launch, Prepared, Program, Runtime};
 use tokio_util::sync::CancellationToken;
 
-type Result<T, E = Box<dyn Error>> = std::result::Result<T, E>;
+use self::support::{Bench, Result, spread};
 
 const OBJECTS: usize = 1000;
 const ROUNDS: usize = 5;
@@ -46,55 +42,10 @@ impl Monitor for Echo {
     fn log(&self, _: Diagnostic) {}
 }
 
-struct Bench {
-    project: PathBuf,
-    cache: PathBuf,
-    /// Removing it stops its sandbox.
-    home: tempfile::TempDir,
-}
-
-impl Bench {
-    fn new() -> Result<Self> {
-        let scratch = Path::new(env!("CARGO_TARGET_TMPDIR"));
-        let project = scratch.join("floor");
-        fs_err::create_dir_all(&project)?;
-        let requirements = include_str!("../../../examples/python/requirements.txt");
-        let settings = "name: floor\nruntime: {name: python, options: {virtualenv: venv}}\n";
-        let program = format!(
-            "from pulumi_kubernetes.core.v1 import ConfigMap\n\
-             for n in range({OBJECTS}):\n    ConfigMap(f'map-{{n}}', data={{'n': str(n)}})\n"
-        );
-        fs_err::write(project.join("requirements.txt"), requirements)?;
-        fs_err::write(project.join("Pulumi.yaml"), settings)?;
-        fs_err::write(project.join("__main__.py"), program)?;
-        Ok(Self { project, cache: scratch.join("plumb"), home: tempfile::tempdir()? })
-    }
-
-    /// Runs plumb, checks that it printed `expected`, and returns the seconds that it took.
-    fn plumb(&self, arguments: &str, expected: &str) -> Result<f64> {
-        let began = Instant::now();
-        let output = Command::new(env!("CARGO_BIN_EXE_plumb"))
-            .args(arguments.split(' '))
-            .current_dir(&self.project)
-            .env("PLUMB_HOME", self.home.path())
-            .env("PLUMB_CACHE", &self.cache)
-            .output()?;
-        let seconds = began.elapsed().as_secs_f64();
-        if !output.status.success() || !String::from_utf8_lossy(&output.stdout).contains(expected) {
-            let complaint = String::from_utf8_lossy(&output.stderr);
-            return Err(
-                format!("`plumb {arguments}` did not print `{expected}`:\n{complaint}").into()
-            );
-        }
-        Ok(seconds)
-    }
-
-    async fn prepare(&self) -> Result<Prepared> {
-        let options = serde_json::Map::from_iter([("virtualenv".into(), "venv".into())]);
-        let program =
-            Program::new(self.project.clone(), None, Runtime::parse("python", &options)?)?;
-        Ok(program.prepare(&self.cache, &Events::discard()).await?)
-    }
+async fn prepare(bench: &Bench) -> Result<Prepared> {
+    let options = serde_json::Map::from_iter([("virtualenv".into(), "venv".into())]);
+    let program = Program::new(bench.project.clone(), None, Runtime::parse("python", &options)?)?;
+    Ok(program.prepare(&bench.cache, &Events::discard()).await?)
 }
 
 async fn floor(program: &Prepared) -> Result<f64> {
@@ -111,16 +62,14 @@ async fn floor(program: &Prepared) -> Result<f64> {
     Ok(began.elapsed().as_secs_f64())
 }
 
-/// The least, the median and the greatest.
-fn spread(mut samples: Vec<f64>) -> [f64; 3] {
-    samples.sort_by(f64::total_cmp);
-    [samples[0], samples[samples.len() / 2], samples[samples.len() - 1]]
-}
-
 #[tokio::main]
 async fn main() -> Result<()> {
-    let bench = Bench::new()?;
-    let program = bench.prepare().await?;
+    let source = format!(
+        "from pulumi_kubernetes.core.v1 import ConfigMap\n\
+         for n in range({OBJECTS}):\n    ConfigMap(f'map-{{n}}', data={{'n': str(n)}})\n"
+    );
+    let bench = Bench::new("floor", &source)?;
+    let program = prepare(&bench).await?;
     bench.plumb("sandbox start", "")?;
 
     // The stack is a resource too.

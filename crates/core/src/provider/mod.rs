@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     context::{Context, Inventory, Recorded},
-    plan::{Adoption, Assessment, Occasion, Parting, Phase, Plan, Succession},
+    plan::{Adoption, Assessment, Hindsight, Occasion, Parting, Phase, Plan, Succession},
 };
 use crate::{
     Map, PathPattern, Problem, Urn, Value,
@@ -106,6 +106,14 @@ pub trait Provider: Send + Sync {
         Ok(object.clone())
     }
 
+    /// Whether there may be something to say about this object when the run ends.
+    fn needs_review(&self, _object: &Object) -> bool {
+        false
+    }
+
+    /// Warns of what shows only at the end of a run. Writes nothing, and can't fail the run.
+    async fn review(&self, _cx: &Context, _object: &Object, _hindsight: Hindsight) {}
+
     /// Decides what becomes of an object whose record goes, or refuses to let it go. Writes nothing.
     async fn plan_removal(
         &self,
@@ -165,6 +173,12 @@ pub trait Provider: Send + Sync {
     /// When an object with these inputs is deleted, among those in the same place.
     fn phase(&self, _inputs: &Map) -> Option<Phase> {
         None
+    }
+
+    /// Which of `others` must stay, by index, because objects that could not be deleted may need
+    /// them. All are inputs of objects in one place. Those that it names are asked about in turn.
+    fn upholders(&self, _staying: &[&Map], others: &[&Map]) -> Vec<usize> {
+        (0..others.len()).collect()
     }
 
     /// Whether objects make others by themselves, so that a missing one may yet appear.

@@ -90,6 +90,15 @@ pub struct Phase {
     pub lingers: bool,
 }
 
+/// How the run has ended, for a last look at its objects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hindsight {
+    /// All that the program declares is there.
+    Deployed,
+    /// The program has failed although no write did, perhaps over an object's outputs.
+    ProgramFailed,
+}
+
 /// What new settings mean for a provider resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Succession {

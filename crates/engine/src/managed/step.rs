@@ -152,6 +152,9 @@ impl Resource<'_> {
         if self.provider.is_provisional(&object) && !self.task.run.is_preview() {
             lock(&self.task.run.provisional).push(id);
         }
+        if self.provider.needs_review(&object) && !self.task.run.is_preview() {
+            lock(&self.task.run.to_review).push(id);
+        }
         Ok((id, ResourceState::new(Some(object.id), object.outputs)))
     }
 

@@ -9,10 +9,10 @@ use std::{
     sync::Arc,
 };
 
-use futures::{StreamExt as _, stream::FuturesUnordered};
+use futures::{FutureExt as _, StreamExt as _, stream::FuturesUnordered};
 use plumb_core::{
     Problem, TypeToken,
-    event::{Op, Role},
+    event::{Op, Role, Severity},
     provider::{Object, Occasion},
 };
 use plumb_state::{Condition, Entry, Life, Record, RecordId};
@@ -52,11 +52,18 @@ pub(crate) async fn remove_undeclared(run: &Shared) -> Result<(), Problem> {
     let mut order = Schedule::new(DeletionOrder::new(needs), teardown.turns());
     let mut free = order.first();
     loop {
-        let mut running: FuturesUnordered<_> =
-            free.into_iter().map(|id| teardown.remove(id)).collect();
+        let remove = |id| teardown.remove(id).map(move |removed| removed.ok_or(id));
+        let mut running: FuturesUnordered<_> = free.into_iter().map(remove).collect();
         while let Some(removed) = running.next().await {
-            let freed = removed.into_iter().flat_map(|id| order.gone(id));
-            running.extend(freed.map(|id| teardown.remove(id)));
+            match removed {
+                Ok(id) => running.extend(order.gone(id).into_iter().map(remove)),
+                Err(id) => order.failed(id),
+            }
+            if !run.halt.is_cancelled() {
+                let freed =
+                    order.pass_failures(|staying, others| teardown.upholders(staying, others));
+                running.extend(freed.into_iter().map(remove));
+            }
         }
         match run.is_healthy().then(|| order.break_circle()).flatten() {
             Some(id) => free = vec![id],
@@ -64,6 +71,10 @@ pub(crate) async fn remove_undeclared(run: &Shared) -> Result<(), Problem> {
         }
     }
     run.summary().skipped += order.blocked();
+    if order.blocked() > 0 && !run.halt.is_cancelled() {
+        let note = "the skipped resources stay, since what could not be deleted may need them";
+        run.events.say(Severity::Warning, note);
+    }
     Ok(())
 }
 
@@ -189,6 +200,20 @@ impl<'run> Teardown<'run> {
             turns.insert(*id, Turn::new(place.zip(phase)));
         }
         turns
+    }
+
+    /// Those of `others` that their provider wants kept for `staying`. All have turns in one place.
+    fn upholders(&self, staying: &[RecordId], others: &[RecordId]) -> Vec<RecordId> {
+        let inputs = |ids: &[RecordId]| -> Option<Vec<_>> {
+            ids.iter().map(|id| self.doomed[id].inputs().map(Arc::as_ref)).collect()
+        };
+        let asked = || -> Option<Vec<_>> {
+            let provider = self.doomed[staying.first()?].provider()?;
+            let provider = self.run.providers.get(self.run, provider).ok()?;
+            let indices = provider.upholders(&inputs(staying)?, &inputs(others)?);
+            indices.into_iter().map(|index| others.get(index).copied()).collect()
+        };
+        asked().unwrap_or_else(|| others.to_vec())
     }
 
     fn disposal(&self, id: RecordId) -> Disposal {

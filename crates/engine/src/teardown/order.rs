@@ -67,6 +67,11 @@ impl DeletionOrder {
         lowest
     }
 
+    /// What a record that is still there needs.
+    pub(super) fn needs(&self, id: RecordId) -> impl Iterator<Item = RecordId> {
+        self.0.get(&id).into_iter().flat_map(|node| &node.needs).copied()
+    }
+
     /// How many records have not been freed.
     pub(crate) fn blocked(&self) -> usize {
         self.0.values().filter(|node| node.dependents > 0).count()

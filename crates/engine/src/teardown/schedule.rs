@@ -2,6 +2,9 @@
 //!
 //! A record that nothing needs any more is held until its phase has come. If that would leave
 //! nothing to do, the held records that stand in the way of the earliest phase go out of turn.
+//!
+//! A record that fails to go stays, together with all that it may need. The phases then go on
+//! without them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -36,10 +39,16 @@ pub(super) struct Schedule<'a> {
     left: BTreeMap<(u8, &'a str), usize>,
     /// By urgency, rank and place.
     held: BTreeMap<(u8, u8, Option<&'a str>), Vec<RecordId>>,
-    /// What has been let go, and is not gone. One that fails stays here.
+    /// What has been let go, and is not gone. One that fails stays here until it is passed by.
     going: BTreeSet<RecordId>,
     /// Likewise, with their ranks, for those that linger.
     lingering: BTreeSet<(u8, RecordId)>,
+    /// What has failed, and has not been passed by yet.
+    failed: BTreeSet<RecordId>,
+    /// What has been passed by, and all that stays for its sake.
+    staying: BTreeSet<RecordId>,
+    /// How many of those nothing else blocks, and were never let go.
+    spared: usize,
 }
 
 impl<'a> Schedule<'a> {
@@ -50,8 +59,8 @@ impl<'a> Schedule<'a> {
         }
         let placed = turns.iter().filter(|(_, turn)| turn.place.is_some());
         let urgency = order.lowest_ranks(placed.map(|(id, turn)| (turn.phase.rank, *id)));
-        let (held, going, lingering) = Default::default();
-        Self { order, turns, urgency, left, held, going, lingering }
+        let (held, going, lingering, failed, staying, spared) = Default::default();
+        Self { order, turns, urgency, left, held, going, lingering, failed, staying, spared }
     }
 
     /// The records that can go at once.
@@ -61,16 +70,47 @@ impl<'a> Schedule<'a> {
 
     /// Notes that `id` is gone, and returns the records that can go now.
     pub(super) fn gone(&mut self, id: RecordId) -> Vec<RecordId> {
-        self.going.remove(&id);
-        if let Some(Turn { place: Some(place), phase }) = self.turns.remove(&id) {
-            self.lingering.remove(&(phase.rank, id));
-            match self.left.get_mut(&(phase.rank, place)) {
-                Some(count @ 2..) => *count -= 1,
-                _ => drop(self.left.remove(&(phase.rank, place))),
-            }
-        }
+        self.strike(id);
         let freed = self.order.gone(id);
         self.admit(freed)
+    }
+
+    /// Notes that `id` was let go, and is still there.
+    pub(super) fn failed(&mut self, id: RecordId) {
+        self.failed.insert(id);
+    }
+
+    /// Once only failures hold things up, passes them by and returns the records that can go now.
+    ///
+    /// `upholders` is given records that stay and the others of their place, and picks from those.
+    pub(super) fn pass_failures(
+        &mut self,
+        upholders: impl Fn(&[RecordId], &[RecordId]) -> Vec<RecordId>,
+    ) -> Vec<RecordId> {
+        if self.failed.is_empty() || !self.going.is_subset(&self.failed) {
+            return Vec::new();
+        }
+        let mut newly = std::mem::take(&mut self.failed);
+        while !newly.is_empty() {
+            let mut needed: BTreeSet<_> =
+                newly.iter().flat_map(|id| self.order.needs(*id)).collect();
+            let mut places = BTreeMap::<_, Vec<_>>::new();
+            for id in &newly {
+                let Some(Turn { place: Some(place), phase }) = self.strike(*id) else { continue };
+                places.entry(place).or_default().push(*id);
+                if phase.rank < OUTSIDE {
+                    // Nothing tells which of them its controller runs on.
+                    needed.extend(self.in_place(None));
+                }
+            }
+            for (place, staying) in places {
+                needed.extend(upholders(&staying, &self.in_place(Some(place))));
+            }
+            self.staying.append(&mut newly);
+            newly = &needed - &self.staying;
+        }
+        let held = std::mem::take(&mut self.held).into_values().flatten().collect();
+        self.admit(held)
     }
 
     /// See [`DeletionOrder::break_circle`].
@@ -80,7 +120,25 @@ impl<'a> Schedule<'a> {
 
     /// How many records have not been let go.
     pub(super) fn blocked(&self) -> usize {
-        self.order.blocked() + self.held.values().map(Vec::len).sum::<usize>()
+        self.order.blocked() + self.held.values().map(Vec::len).sum::<usize>() + self.spared
+    }
+
+    /// Takes a record out of the phases.
+    fn strike(&mut self, id: RecordId) -> Option<Turn<'a>> {
+        self.going.remove(&id);
+        let turn = self.turns.remove(&id)?;
+        if let Turn { place: Some(place), phase } = turn {
+            self.lingering.remove(&(phase.rank, id));
+            match self.left.get_mut(&(phase.rank, place)) {
+                Some(count @ 2..) => *count -= 1,
+                _ => drop(self.left.remove(&(phase.rank, place))),
+            }
+        }
+        Some(turn)
+    }
+
+    fn in_place(&self, place: Option<&str>) -> Vec<RecordId> {
+        self.turns.iter().filter(|(_, turn)| turn.place == place).map(|(id, _)| *id).collect()
     }
 
     fn admit(&mut self, unneeded: Vec<RecordId>) -> Vec<RecordId> {
@@ -91,6 +149,7 @@ impl<'a> Schedule<'a> {
                     let urgency = self.urgency.get(&id).copied().unwrap_or(u8::MAX);
                     self.held.entry((urgency, turn.phase.rank, turn.place)).or_default().push(id);
                 }
+                None if self.staying.contains(&id) => self.spared += 1,
                 None => free.push(id),
             }
         }
@@ -125,47 +184,4 @@ impl<'a> Schedule<'a> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// The waves in which records go. Each is a letter, a place (`-` for none), a rank and the
-    /// letters that it needs. `v` lingers until `p` is gone.
-    fn waves(records: &str) -> String {
-        let id = |letter: u8| RecordId(letter.into());
-        let records = || records.split(' ').map(|it| (id(it.as_bytes()[0]), it));
-        let needs = records().map(|(own, it)| (own, it.bytes().skip(3).map(id).collect()));
-        let turns = records().map(|(own, it)| {
-            let phase = Phase { rank: it[2..3].parse().unwrap(), lingers: own == id(b'v') };
-            (own, Turn::new(Some((&it[1..2], phase)).filter(|it| it.0 != "-")))
-        });
-        let mut schedule = Schedule::new(DeletionOrder::new(needs), turns.collect());
-        let (mut going, mut waves) = (BTreeSet::from_iter(schedule.first()), Vec::new());
-        loop {
-            let is_mounted = schedule.turns.contains_key(&id(b'p'));
-            let wave: Vec<_> = going.extract_if(.., |it| *it != id(b'v') || !is_mounted).collect();
-            if wave.is_empty() {
-                assert_eq!((schedule.blocked(), going.len()), (0, 0));
-                return waves.join(" ");
-            }
-            going.extend(wave.iter().flat_map(|it| schedule.gone(*it)));
-            waves.push(wave.iter().map(|it| char::from(it.0 as u8)).collect::<String>());
-        }
-    }
-
-    #[test]
-    fn phases_order_what_the_program_leaves_open() {
-        for (case, records, expected) in [
-            ("by rank", "aA4 bA2 cA0 dA0", "cd b a"),
-            ("each place by itself", "aA0 bA2 cB2", "ac b"),
-            ("what is in no place follows the first rank", "aA0 bA2 n-0", "a bn"),
-            ("unless it needs that", "aA0 bA2 n-0a", "n a b"),
-            ("only what is in the way goes early, and late", "aA0 bA0 cA2b dA2", "a c b d"),
-            ("also through another place", "aA0 bB2a cA4b dA2", "c b a d"),
-            ("a claim outlasts its pod, and not its driver", "vA2 pA2 dA3 aA0", "a p v d"),
-            ("a claim does not block its pod's dependents", "vA2 pA2 cA4p dA3", "c p v d"),
-            ("nor its pod, if it needs an earlier rank", "aA0 vA2a pA2 dA3", "p v a d"),
-        ] {
-            assert_eq!(waves(records), expected, "{case}");
-        }
-    }
-}
+mod tests;

@@ -14,38 +14,58 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use super::{Api, api::escape, lock};
+use super::{Api, Collection, Depth, Ration, api::escape, lock};
+use crate::object::address::Kind;
 
-/// For how long all the waiters of a namespace share one list of its warnings.
+/// For how long all who ask about a namespace share one list.
 const FRESH: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_secs(3);
 const LOG_LINES: i64 = 5;
 
-type Shared = Arc<OnceCell<Arc<[Json]>>>;
+/// Recent answers, by namespace.
+struct Recent<T>(Mutex<HashMap<String, Asked<T>>>);
+
+type Asked<T> = (Instant, Arc<OnceCell<T>>);
+
+impl<T: Clone> Recent<T> {
+    async fn get(&self, namespace: &str, ask: impl Future<Output = T>) -> T {
+        let answer = {
+            let mut all = lock(&self.0);
+            all.retain(|_, (asked, answer)| asked.elapsed() < FRESH || !answer.initialized());
+            all.entry(namespace.into())
+                .or_insert_with(|| (Instant::now(), Arc::default()))
+                .1
+                .clone()
+        };
+        answer.get_or_init(|| ask).await.clone()
+    }
+}
 
 pub(crate) struct Evidence {
     api: Api,
     client: kube::Client,
-    warnings: Mutex<HashMap<String, (Instant, Shared)>>,
+    /// Waits take turns at being diagnosed.
+    pub(crate) rounds: Ration,
+    warnings: Recent<Arc<[Json]>>,
+    pod_labels: Recent<Option<Arc<[Json]>>>,
 }
 
 impl Evidence {
     pub(super) fn new(api: Api, client: kube::Client) -> Self {
-        Self { api, client, warnings: Mutex::default() }
+        let (warnings, pod_labels) = (Recent(Mutex::default()), Recent(Mutex::default()));
+        Self { api, client, rounds: Ration::default(), warnings, pod_labels }
     }
 
     pub(crate) async fn warnings(&self, namespace: &str) -> Arc<[Json]> {
-        let shared = {
-            let mut all = lock(&self.warnings);
-            all.retain(|_, (asked, list)| asked.elapsed() < FRESH || !list.initialized());
-            all.entry(namespace.into())
-                .or_insert_with(|| (Instant::now(), Shared::default()))
-                .1
-                .clone()
-        };
-        let list =
-            || async { self.list(namespace, "events?fieldSelector", "type=Warning").await.into() };
-        shared.get_or_init(list).await.clone()
+        let list = self.list(namespace, "events?fieldSelector", "type=Warning");
+        self.warnings.get(namespace, async { list.await.into() }).await
+    }
+
+    /// The metadata of all the pods in a namespace.
+    pub(crate) async fn pod_labels(&self, namespace: &str) -> Option<Arc<[Json]>> {
+        let pods = Collection::new(Kind::new("v1", "Pod"), "pods", Some(namespace.into()));
+        let list = async { self.api.list_all(&pods, Depth::Metadata).await.ok().map(Into::into) };
+        self.pod_labels.get(namespace, list).await
     }
 
     pub(crate) async fn events_of(&self, namespace: &str, uid: &str) -> Vec<Json> {

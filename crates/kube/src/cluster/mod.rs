@@ -8,6 +8,7 @@ mod evidence;
 mod exec;
 mod limits;
 mod listing;
+mod ration;
 mod renewal;
 mod watch;
 
@@ -21,7 +22,6 @@ use std::{
 use plumb_core::{Events, Problem, event::Severity, lock};
 use tokio::sync::OnceCell;
 
-use self::exec::Plugin;
 pub(crate) use self::{
     access::Access,
     api::{Answer, Api, Apply, Collection},
@@ -32,6 +32,7 @@ pub(crate) use self::{
     listing::Depth,
     watch::{Topic, Watches},
 };
+use self::{exec::Plugin, ration::Ration};
 use crate::{object::address::Kind, site::Site};
 
 /// How long a cluster may take over its first answer, unless the provider sets a `timeout`.

@@ -19,10 +19,12 @@ use kube::{
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Collection, lock};
+use super::{Collection, Ration, lock};
 
 /// How often a watch that fails is tried again, and its waiters woken.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
+/// A waiter looks again after this long, or more, in case its watch has died unnoticed.
+const RECHECK: Duration = Duration::from_secs(5);
 /// How many waiters may read at once.
 const READERS: usize = 16;
 
@@ -39,6 +41,7 @@ pub(crate) struct Watches {
     client: kube::Client,
     running: Mutex<HashMap<Collection, Weak<Watch>>>,
     readers: Semaphore,
+    rechecks: Ration,
 }
 
 /// Ends with its last subscription.
@@ -64,7 +67,8 @@ impl Subscription {
 
 impl Watches {
     pub(super) fn new(client: kube::Client) -> Self {
-        Self { client, running: Mutex::default(), readers: Semaphore::new(READERS) }
+        let (running, rechecks) = Default::default();
+        Self { client, running, readers: Semaphore::new(READERS), rechecks }
     }
 
     /// Subscribe first and read afterwards, and no change is missed.
@@ -79,6 +83,12 @@ impl Watches {
         });
         let changes = lock(&watch.topics).entry(topic).or_default().subscribe();
         Subscription { changes, _watch: watch }
+    }
+
+    /// Returns when a waiter that has heard of no change should look all the same.
+    pub(crate) async fn recheck(&self) {
+        tokio::time::sleep(RECHECK).await;
+        self.rechecks.turn().await;
     }
 
     /// Hold this while reading, so that a burst of changes doesn't become one of connections.

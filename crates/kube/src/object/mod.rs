@@ -14,6 +14,7 @@ pub(crate) mod patch;
 pub(crate) mod phase;
 pub(crate) mod replacement;
 pub(crate) mod restart;
+pub(crate) mod upholders;
 
 use plumb_core::{Map, Value};
 

@@ -35,7 +35,7 @@ const DRIVER_SIDECARS: &[&str] = &[
 
 /// In the order of going.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Stage {
+pub(super) enum Stage {
     /// A controller may have to clean up after it.
     Controlled,
     /// It sends the API server's requests to a workload.
@@ -55,7 +55,7 @@ pub(crate) fn of(object: &Map) -> Option<Phase> {
     Some(Phase { rank: stage as u8, lingers })
 }
 
-fn stage(kind: &Kind, object: &Map) -> Stage {
+pub(super) fn stage(kind: &Kind, object: &Map) -> Stage {
     let is_built_in = kind.group.strip_suffix(".k8s.io").is_some_and(|it| BUILT_IN.contains(&it));
     match (kind.group.as_str(), kind.name.as_str()) {
         _ if kind.may_be_custom() && !is_built_in => Stage::Controlled,

@@ -2,18 +2,13 @@
 
 use std::{convert::Infallible, sync::Mutex, time::Duration};
 
-use plumb_core::{lock, provider::Object};
+use plumb_core::lock;
 use serde_json::Value as Json;
 
 use super::Session;
 use crate::{
-    cluster::{Collection, Depth, Fact},
     diagnosis::{events, pods, selector},
-    object::{
-        address::{Address, Kind},
-        at,
-    },
-    readiness::service,
+    object::address::Address,
 };
 
 /// Most waits end sooner, and cost no diagnosis.
@@ -46,13 +41,6 @@ impl Case {
     }
 }
 
-/// The selector of a Service whose endpoints count.
-pub(super) fn selector(object: &Object) -> Option<serde_json::Map<String, Json>> {
-    Kind::of(&object.inputs).ok().filter(|kind| kind.is("", "Service"))?;
-    let service = serde_json::json!({"spec": at(&object.inputs, &["spec"])?.to_exposed_json()?});
-    service["spec"]["selector"].as_object().filter(|_| service::needs_endpoints(&service)).cloned()
-}
-
 impl Session<'_> {
     /// Runs `wait`, and meanwhile keeps the findings of its `case` on screen.
     pub(super) async fn diagnosing<T>(
@@ -71,6 +59,7 @@ impl Session<'_> {
         let mut pause = FIRST_PAUSE;
         loop {
             tokio::time::sleep(pause).await;
+            self.cluster.evidence.rounds.turn().await;
             let Some(live) = lock(&case.0).live.clone() else { continue };
             let findings = self.findings(address, &live).await;
             let mut notes = lock(&case.0);
@@ -108,24 +97,5 @@ impl Session<'_> {
             findings.push(format!("pod {name}: {}", about.join("; ")));
         }
         findings
-    }
-
-    /// Warns of a new Service that selects nothing. It is for the end of a run, when its pods exist.
-    pub(super) async fn check_selector(&self, object: &Object) {
-        let (Ok(address), Some(labels)) = (Address::of(&object.inputs), selector(object)) else {
-            return;
-        };
-        if !self.cluster.knows(&Fact::Created(address.to_string())) {
-            return;
-        }
-        let collection = Collection::new(Kind::new("v1", "Pod"), "pods", address.namespace);
-        let Ok(pods) = self.cluster.api.list_all(&collection, Depth::Metadata).await else {
-            return;
-        };
-        let is_selected =
-            |pod: &Json| labels.iter().all(|(key, value)| pod["metadata"]["labels"][key] == *value);
-        if !pods.iter().any(is_selected) {
-            self.cx.warn(selector::mismatch(&labels, &pods));
-        }
     }
 }

@@ -15,6 +15,7 @@ mod plan;
 mod read;
 mod remove;
 mod replicas;
+mod review;
 mod seat;
 mod update;
 mod wait;
@@ -26,8 +27,8 @@ use plumb_core::{
     Map, PathPattern, Problem, Provider, diff,
     monitor::{Invocation, ResourceState, Returned},
     provider::{
-        Adoption, Applied, Assessment, Context, Desired, Failure, Known, Lookup, Object, Observed,
-        Occasion, Parting, Phase, Plan, Prior, ProviderRef, Removal, Succession, Target,
+        Adoption, Applied, Assessment, Context, Desired, Failure, Hindsight, Known, Lookup, Object,
+        Observed, Occasion, Parting, Phase, Plan, Prior, ProviderRef, Removal, Succession, Target,
     },
 };
 use serde_json::Value as Json;
@@ -42,7 +43,7 @@ use crate::{
     cluster::{Cluster, Clusters},
     object::{
         address::{Address, Kind},
-        annotations, containment, outputs, patch, phase, text_at,
+        annotations, containment, outputs, patch, phase, text_at, upholders,
     },
     render,
     settings::Settings,
@@ -183,18 +184,22 @@ impl Provider for KubeProvider {
     }
 
     fn is_provisional(&self, object: &Object) -> bool {
-        replicas::are_held(object) || diagnose::selector(object).is_some()
+        replicas::are_held(object)
     }
 
     async fn finalise(&self, cx: &Context, object: &Object) -> Result<Object, Failure> {
         match self.route(cx, object).await? {
-            Route::Here(session) if diagnose::selector(object).is_some() => {
-                session.check_selector(object).await;
-                Ok(object.clone())
-            }
             Route::Here(session) => session.settle_replicas(object).await,
             _ => Ok(object.clone()),
         }
+    }
+
+    fn needs_review(&self, object: &Object) -> bool {
+        review::is_wanted(object)
+    }
+
+    async fn review(&self, cx: &Context, object: &Object, hindsight: Hindsight) {
+        review::review(self, cx, object, hindsight).await;
     }
 
     async fn hand_back(&self, cx: &Context, object: &Object) -> Result<(), Failure> {
@@ -270,6 +275,10 @@ impl Provider for KubeProvider {
 
     fn phase(&self, inputs: &Map) -> Option<Phase> {
         phase::of(inputs)
+    }
+
+    fn upholders(&self, staying: &[&Map], others: &[&Map]) -> Vec<usize> {
+        upholders::of(staying, others)
     }
 
     fn has_controllers(&self) -> bool {

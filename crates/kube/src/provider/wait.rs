@@ -21,8 +21,8 @@ use crate::{
     readiness::{Criterion, Verdict, claim, job, secret, service},
 };
 
-/// A look is repeated after this long even if no change was heard of, as after a failed read.
-const RECHECK: Duration = Duration::from_secs(5);
+/// How soon a read that has failed is tried again.
+const RETRY: Duration = Duration::from_secs(2);
 
 /// What one look found.
 enum Look<T> {
@@ -191,18 +191,19 @@ impl Session<'_> {
             related.map(|(of, label)| watches.subscribe(of, Topic::Label(label.clone())));
         loop {
             let turn = watches.turn().await;
-            match look().await {
+            let (reason, is_informed) = match look().await {
                 Ok(Look::Done(value)) => return Ok(value),
-                Ok(Look::Waiting(reason)) | Err(Failure::NotYet { reason, .. }) => {
-                    self.cx.waiting(reason)
-                }
+                Ok(Look::Waiting(reason)) => (reason, own.is_some()),
+                Err(Failure::NotYet { reason, .. }) => (reason, false),
                 Err(failure) => return Err(failure.into_problem()),
-            }
+            };
+            self.cx.waiting(reason);
             drop(turn);
             tokio::select! {
                 Some(()) = OptionFuture::from(own.as_mut().map(|it| it.changed())) => {}
                 Some(()) = OptionFuture::from(related.as_mut().map(|it| it.changed())) => {}
-                () = tokio::time::sleep(RECHECK) => {}
+                () = watches.recheck() => {}
+                () = tokio::time::sleep(RETRY), if !is_informed => {}
             }
         }
     }
