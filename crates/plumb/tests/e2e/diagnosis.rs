@@ -7,8 +7,9 @@ use crate::support::{Project, cluster};
 #[test]
 fn a_stuck_rollout_names_its_pod_and_the_cause() {
     let program = r#"
+        log = "1\n2\n3\n4\n5\nno login as correct-horse"
         for how in ["pull", "crash", "schedule"]:
-            spec = pods(NAME + how, {"sandbox.plumb/fail": how})
+            spec = pods(NAME + how, {"sandbox.plumb/fail": how, "sandbox.plumb/log": log})
             spec["template"]["spec"]["containers"][0]["image"] = pulumi.Output.secret("correct-horse")
             Deployment(how, metadata=named(how), spec=spec)"#;
     let project = Project::python("ailing", program);
@@ -17,6 +18,7 @@ fn a_stuck_rollout_names_its_pod_and_the_cause() {
     assert!(pull.contains("`app` is in ImagePullBackOff: the image \"[secret]\""), "{pull}");
     assert!(run.says("pod ailing-crash-").contains("exited with code 1"));
     assert!(run.says("pod ailing-schedule-").contains("Unschedulable: 0/1 nodes are available"));
+    assert!(run.says("its log ends: ").starts_with("2 | 3 | 4 | 5 | no login as [secret]"));
     run.says("BackOff: Back-off restarting failed container app");
 }
 

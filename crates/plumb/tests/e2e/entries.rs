@@ -11,7 +11,7 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use plumb_core::lock;
 use serde_json::{Value as Json, json};
 
-use crate::support::{Project, cluster, plane};
+use crate::support::{Project, cluster, plane, setting};
 
 const MAPS: &str = "/api/v1/namespaces/kube-system/configmaps";
 const AWS_AUTH: &str = "/api/v1/namespaces/kube-system/configmaps/aws-auth";
@@ -154,8 +154,7 @@ fn a_list_that_does_not_parse_is_an_error_and_nothing_is_written() {
 #[test]
 fn no_foreign_entry_is_lost_to_a_race() {
     let _turn = turn();
-    let seed = std::env::var("PLUMB_TEST_SEED").map_or(1, |text| text.parse::<u64>().unwrap());
-    let rounds = std::env::var("PLUMB_TEST_ROUNDS").map_or(6, |text| text.parse().unwrap());
+    let (seed, rounds) = (setting("SEED", 1), setting("ROUNDS", 6));
     let draw = |turn: u64| (seed + turn).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40;
     let (project, mut theirs) = (Project::python("raced", ""), BTreeSet::new());
     for round in 0..=rounds {

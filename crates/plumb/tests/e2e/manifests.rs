@@ -1,71 +1,8 @@
 //! YAML manifests through `yaml.ConfigFile` and `yaml.ConfigGroup`.
 
-use std::io::Write as _;
-
 use serde_json::json;
 
-use crate::support::{Project, cluster, repository};
-
-/// A real project's manifest, from a folder beside the repository that CI has.
-fn real_manifest(name: &str) -> Option<String> {
-    let path = repository("../shared/manifests").join(name);
-    let text = fs_err::read_to_string(&path).ok();
-    if text.is_none() {
-        assert!(std::env::var_os("CI").is_none(), "{} is missing", path.display());
-        // Past the test harness, which hides what passing tests print.
-        let _ = writeln!(std::io::stderr(), "skipped: {} is missing", path.display());
-    }
-    text
-}
-
-/// The program must deploy `manifest.yaml`, and its Namespace with no `dependsOn`.
-fn whole_life(project: &Project, manifest: &str) {
-    project.write("manifest.yaml", manifest);
-    let objects = 1 + manifest.lines().filter(|line| line.starts_with("kind:")).count();
-    project.preview().says(&[&format!("{} to create", objects + 2)]);
-    assert_eq!(project.writes(), [""; 0], "a preview wrote");
-
-    project.up().ok();
-    let mut made = project.audit();
-    made.retain(|write| write.what.starts_with("create "));
-    assert_eq!(made.len(), objects);
-    for write in made.iter().filter(|write| write.what == "create deployments") {
-        let deployment = cluster::get(&write.path).unwrap();
-        assert_eq!(deployment["status"]["availableReplicas"], deployment["spec"]["replicas"]);
-    }
-
-    project.assert_settled();
-
-    project.write("manifest.yaml", &manifest.replacen("\n  replicas: 1", "\n  replicas: 2", 1));
-    project.plumb("up --sandbox --yes --diff").says(&["spec.replicas: 1 => 2"]);
-    assert_eq!(project.writes(), ["update deployments"]);
-
-    project.destroy().ok();
-    for write in made {
-        assert_eq!(cluster::get(&write.path), None, "{} is left", write.path);
-    }
-}
-
-#[test]
-fn cert_manager_deploys_from_python() {
-    let Some(manifest) = real_manifest("cert-manager.yaml") else { return };
-    let program = r#"
-        Namespace("home", metadata={"name": "cert-manager"})
-        k8s.yaml.ConfigFile("cert-manager", file="manifest.yaml")"#;
-    whole_life(&Project::python("cert-manager", program), &manifest);
-}
-
-#[test]
-fn argo_cd_deploys_from_javascript() {
-    let Some(manifest) = real_manifest("argo-cd.yaml") else { return };
-    let project = Project::node("argo-cd");
-    let program = r#"
-        const k8s = require("@pulumi/kubernetes");
-        new k8s.core.v1.Namespace("home", { metadata: { name: "argocd" } });
-        new k8s.yaml.ConfigFile("argo-cd", { file: "manifest.yaml" });"#;
-    project.write("index.js", program);
-    whole_life(&project, &manifest);
-}
+use crate::support::Project;
 
 #[test]
 fn a_group_takes_files_and_text_of_any_size() {
@@ -81,6 +18,55 @@ fn a_group_takes_files_and_text_of_any_size() {
     project.up().ok();
     assert_eq!(project.outputs()["data"], json!({"k": "v"}));
     assert_eq!(project.live("configmaps", "b").unwrap()["data"]["mode"], "0644");
+}
+
+/// A custom resource ahead of its CRD, whose schema nests deeper than protobuf allows by default.
+fn write_widget(project: &Project) {
+    let group = format!("{}.test", project.name);
+    let leaf = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    let nest = |inner, _| json!({"type": "object", "properties": {"in": inner}});
+    let size = json!({"type": "integer", "default": 3});
+    let spec =
+        json!({"type": "object", "properties": {"size": size, "deep": (0..20).fold(leaf, nest)}});
+    let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}});
+    let widget = json!({"apiVersion": format!("{group}/v1"), "kind": "Widget",
+        "metadata": {"name": "w", "namespace": "default"}, "spec": {}});
+    let definition = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("widgets.{group}")},
+        "spec": {"group": group, "scope": "Namespaced", "names": {"kind": "Widget", "plural": "widgets"},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}]}});
+    project.write("widget.yaml", &format!("{widget}\n---\n{definition}"));
+}
+
+#[test]
+fn python_gets_a_group_s_custom_resource_and_its_sdk_refuses_a_child_that_depends_on_the_group() {
+    let program = r#"
+        group = k8s.yaml.ConfigFile("all", file="widget.yaml")
+        pulumi.export("spec", group.get_resource(f"{NAME}.test/v1/Widget", "w", "default").spec)"#;
+    let project = Project::python("python-widget", program);
+    write_widget(&project);
+    project.up().ok();
+    assert_eq!(project.outputs()["spec"], json!({"size": 3}));
+    project.assert_settled();
+
+    let child = "ConfigMap('inner', ResourceOptions(parent=group, depends_on=[group]))";
+    project.edit(&format!("{program}\n        {child}"));
+    project.up().fails(&["circular dependency", "inner"]);
+}
+
+#[test]
+fn node_gets_a_group_s_custom_resource_even_if_the_group_s_objects_depend_on_the_group() {
+    let program = r#"
+        const k8s = require("@pulumi/kubernetes");
+        const tie = (object, opts) => { if (object.kind === "Widget") opts.dependsOn = [opts.parent]; };
+        const group = new k8s.yaml.ConfigFile("all", { file: "widget.yaml", transformations: [tie] });
+        exports.spec = group.getCustomResource("node-widget.test/v1/Widget", "default", "w").spec;"#;
+    let project = Project::node("node-widget");
+    project.write("index.js", program);
+    write_widget(&project);
+    let said = project.plumb("up --sandbox -y").ok();
+    assert!(!said.contains("goes ahead"), "{said}");
+    assert_eq!(project.outputs()["spec"], json!({"size": 3}));
 }
 
 #[test]

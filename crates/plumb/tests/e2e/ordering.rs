@@ -49,6 +49,75 @@ fn finalizers_finish_while_their_controller_and_its_rights_are_there() {
     assert_written_in_order(&project, &["/held", "-hook", "/controller", "/account", "/finalized"]);
 }
 
+#[test]
+fn on_request_a_destroy_passes_a_stuck_object_by_and_leaves_it_its_controller() {
+    let program = r#"
+        from pulumi_kubernetes.rbac.v1 import ClusterRole, ClusterRoleBinding
+        def inside(home, name, **more):
+            return {"name": name, "namespace": f"{NAME}-{home}", **more}
+        for home in ["ops", "shop", "other"]:
+            Namespace(home, metadata=named(home))
+        Service("balancer", ResourceOptions(custom_timeouts=pulumi.CustomTimeouts(delete="3s")),
+            metadata=inside("shop", "balancer", finalizers=["order.test/cleanup"]),
+            spec={"type": "LoadBalancer", "ports": [{"port": 80}]})
+        Deployment("web", metadata=inside("shop", "web"), spec=pods(replicas=0))
+        spec = pods(replicas=0)
+        spec["template"]["spec"]["service_account_name"] = "balancing"
+        Deployment("controller", metadata=inside("ops", "controller"), spec=spec)
+        k8s.core.v1.ServiceAccount("account", metadata=inside("ops", "balancing"))
+        ClusterRole("role", metadata=named("role"), rules=[{"api_groups": [""], "resources": ["services"], "verbs": ["patch"]}])
+        ClusterRoleBinding("binding", metadata=named("binding"),
+            role_ref={"api_group": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": f"{NAME}-role"},
+            subjects=[{"kind": "ServiceAccount", **inside("ops", "balancing")}])"#;
+    let project = Project::python("stranded", program);
+    project.up().ok();
+    project.audit();
+    project
+        .plumb("destroy --sandbox -f --continue-on-error")
+        .fails(&["order.test/cleanup", "may need them"]);
+    let asked: Vec<_> = project.audit().into_iter().map(|write| write.path).collect();
+    let names: Vec<_> = asked.iter().filter_map(|path| path.rsplit('/').next()).collect();
+    assert_eq!(names, ["balancer", "web", "stranded-other"]);
+}
+
+#[test]
+fn annotations_leave_a_workload_s_pods_and_skip_the_wait_for_a_deletion() {
+    let program = r#"
+        orphan = {"pulumi.com/deletionPropagationPolicy": "orphan"}
+        for name, annotations in [("left", orphan), ("taken", None)]:
+            k8s.apps.v1.ReplicaSet(name, metadata=named(name, annotations=annotations), spec=pods(NAME + name))
+        held = named("held", finalizers=["order.test/never"], annotations={"pulumi.com/skipAwait": "true"})
+        k8s.core.v1.Pod("held", metadata=held, spec=pods()["template"]["spec"])"#;
+    let project = Project::python("orphaning", program);
+    project.up().ok();
+    project.plumb("destroy --sandbox -f").ok();
+    let pods = ["left", "taken"].map(|name| {
+        let path = format!("/api/v1/namespaces/default/pods?labelSelector=app=orphaning{name}");
+        cluster::get(&path).unwrap()["items"].as_array().unwrap().len()
+    });
+    assert_eq!(pods, [1, 0]);
+    assert!(project.live("pods", "held").unwrap()["metadata"]["deletionTimestamp"].is_string());
+}
+
+#[test]
+fn a_namespace_that_is_still_being_deleted_is_waited_for_and_made_anew() {
+    let program = r#"
+        ConfigMap("new", metadata={"name": "new", "namespace": NAME})
+        Namespace("home", metadata={"name": NAME})"#;
+    let (home, maps) = ("/api/v1/namespaces/reborn", "/api/v1/namespaces/reborn/configmaps");
+    cluster::create("/api/v1/namespaces", &json!({"metadata": {"name": "reborn"}}));
+    cluster::create(maps, &json!({"metadata": {"name": "old", "finalizers": ["order.test/keep"]}}));
+    cluster::delete(home);
+
+    let project = Project::python("reborn", program);
+    let mut up = project.start("up --sandbox -f");
+    up.says("is still being deleted");
+    up.says("because it is being terminated");
+    cluster::edit(&format!("{maps}/old"), &json!({"metadata": {"finalizers": null}}));
+    up.wait().ok();
+    assert!(cluster::get(&format!("{maps}/new")).is_some());
+}
+
 /// A Service ahead of its Deployment, and an object that is there only once the test allows it.
 fn write_group(project: &Project) {
     let name = &project.name;
@@ -67,8 +136,8 @@ fn write_group(project: &Project) {
     project.write("knot.yaml", &knot.to_string());
 }
 
-/// The program has `direct` and `wrapped` depend on the group, and `tied` wait for itself.
-fn waits_for_its_group(project: &Project) {
+/// The program has the `dependents` depend on the group, and `tied` wait for itself.
+fn waits_for_its_group(project: &Project, dependents: &[&str]) {
     write_group(project);
     let mut up = project.start("up --sandbox -f --parallel 1");
     up.says("does not exist yet");
@@ -78,7 +147,7 @@ fn waits_for_its_group(project: &Project) {
     let mut writes = project.audit();
     writes.retain(|it| it.what.starts_with("create "));
     let place = |name: &str| writes.iter().position(|it| it.path.ends_with(name)).unwrap();
-    assert!(place("/late") < place("-direct").min(place("-wrapped")), "{writes:#?}");
+    assert!(dependents.iter().all(|it| place("/late") < place(it)), "{writes:#?}");
     assert_eq!(project.live("configmaps", "direct").unwrap()["data"]["of"], project.name);
 }
 
@@ -95,7 +164,7 @@ fn python_depends_on_a_whole_group_and_survives_a_circle() {
         knot = k8s.yaml.ConfigFile("knot", file="knot.yaml", opts=ResourceOptions(parent=loop))
         tied = ConfigMap("tied", ResourceOptions(depends_on=[loop]), metadata=named("tied"))
         knot.resources = pulumi.Output.all(knot.resources, tied.id).apply(lambda it: it[0])"#;
-    waits_for_its_group(&Project::python("python-group", program));
+    waits_for_its_group(&Project::python("python-group", program), &["-direct", "-wrapped"]);
 }
 
 #[test]
@@ -108,13 +177,14 @@ fn node_depends_on_a_whole_group_and_survives_a_circle() {
         const group = new k8s.yaml.ConfigGroup("group", { files: ["group.yaml"] }, { parent: outer });
         map("direct", { dependsOn: [group] }, { of: group.getResource("v1/Service", "node-group").metadata.name });
         map("wrapped", { dependsOn: [outer] });
+        map("inner", { parent: group, dependsOn: [group] });
 
         const loop = new pulumi.ComponentResource("test:index:Outer", "loop");
         const tied = map("tied", { dependsOn: [loop] });
         new k8s.yaml.ConfigFile("knot", { file: "knot.yaml" }, { parent: loop, dependsOn: [tied] });"#;
     let project = Project::node("node-group");
     project.write("index.js", program);
-    waits_for_its_group(&project);
+    waits_for_its_group(&project, &["-direct", "-wrapped", "-inner"]);
 }
 
 #[test]

@@ -39,6 +39,23 @@ fn outputs_show_each_kind_as_it_is_once_ready() {
 }
 
 #[test]
+fn a_program_that_looks_for_a_token_in_an_account_s_secrets_is_told_where_to_get_one() {
+    let advice = "declare a Secret of type `kubernetes.io/service-account-token`";
+    let program = r#"
+        account = k8s.core.v1.ServiceAccount("robot")
+        pulumi.export("token", Secret.get("token", account.secrets[0].name).data["token"])"#;
+    Project::python("tokenless", program).up().fails(&[advice]);
+
+    let program = r#"
+        const pulumi = require("@pulumi/pulumi"), { core } = require("@pulumi/kubernetes");
+        const account = new core.v1.ServiceAccount("robot");
+        core.v1.Secret.get("token", pulumi.interpolate`default/${account.secrets[0].name}`);"#;
+    let project = Project::node("node-tokenless");
+    project.write("index.js", program);
+    project.up().fails(&[advice]);
+}
+
+#[test]
 fn snapshots_claims_and_certificates_are_awaited_and_other_kinds_on_request() {
     let program = r#"
         def custom(group, kind, **more):
@@ -90,13 +107,14 @@ fn snapshots_claims_and_certificates_are_awaited_and_other_kinds_on_request() {
 fn a_failed_job_fails_every_run_until_it_is_run_again() {
     let program = |own| {
         format!(
-            "{JOB}\n        job('migrate', {{'sandbox.plumb/fail': 'crash'}}, {own}, backoff_limit=0)"
+            "{JOB}\n        job('migrate', {{'sandbox.plumb/fail': 'crash', 'sandbox.plumb/log': 'no table'}}, {own}, backoff_limit=0)"
         )
     };
     let project = Project::python("migrating", &program("None"));
     let said = [
         "backoff limit",
         "exited with code 1",
+        "its log ends: no table",
         "to run it again, add `--replace",
         "replaceUnready",
     ];

@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value as Json, json};
 
 use self::dice::Dice;
-use crate::support::{Project, plane};
+use crate::support::{Project, plane, setting};
 
 /// The annotations that plumb and controllers stamp on an object.
 const STAMPS: [&str; 3] = [
@@ -20,10 +20,6 @@ const STAMPS: [&str; 3] = [
     "deployment.kubernetes.io/revision",
     "deprecated.daemonset.template.generation",
 ];
-
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(format!("PLUMB_TEST_{name}")).map_or(default, |text| text.parse().unwrap())
-}
 
 #[test]
 fn an_updated_object_equals_a_freshly_created_one() {

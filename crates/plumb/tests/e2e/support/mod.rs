@@ -39,6 +39,11 @@ pub(crate) fn until<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     }
 }
 
+/// The number in the variable `PLUMB_TEST_<name>`, for a longer or different run.
+pub(crate) fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(format!("PLUMB_TEST_{name}")).map_or(default, |text| text.parse().unwrap())
+}
+
 /// A path in the repository.
 pub(crate) fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
