@@ -118,6 +118,8 @@ pub enum Op {
     Read,
     /// An external resource is forgotten.
     Discard,
+    /// In a preview: a value that is not known yet hides what becomes of it.
+    Pending,
     /// Nothing is written.
     Same,
 }
@@ -139,7 +141,7 @@ impl Op {
             Self::Import | Self::Adopt => "import",
             Self::Read => "read",
             Self::Discard => "discard",
-            Self::Same => "same",
+            Self::Pending | Self::Same => "same",
         }
     }
 
@@ -236,6 +238,11 @@ impl Events {
     /// Masks known secrets in `text`.
     pub fn mask_text(&self, text: &mut String) {
         self.mask.read().unwrap_or_else(PoisonError::into_inner).apply(text);
+    }
+
+    /// The known secrets that `text` holds.
+    pub fn secrets_in(&self, text: &str) -> Vec<String> {
+        self.mask.read().unwrap_or_else(PoisonError::into_inner).find(text)
     }
 
     /// Sends one event.

@@ -40,6 +40,16 @@ impl Mask {
         }
     }
 
+    /// The secrets that `text` holds. It is one itself if its base64 is, as in a Secret's `data`.
+    pub(crate) fn find(&self, text: &str) -> Vec<String> {
+        let encoded = STANDARD.encode(text);
+        let known = self.0.iter().map(|(_, secret)| secret.as_str());
+        let found = |secret| {
+            if secret == encoded { Some(text) } else { text.contains(secret).then_some(secret) }
+        };
+        known.filter_map(found).map(str::to_owned).collect()
+    }
+
     pub(crate) fn apply(&self, text: &mut String) {
         for (_, secret) in &self.0 {
             if text.contains(secret) {

@@ -1,6 +1,6 @@
 //! What a program asks for, free of any wire format.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -69,6 +69,15 @@ pub struct Goal {
     pub options: Options,
     /// Why the request can't be honoured, such as an unsupported option. The resource then fails.
     pub refusal: Option<Problem>,
+    /// For a remote component: the program's transforms of its children.
+    pub transforms: Option<Arc<dyn Transforms>>,
+}
+
+/// The program's functions that edit resources which it does not declare itself.
+#[async_trait]
+pub trait Transforms: fmt::Debug + Send + Sync {
+    /// The goal that they make of `child`. A failure is its refusal.
+    async fn apply(&self, child: Goal) -> Goal;
 }
 
 impl Goal {
@@ -87,6 +96,7 @@ impl Goal {
             package: Package::default(),
             options: Options::default(),
             refusal: None,
+            transforms: None,
         }
     }
 }
@@ -98,7 +108,7 @@ pub enum Sort {
     Component,
     /// An object or a provider.
     Custom,
-    /// A component that its provider builds, by registering it and its children.
+    /// A component that its provider builds.
     Remote {
         /// The address at which a plugin reaches this monitor.
         monitor: String,

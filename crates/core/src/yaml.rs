@@ -1,6 +1,9 @@
 //! The one YAML reader. It reads as `kubectl` does: `0644` is octal, and `yes` and `on` are true.
 
+use std::fmt::Write as _;
+
 use serde::de::DeserializeOwned;
+use serde_json::Value as Json;
 use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy, Options, UserMessageFormatter};
 
 use crate::{MAX_DEPTH, MAX_INPUT_BYTES};
@@ -46,6 +49,31 @@ pub fn documents<T: DeserializeOwned>(text: &str) -> Result<(Vec<T>, Option<Erro
     Ok((read(options)?, Some(strict)))
 }
 
+/// Writes one document, in block style.
+pub fn write(data: &Json) -> String {
+    serde_saphyr::to_string(data).unwrap_or_else(|_| from_json(data) + "\n")
+}
+
+/// JSON text that means the same as YAML, which is how the API server and helm read it.
+pub fn from_json(data: &Json) -> String {
+    let json = data.to_string();
+    let mut safe = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c {
+            '\u{7f}'..='\u{9f}'
+            | '\u{2028}'
+            | '\u{2029}'
+            | '\u{feff}'
+            | '\u{fffe}'
+            | '\u{ffff}' => {
+                let _ = write!(safe, "\\u{:04x}", u32::from(c));
+            }
+            _ => safe.push(c),
+        }
+    }
+    safe
+}
+
 fn invalid(error: serde_saphyr::Error) -> Error {
     Error::Invalid(error.render_with_formatter(&UserMessageFormatter))
 }
@@ -83,7 +111,7 @@ fn options(text: &str) -> Result<Options, Error> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value as Json, json};
+    use serde_json::json;
 
     use super::*;
 
@@ -113,6 +141,14 @@ mod tests {
     fn an_error_has_a_line_and_no_excerpt() {
         let error = document::<Json>("a: 1\npassword: [hunter2\n").unwrap_err().to_string();
         assert!(error.contains("line 2") && !error.contains("hunter2"), "{error}");
+    }
+
+    #[test]
+    fn characters_that_yaml_would_change_are_escaped() {
+        let text = "a\u{85}b \u{2028} 😀/";
+        let encoded = from_json(&json!(text)).into_bytes();
+        assert_eq!(str::from_utf8(&encoded), Ok("\"a\\u0085b \\u2028 😀/\""));
+        assert_eq!(serde_json::from_slice::<String>(&encoded).unwrap(), text);
     }
 
     #[test]

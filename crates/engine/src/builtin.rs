@@ -124,8 +124,8 @@ impl Provider for BuiltIn {
         Ok(Some(object.into()))
     }
 
-    async fn invoke(&self, invocation: &Invocation) -> Result<Returned, Problem> {
-        Err(Problem::unsupported(format!("the function `{}`", invocation.token)))
+    async fn invoke(&self, _: &Context, invocation: &Invocation) -> Result<Returned, Failure> {
+        Err(Problem::unsupported(format!("the function `{}`", invocation.token)).into())
     }
 
     fn timeout(&self, _: &Map) -> Duration {

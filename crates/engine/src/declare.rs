@@ -6,18 +6,18 @@ use plumb_core::{
     Problem, Urn,
     event::{Op, Role},
     monitor::{Goal, Registration, ResourceState, Sort},
-    provider::Desired,
+    provider::{Construction, Desired},
 };
 use plumb_state::{Entry, Record, RecordId};
 
 use crate::{
-    Purpose, component, external,
+    Purpose, component, expansion, external,
     ledger::{Declared, Found, Inheritance},
     managed,
     place::Placement,
     providers,
     shared::Shared,
-    task::{Details, Stop, Task},
+    task::{Details, Limit, Stop, Task},
 };
 
 /// A goal that has been dealt with.
@@ -52,19 +52,30 @@ pub(crate) async fn register(run: &Shared, goal: Goal) -> Registration {
     task.cx.timeouts = goal.options.timeouts;
     task.quiet = !run.follows_goals();
 
-    if let Sort::Remote { .. } = goal.sort {
-        match construct(&task, &goal).await.transpose() {
-            Some(Ok(built)) => return built,
-            Some(Err(stop)) => {
-                // So that its dependents are skipped. Its provider may have got as far already.
-                let _ = run.ledger().declare(&urn);
-                return Registration { urn, state: task.end(Err(stop)) };
-            }
-            None => {}
-        }
+    if !matches!(goal.sort, Sort::Remote { .. }) {
+        let result = converge(&mut task, &goal).await;
+        return Registration { urn, state: task.end(result) };
     }
+    let construction = match construct(&task, &goal).await {
+        Ok(Construction::Registered(built)) => return built,
+        Ok(construction) => construction,
+        Err(stop) => {
+            // So that its dependents are skipped. Its provider may have got as far already.
+            let _ = run.ledger().declare(&urn);
+            return Registration { urn, state: task.end(Err(stop)) };
+        }
+    };
     let result = converge(&mut task, &goal).await;
-    Registration { urn, state: task.end(result) }
+    let state = match (task.end(result), construction) {
+        (Some(_), Construction::Expanded { output, children }) => {
+            expansion::expand(run, (&urn, &goal), output, children).await
+        }
+        (state, _) => {
+            run.ledger().veil(&urn);
+            state
+        }
+    };
+    Registration { urn, state }
 }
 
 async fn converge(task: &mut Task<'_>, goal: &Goal) -> Result<ResourceState, Stop> {
@@ -107,8 +118,8 @@ fn place(task: &Task<'_>, goal: &Goal) -> Result<Placement, Stop> {
     Placement::new(&task.run.settings, &task.run.ledger(), task.urn(), goal)
 }
 
-/// Has a remote component built. The provider registers it, so this request leaves no record.
-async fn construct(task: &Task<'_>, goal: &Goal) -> Result<Option<Registration>, Stop> {
+/// Asks its provider what a remote component holds.
+async fn construct(task: &Task<'_>, goal: &Goal) -> Result<Construction, Stop> {
     let (run, place) = (task.run, place(task, goal)?);
     let provider = run.providers.get(run, run.providers.for_goal(run, goal, &place).await?)?;
     let own = goal.provider.iter().map(|urn| (goal.token.package().to_owned(), urn.clone()));
@@ -116,8 +127,10 @@ async fn construct(task: &Task<'_>, goal: &Goal) -> Result<Option<Registration>,
     let references = providers
         .filter_map(|(package, urn)| Some((package, providers::reference(run, &urn)?)))
         .collect();
-    let build = provider.construct(&task.cx, goal, &references);
-    Ok(task.unless_halted(build, Stop::Skipped).await??)
+    let limit = Limit::new(goal.options.timeouts.create, provider.timeout(&goal.inputs));
+    let build = || provider.construct(&task.cx, goal, &references);
+    let build = task.insist(limit, build, |reason| task.cx.waiting(reason));
+    task.unless_halted(build, Stop::Skipped).await?
 }
 
 /// Answers from the record, and leaves the object alone.
@@ -141,6 +154,7 @@ fn hold(task: &Task<'_>, place: &Placement) -> Reached {
 }
 
 pub(crate) fn complete(task: &Task<'_>, place: Placement, reached: Reached) -> ResourceState {
+    reached.state.outputs.values().for_each(|output| task.run.events.conceal(output));
     let declared = Declared {
         id: reached.id,
         state: reached.state.clone(),
@@ -150,6 +164,7 @@ pub(crate) fn complete(task: &Task<'_>, place: Placement, reached: Reached) -> R
         providers: place.providers,
         standing: place.standing,
         replaced: task.op() == Some(Op::Replace),
+        ..Declared::default()
     };
     task.run.ledger().complete(task.urn(), declared);
     reached.state

@@ -1,11 +1,18 @@
 //! Functions and methods.
 
+use std::collections::BTreeMap;
+
 use plumb_core::{
     Map, Problem, Urn, Value,
+    event::Role,
     monitor::{Invocation, Returned},
 };
 
-use crate::shared::Shared;
+use crate::{
+    providers,
+    shared::Shared,
+    task::{Limit, Stop, Task},
+};
 
 /// SDKs call this for each resource reference that they receive.
 const GET_RESOURCE: &str = "pulumi:pulumi:getResource";
@@ -16,7 +23,16 @@ pub(crate) async fn invoke(run: &Shared, call: &Invocation) -> Result<Returned, 
         return Ok(resource(run, &urn));
     }
     let id = run.providers.select(run, call.provider.as_ref(), call.token.package(), &call.package);
-    run.providers.get(run, id.await?)?.invoke(call).await
+    let id = id.await?;
+    let (provider, (resource, _)) = (run.providers.get(run, id)?, providers::recorded(run, id)?);
+    let task = Task::new(run, resource.urn, None, Role::Provider);
+    // A function has no row to show a wait in.
+    let mut waits = BTreeMap::new();
+    let tell = |reason: String| {
+        waits.entry(reason).or_insert_with_key(|reason| run.events.activity(reason));
+    };
+    let limit = Limit::Default(provider.timeout(&Map::new()));
+    task.insist(limit, || provider.invoke(&task.cx, call), tell).await.map_err(Stop::into_problem)
 }
 
 fn resource(run: &Shared, urn: &Urn) -> Returned {

@@ -38,6 +38,10 @@ pub(crate) struct Declared {
     pub(crate) standing: Standing,
     /// Whether this run replaces it.
     pub(crate) replaced: bool,
+    /// For a remote component: its children, on which its dependents depend too.
+    pub(crate) members: Vec<RecordId>,
+    /// For a remote component in a preview: whether its children are not known yet.
+    pub(crate) veiled: bool,
 }
 
 /// The options that a child takes from its parent unless it has its own.
@@ -108,6 +112,7 @@ impl Ledger {
         let changes = match entry {
             Entry::Put(id, record) => self.snapshot.records.get(id) != Some(record),
             Entry::Remove(id) => self.snapshot.records.contains_key(id),
+            Entry::Memo(..) => true,
         };
         self.snapshot.apply(entry.clone());
         changes
@@ -171,6 +176,24 @@ impl Ledger {
     /// Notes that the resource's step has succeeded.
     pub(crate) fn complete(&mut self, urn: &Urn, declared: Declared) {
         self.declared.insert(urn.clone(), Some(declared));
+    }
+
+    /// Notes that a component has failed after all, so that its dependents are skipped.
+    pub(crate) fn withdraw(&mut self, urn: &Urn) {
+        self.declared.insert(urn.clone(), None);
+    }
+
+    pub(crate) fn add_members<'a>(&mut self, urn: &Urn, children: impl Iterator<Item = &'a Urn>) {
+        let members = children.filter_map(|child| self.declared(child)?.id).collect();
+        if let Some(Some(declared)) = self.declared.get_mut(urn) {
+            declared.members = members;
+        }
+    }
+
+    pub(crate) fn veil(&mut self, urn: &Urn) {
+        if let Some(Some(declared)) = self.declared.get_mut(urn) {
+            declared.veiled = true;
+        }
     }
 
     /// The newest record under the first of `urns` that has one of this sort.

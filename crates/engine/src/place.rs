@@ -62,6 +62,7 @@ impl Placement {
         let mut providers = parent.map(|parent| parent.providers.clone()).unwrap_or_default();
         providers.extend(goal.providers.clone());
         let mut dependencies: Vec<_> = others.filter_map(id).collect();
+        dependencies.extend(goal.dependencies.iter().flat_map(|urn| &needs[urn].members));
         dependencies.sort();
         dependencies.dedup();
 

@@ -106,6 +106,10 @@ impl Providers {
         once.get_or_init(ask).await.clone()
     }
 
+    pub(crate) fn may_hide_children(&self, component: &Urn) -> bool {
+        self.source.may_hide_children(component)
+    }
+
     fn configure(
         &self,
         run: &Shared,
@@ -123,7 +127,7 @@ fn serves(provider: &Urn, package: &str) -> bool {
     provider.type_token().provided_package() == Some(package)
 }
 
-fn recorded(run: &Shared, id: RecordId) -> Result<(ProviderRef, Arc<Map>), Problem> {
+pub(crate) fn recorded(run: &Shared, id: RecordId) -> Result<(ProviderRef, Arc<Map>), Problem> {
     let record = run.ledger().get(id).map(|found| found.record);
     match record.as_ref().map(|record| (&record.urn, &record.body)) {
         Some((urn, Body::Provider { id, inputs, default })) => Ok((

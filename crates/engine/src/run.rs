@@ -15,7 +15,7 @@ use tokio::sync::OnceCell;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    Purpose, Settings, Summary, component, declare, invoke,
+    Purpose, Settings, Summary, component, declare, hidden, invoke,
     managed::provisional,
     refresh::{self, Voice},
     review,
@@ -82,6 +82,7 @@ impl Run {
         let problem = self.conclusion().await.and(run.sync().await).err();
         let succeeded = run.is_healthy() && problem.is_none();
         let outputs = run.ledger().snapshot().outputs();
+        run.summary().approval.memos = run.memos.settled();
         Summary { succeeded, problem, outputs, ..run.summary().clone() }
     }
 
@@ -98,7 +99,11 @@ impl Run {
             }
             component::publish_stack_outputs(run);
             match run.settings.purpose {
-                Purpose::Update | Purpose::Destroy => teardown::remove_undeclared(run).await?,
+                Purpose::Update | Purpose::Destroy => {
+                    hidden::spare(run);
+                    teardown::remove_undeclared(run).await?;
+                    forget_obsolete_memos(run);
+                }
                 Purpose::Refresh | Purpose::Drift => refresh::all(run, Voice::Steps).await,
                 Purpose::Import => {}
             }
@@ -118,6 +123,14 @@ impl Run {
         F: Future<Output = T> + Send + 'static,
     {
         self.tasks.spawn(work(self.clone())).await.ok()
+    }
+}
+
+/// Only a run that has left nothing out can tell which memos are no longer needed.
+fn forget_obsolete_memos(run: &Shared) {
+    if run.is_healthy() && run.settings.selection.is_whole() {
+        let all = run.settings.purpose == Purpose::Destroy;
+        run.memos.obsolete(all).into_iter().for_each(|entry| run.commit(entry));
     }
 }
 

@@ -44,6 +44,10 @@ impl Selection {
         (self.targets.is_empty() || standing.targeted) && !standing.excluded
     }
 
+    pub(crate) fn is_whole(&self) -> bool {
+        self.targets.is_empty() && self.excludes.is_empty() && !self.exclude_protected
+    }
+
     pub(crate) fn replaces(&self, urns: &[Urn]) -> bool {
         any_matches(&self.replace, urns)
     }

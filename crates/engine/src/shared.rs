@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Mode, Purpose, Settings, Summary, component::Components, hooks::Hooks, inventory::SharedLedger,
-    ledger::Ledger, providers::Providers,
+    ledger::Ledger, memos::MemoBook, providers::Providers,
 };
 
 pub(crate) struct Shared {
@@ -25,6 +25,7 @@ pub(crate) struct Shared {
     pub(crate) providers: Providers,
     pub(crate) components: Components,
     pub(crate) hooks: Hooks,
+    pub(crate) memos: Arc<MemoBook>,
     pub(crate) slots: Semaphore,
     /// Once cancelled, no write begins and every wait ends. Writes in flight finish.
     pub(crate) halt: CancellationToken,
@@ -47,11 +48,19 @@ pub(crate) struct Shared {
 impl Shared {
     pub(crate) fn new(
         settings: Settings,
-        prior: Snapshot,
+        mut prior: Snapshot,
         providers: Arc<dyn ProviderSource>,
         events: Events,
         halt: CancellationToken,
     ) -> Self {
+        let (journal, previewed) = match &settings.mode {
+            Mode::Update { journal, approval } if settings.purpose == Purpose::Update => {
+                (Some(journal.clone()), approval.as_ref().map(|it| it.memos.clone()))
+            }
+            _ => (None, None),
+        };
+        let stored = std::mem::take(&mut prior.memos);
+        let memos = Arc::new(MemoBook::new(stored, previewed.unwrap_or_default(), journal));
         let mut ledger = Ledger::new(prior);
         if settings.purpose == Purpose::Import {
             ledger.declare_recorded();
@@ -63,6 +72,7 @@ impl Shared {
             providers: Providers::new(providers),
             components: Components::default(),
             hooks: Hooks::default(),
+            memos,
             halt,
             clearing: tokio::sync::Mutex::default(),
             provisional: Mutex::default(),
@@ -123,10 +133,12 @@ impl Shared {
     pub(crate) fn may_destroy(&self, id: RecordId) -> bool {
         match &self.settings.mode {
             Mode::Preview => {
-                self.summary().approval.0.insert(id);
+                self.summary().approval.doomed.insert(id);
                 true
             }
-            Mode::Update { approval, .. } => approval.as_ref().is_none_or(|it| it.0.contains(&id)),
+            Mode::Update { approval, .. } => {
+                approval.as_ref().is_none_or(|it| it.doomed.contains(&id))
+            }
         }
     }
 

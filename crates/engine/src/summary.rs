@@ -9,6 +9,8 @@ use plumb_core::{
 };
 use plumb_state::RecordId;
 
+use crate::memos::Texts;
+
 /// What a run did or, for a preview, would do.
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
@@ -26,7 +28,7 @@ pub struct Summary {
     pub unfinished: usize,
     /// The stack's outputs. A run that fails leaves those of the last one that succeeded.
     pub outputs: Arc<Map>,
-    /// For a preview: what an update may destroy, once the user has accepted this plan.
+    /// For a preview: what an update may do, once the user has accepted this plan.
     pub approval: Approval,
 }
 
@@ -48,6 +50,11 @@ impl Summary {
     }
 }
 
-/// The objects that a preview showed as deleted or replaced, or whose fate it could not know.
+/// What an update takes over from its preview.
 #[derive(Clone, Debug, Default)]
-pub struct Approval(pub(crate) BTreeSet<RecordId>);
+pub struct Approval {
+    /// The objects that were shown as deleted or replaced, or whose fate could not be known.
+    pub(crate) doomed: BTreeSet<RecordId>,
+    /// What its providers resolved and drew.
+    pub(crate) memos: Texts,
+}

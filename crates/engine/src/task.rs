@@ -40,6 +40,16 @@ pub(crate) enum Stop {
     Unfinished,
 }
 
+impl Stop {
+    /// For work that has no outcome of its own to show.
+    pub(crate) fn into_problem(self) -> Problem {
+        match self {
+            Self::Failed(it) | Self::Unsure(it) | Self::Outdated(it) | Self::Partial(_, it) => it,
+            Self::Skipped | Self::Unfinished => Problem::new("the run is stopping"),
+        }
+    }
+}
+
 impl From<Problem> for Stop {
     fn from(problem: Problem) -> Self {
         Self::Failed(problem)
@@ -103,7 +113,8 @@ impl<'run> Task<'run> {
     pub(crate) fn new(run: &'run Shared, urn: Urn, parent: Option<Urn>, role: Role) -> Self {
         let seed = BuildHasherDefault::<DefaultHasher>::new().hash_one((run.settings.seed, &urn));
         let subject = Arc::new(Subject { serial: run.next_serial(), urn, parent, role });
-        let cx = Context::new(subject, run.events.clone(), run.inventory(), seed, run.is_preview());
+        let (events, memos) = (run.events.clone(), run.memos.clone());
+        let cx = Context::new(subject, events, run.inventory(), memos, seed, run.is_preview());
         Self { run, cx, quiet: false, began: Instant::now(), op: Mutex::default() }
     }
 
@@ -161,12 +172,7 @@ impl<'run> Task<'run> {
             Ok(state) => (Outcome::Done, state),
             Err(Stop::Skipped) => (Outcome::Skipped, None),
             Err(Stop::Unfinished) => (Outcome::Unfinished, None),
-            Err(
-                Stop::Failed(problem)
-                | Stop::Outdated(problem)
-                | Stop::Unsure(problem)
-                | Stop::Partial(_, problem),
-            ) => (Outcome::Failed(problem), None),
+            Err(stop) => (Outcome::Failed(stop.into_problem()), None),
         };
         if outcome != Outcome::Done {
             self.run.fail();
@@ -195,14 +201,31 @@ impl<'run> Task<'run> {
     where
         F: Future<Output = Result<T, Failure>>,
     {
+        let in_slot = || async {
+            let slot = self.unless_halted(self.run.slots.acquire(), Stop::Skipped).await;
+            match slot {
+                Ok(_slot) => call().await.map(Ok),
+                Err(stop) => Ok(Err(stop)),
+            }
+        };
+        self.insist(limit, in_slot, |reason| self.cx.waiting(reason)).await?
+    }
+
+    /// Repeats a call while the answer is "not yet", and `tell`s why. It takes no work slot.
+    pub(crate) async fn insist<T, F>(
+        &self,
+        limit: Limit,
+        call: impl Fn() -> F,
+        mut tell: impl FnMut(String),
+    ) -> Result<T, Stop>
+    where
+        F: Future<Output = Result<T, Failure>>,
+    {
         let mut backoff = FIRST_BACKOFF;
         // Patience runs from when its cause was first met, however late in the step that is.
         let mut met = BTreeMap::new();
         loop {
-            let slot = self.unless_halted(self.run.slots.acquire(), Stop::Skipped).await?;
-            let result = call().await;
-            drop(slot);
-            match result {
+            match call().await {
                 Ok(value) => return Ok(value),
                 Err(Failure::Refused(problem)) => return Err(Stop::Failed(problem)),
                 Err(Failure::Partial(object, problem)) => {
@@ -222,7 +245,7 @@ impl<'run> Task<'run> {
                     if left.is_zero() {
                         return Err(problem.detail(format!("Gave up after {limit:?}.")).into());
                     }
-                    self.cx.waiting(reason);
+                    tell(reason);
                     self.unless_halted(sleep(backoff.min(left)), Stop::Skipped).await?;
                     backoff = LONGEST_BACKOFF.min(backoff * 2);
                 }

@@ -4,6 +4,7 @@
 //! `readiness` those about when one is ready. `diagnosis` words why it is not.
 //! `cluster` is all that talks to an API server.
 //! `provider` joins them, with one file per verb. `render` is the other provider, which writes files.
+//! `source` gets objects from YAML, Kustomize and Helm, for both.
 
 mod cluster;
 mod diagnosis;
@@ -14,17 +15,21 @@ mod readiness;
 mod render;
 mod settings;
 mod site;
-mod yaml;
+mod source;
 
 use std::{path::PathBuf, sync::Arc};
 
-use plumb_core::{Events, Map, Problem, Provider, provider::ProviderRef};
+use plumb_core::{Events, Map, Problem, Provider, Urn, provider::ProviderRef};
 
-pub use crate::site::Site;
 use crate::{
     cluster::{Access, Cause, Clusters},
     provider::KubeProvider,
     render::Renderer,
+    source::Sources,
+};
+pub use crate::{
+    site::Site,
+    source::{Renewal, chart::check_chart_urn},
 };
 
 /// The package whose resources this crate serves.
@@ -43,30 +48,47 @@ pub struct Policy {
     pub allow_move: bool,
 }
 
+/// What all the providers of one command have in common.
+pub struct Setup {
+    /// The stack's lasting name, with which they mark what they manage.
+    pub owner: String,
+    /// Where relative paths start.
+    pub root: PathBuf,
+    /// Where downloads are kept.
+    pub cache: PathBuf,
+    /// The path of a kubeconfig to which every provider goes, whatever its settings say.
+    pub only_cluster: Option<PathBuf>,
+    /// What is allowed.
+    pub policy: Policy,
+    /// What is resolved or drawn anew.
+    pub renewal: Renewal,
+}
+
 /// Makes the Kubernetes providers of one stack. They share their connections.
 pub struct Kubernetes {
     policy: Policy,
     clusters: Arc<Clusters>,
+    sources: Arc<Sources>,
 }
 
 impl Kubernetes {
-    /// Providers that mark what they manage with `owner`, the stack's lasting name.
-    ///
-    /// Relative paths in their settings start at `root`. With `only_cluster`, the path of a
-    /// kubeconfig, every provider goes there whatever its settings say.
-    pub fn new(
-        owner: &str,
-        root: PathBuf,
-        only_cluster: Option<PathBuf>,
-        policy: Policy,
-        events: Events,
-    ) -> Self {
-        Self { policy, clusters: Arc::new(Clusters::new(owner, root, only_cluster, events)) }
+    /// Nothing is read or reached yet.
+    pub fn new(setup: Setup, events: Events) -> Self {
+        let Setup { owner, root, cache, only_cluster, policy, renewal } = setup;
+        let sources = Arc::new(Sources::new(root.clone(), cache, renewal, events.clone()));
+        let clusters = Arc::new(Clusters::new(&owner, root, only_cluster, events));
+        Self { policy, clusters, sources }
     }
 
     /// Marks the start of a preview or an update, each of which names the clusters that it uses.
     pub fn begin_run(&self) {
         self.clusters.begin_run();
+        self.sources.begin_run();
+    }
+
+    /// Whether an SDK may have left this component empty only because a value is not known yet.
+    pub fn may_hide_children(&self, component: &Urn) -> bool {
+        self.sources.may_hide_children(component)
     }
 
     /// The provider of `resource`, for one run. It connects on first use, unless it writes files.
@@ -79,9 +101,10 @@ impl Kubernetes {
         let mut settings = settings.clone();
         let files = render::Request::take(&mut settings, &self.clusters.root)?;
         let (settings, clusters) = (self.clusters.settings(&settings)?, self.clusters.clone());
+        let (resource, sources) = (resource.clone(), self.sources.clone());
         Ok(match files.filter(|_| clusters.only.is_none()) {
-            Some(files) => Arc::new(Renderer::new(files, settings, clusters.events.clone())),
-            None => Arc::new(KubeProvider::new(resource.clone(), settings, self.policy, clusters)),
+            Some(files) => Arc::new(Renderer::new(files, settings, sources)),
+            None => Arc::new(KubeProvider::new(resource, settings, self.policy, clusters, sources)),
         })
     }
 

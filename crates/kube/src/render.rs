@@ -2,17 +2,17 @@
 
 mod files;
 mod request;
-mod scope;
+pub(crate) mod scope;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use plumb_core::{
-    Events, Map, PathPattern, Problem, Provider, diff,
-    monitor::{Invocation, ResourceState, Returned},
+    Map, PathPattern, Problem, Provider, Value, diff,
+    monitor::{Goal, Invocation, ResourceState, Returned},
     provider::{
-        Applied, Assessment, Context, Desired, Failure, Known, Lookup, Object, Observed, Plan,
-        Prior, Removal, Target,
+        Applied, Assessment, Construction, Context, Desired, Failure, Known, Lookup, Object,
+        Observed, Plan, Prior, ProviderRef, Removal, Target,
     },
 };
 
@@ -23,19 +23,20 @@ use crate::{
         address::{Address, Kind},
         annotations, inputs, naming, replacement,
     },
-    provider::{check, invoke},
+    provider::check,
     settings::Settings,
+    source::{self, Destination, Sources, Venue},
 };
 
 pub(crate) struct Renderer {
     request: Request,
     settings: Settings,
-    events: Events,
+    sources: Arc<Sources>,
 }
 
 impl Renderer {
-    pub(crate) fn new(request: Request, settings: Settings, events: Events) -> Self {
-        Self { request, settings, events }
+    pub(crate) fn new(request: Request, settings: Settings, sources: Arc<Sources>) -> Self {
+        Self { request, settings, sources }
     }
 
     fn directory(&self) -> Result<&Directory, Problem> {
@@ -77,6 +78,7 @@ impl Provider for Renderer {
     ) -> Result<Desired, Failure> {
         self.request.check_kubeconfig(std::env::var("KUBECONFIG").ok().as_deref())?;
         let (kind, mut object) = check::named(cx, given, prior)?;
+        self.sources.mark_secrets(cx, &mut object);
         if let Some(namespace) =
             self.request.namespace.clone().filter(|_| scope::is_namespaced(&kind))
         {
@@ -178,12 +180,39 @@ impl Provider for Renderer {
         check::checked_path(path)
     }
 
-    async fn invoke(&self, invocation: &Invocation) -> Result<Returned, Problem> {
-        let is_namespaced = |kind| std::future::ready(Ok(scope::is_namespaced(&kind)));
-        invoke::invoke(invocation, &self.events, is_namespaced).await
+    async fn invoke(&self, cx: &Context, invocation: &Invocation) -> Result<Returned, Failure> {
+        source::invoke(self, cx, invocation).await
+    }
+
+    async fn construct(
+        &self,
+        cx: &Context,
+        goal: &Goal,
+        _: &BTreeMap<String, ProviderRef>,
+    ) -> Result<Construction, Failure> {
+        source::construct(self, cx, goal).await
     }
 
     fn timeout(&self, inputs: &Map) -> Duration {
         annotations::timeout(inputs)
+    }
+}
+
+#[async_trait]
+impl Destination for Renderer {
+    fn sources(&self) -> &Sources {
+        &self.sources
+    }
+
+    async fn venue<'a>(&'a self, cx: &'a Context) -> Result<Option<Venue<'a>>, Failure> {
+        let namespace = self.request.namespace.as_ref().map_or(Some("default"), Value::as_str);
+        Ok(namespace.map(|namespace| Venue {
+            cx,
+            sources: &self.sources,
+            settings: &self.settings,
+            cluster: None,
+            place: "files".into(),
+            namespace: namespace.into(),
+        }))
     }
 }

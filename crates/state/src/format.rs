@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
-use plumb_core::{Problem, ProjectName, StackName};
+use plumb_core::{Problem, ProjectName, Secret, StackName};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -50,6 +50,9 @@ pub struct Stored {
     /// What the stack has besides its records.
     pub header: Header,
     records: BTreeMap<RecordId, Box<RawValue>>,
+    /// Each encrypted as a whole.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    memos: BTreeMap<String, String>,
 }
 
 /// Read first, so that a newer file is refused as such and not as malformed.
@@ -65,6 +68,20 @@ struct Preamble {
 enum Line {
     Put(RecordId, Box<RawValue>),
     Remove(RecordId),
+    Memo(String, Option<String>),
+}
+
+impl Line {
+    fn seal(entry: &Entry, cipher: &Cipher) -> Result<Self, Problem> {
+        Ok(match entry {
+            Entry::Put(id, record) => Self::Put(*id, codec::seal(record, cipher)?),
+            Entry::Remove(id) => Self::Remove(*id),
+            Entry::Memo(key, text) => {
+                let sealed = text.as_ref().map(|text| cipher.encrypt(text.expose()));
+                Self::Memo(key.clone(), sealed.transpose()?)
+            }
+        })
+    }
 }
 
 /// Why stored bytes can't be used.
@@ -85,7 +102,7 @@ impl Preamble {
 impl Stored {
     /// A stack with no records.
     pub fn empty(header: Header) -> Self {
-        Self { format: FORMAT, serial: 0, header, records: BTreeMap::new() }
+        Self { format: FORMAT, serial: 0, header, records: BTreeMap::new(), memos: BTreeMap::new() }
     }
 
     /// The records, with their secrets decrypted.
@@ -93,20 +110,30 @@ impl Stored {
         self.snapshot(Some(cipher))
     }
 
-    /// The records, with a secret null for each secret. Good for showing, not for running.
+    /// The records, with a secret null for each secret and no memos. Good for showing, not for running.
     pub fn open_masked(&self) -> Result<Snapshot, Problem> {
         self.snapshot(None)
     }
 
     fn snapshot(&self, cipher: Option<&Cipher>) -> Result<Snapshot, Problem> {
-        let open = |id: RecordId, raw| match codec::open(raw, cipher) {
-            Ok(record) => Ok((id, Arc::new(record))),
-            Err(problem) => Err(problem
-                .detail(format!("It is record {} of the stack's state. Nothing was changed.", id.0))
-                .hint("restore the stack's state from a backup")),
+        let damaged = |what: String, problem: Problem| {
+            problem
+                .detail(format!("It is {what} of the stack's state. Nothing was changed."))
+                .hint("restore the stack's state from a backup")
         };
-        let records = self.records.iter().map(|(id, raw)| open(*id, raw));
-        Ok(Snapshot { records: records.collect::<Result<_, _>>()? })
+        let mut snapshot = Snapshot::default();
+        for (id, raw) in &self.records {
+            let record = codec::open(raw, cipher);
+            let record = record.map_err(|it| damaged(format!("record {}", id.0), it))?;
+            snapshot.records.insert(*id, Arc::new(record));
+        }
+        let Some(cipher) = cipher else { return Ok(snapshot) };
+        for (key, sealed) in &self.memos {
+            let text = cipher.decrypt(sealed);
+            let text = text.map_err(|it| damaged(format!("the memo `{key}`"), it))?;
+            snapshot.memos.insert(key.clone(), Secret::new(text.into_exposed().into()));
+        }
+        Ok(snapshot)
     }
 
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self, Unreadable> {
@@ -122,11 +149,16 @@ impl Stored {
 
     /// Makes one change, with no journal.
     pub(crate) fn apply(&mut self, entry: &Entry, cipher: &Cipher) -> Result<(), Problem> {
-        match entry {
-            Entry::Put(id, record) => self.records.insert(*id, codec::seal(record, cipher)?),
-            Entry::Remove(id) => self.records.remove(id),
-        };
-        Ok(())
+        Line::seal(entry, cipher).map(|line| self.take(line))
+    }
+
+    fn take(&mut self, line: Line) {
+        match line {
+            Line::Put(id, record) => drop(self.records.insert(id, record)),
+            Line::Remove(id) => drop(self.records.remove(&id)),
+            Line::Memo(key, Some(sealed)) => drop(self.memos.insert(key, sealed)),
+            Line::Memo(key, None) => drop(self.memos.remove(&key)),
+        }
     }
 
     /// Starts the next snapshot, which makes the present journal obsolete.
@@ -154,10 +186,7 @@ impl Stored {
             return Err(Unreadable::Damaged("it continues a later snapshot than this one".into()));
         }
         for (number, line) in lines {
-            match unframe(number, line)? {
-                Line::Put(id, record) => self.records.insert(id, record),
-                Line::Remove(id) => self.records.remove(&id),
-            };
+            self.take(unframe(number, line)?);
         }
         Ok(())
     }
@@ -165,10 +194,7 @@ impl Stored {
 
 /// The journal line for `entry`.
 pub(crate) fn journal_line(entry: &Entry, cipher: &Cipher) -> Result<Vec<u8>, Problem> {
-    frame(&match entry {
-        Entry::Put(id, record) => Line::Put(*id, codec::seal(record, cipher)?),
-        Entry::Remove(id) => Line::Remove(*id),
-    })
+    frame(&Line::seal(entry, cipher)?)
 }
 
 fn checksum(json: &[u8]) -> String {
@@ -207,7 +233,10 @@ mod tests {
     fn entries() -> Vec<Entry> {
         let put =
             |id, text: &str| Entry::Put(RecordId(id), Arc::new(stack_with(Value::from(text))));
-        vec![put(1, "a"), put(2, "b\n"), put(1, "c"), Entry::Remove(RecordId(2))]
+        let memo =
+            |text: Option<&str>| Entry::Memo("k".into(), text.map(|it| Secret::new(it.into())));
+        let removal = Entry::Remove(RecordId(2));
+        vec![put(1, "a"), put(2, "b\n"), memo(Some("m")), put(1, "c"), memo(None), removal]
     }
 
     fn journal() -> Vec<u8> {

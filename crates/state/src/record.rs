@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use plumb_core::{
-    Map, Urn, Value,
+    Map, Secret, Urn, Value,
     event::Role,
     hook::Bindings,
     monitor::{ResourceState, Timeouts},
@@ -219,6 +219,8 @@ pub enum Entry {
     Put(RecordId, Arc<Record>),
     /// Forgets a record.
     Remove(RecordId),
+    /// Sets the memo with this key, or forgets it.
+    Memo(String, Option<Secret<Arc<str>>>),
 }
 
 /// All the records of a stack at one moment.
@@ -226,15 +228,19 @@ pub enum Entry {
 pub struct Snapshot {
     /// The records, oldest first.
     pub records: BTreeMap<RecordId, Arc<Record>>,
+    /// What providers remember beside them, by key.
+    pub memos: BTreeMap<String, Secret<Arc<str>>>,
 }
 
 impl Snapshot {
     /// Makes one change.
     pub fn apply(&mut self, entry: Entry) {
         match entry {
-            Entry::Put(id, record) => self.records.insert(id, record),
-            Entry::Remove(id) => self.records.remove(&id),
-        };
+            Entry::Put(id, record) => drop(self.records.insert(id, record)),
+            Entry::Remove(id) => drop(self.records.remove(&id)),
+            Entry::Memo(key, Some(text)) => drop(self.memos.insert(key, text)),
+            Entry::Memo(key, None) => drop(self.memos.remove(&key)),
+        }
     }
 
     /// The lowest id above all that are in use, also by references to removed records.

@@ -11,6 +11,10 @@ pub enum Tool {
     KubeApiserver,
     /// The sandbox's controllers.
     KubeControllerManager,
+    /// Renders charts and manages releases.
+    Helm,
+    /// Builds Kustomize folders.
+    Kustomize,
 }
 
 /// How to find a program.
@@ -72,8 +76,35 @@ const KUBERNETES_SERVER: Package = Package {
     }],
 };
 
+const HELM: Package = Package {
+    name: "kubernetes-helm",
+    version: "4.2.0",
+    programs: &["helm"],
+    builds: &[Build {
+        platform: "linux-64",
+        file: "kubernetes-helm-4.2.0-h519d9b9_0.conda",
+        bytes: 14_583_884,
+        sha256: "3ffe57d53a8e727ac8c896efad0c2cd334bda2aa9d79332a0b63beccbbff693b",
+    }],
+};
+
+const KUSTOMIZE: Package = Package {
+    name: "kustomize",
+    version: "5.8.1",
+    programs: &["kustomize"],
+    builds: &[Build {
+        platform: "linux-64",
+        file: "kustomize-5.8.1-ha8f183a_0.conda",
+        bytes: 8_858_163,
+        sha256: "be2209a7226f840c39efa6a794706dbabcea5638fa4c31c658b513a95d3c8856",
+    }],
+};
+
 /// One minor version, because one server may come from `PATH` and the other from the cache.
 const KUBERNETES_VERSIONS: RangeInclusive<(u32, u32)> = (1, 34)..=(1, 34);
+
+/// As the end of a range: every minor version.
+const ANY: u32 = u32::MAX;
 
 const USE_KIND: Option<&str> = Some(
     "instead of the sandbox, make a local cluster with kind (https://kind.sigs.k8s.io) and run \
@@ -112,6 +143,23 @@ impl Tool {
                 package: KUBERNETES_SERVER,
                 elsewhere: USE_KIND,
             },
+            // 3.14 brought the last of the flags that are used.
+            Self::Helm => Spec {
+                program: "helm",
+                setting: "PLUMB_HELM",
+                version_args: &["version", "--short"],
+                suitable: (3, 14)..=(4, ANY),
+                package: HELM,
+                elsewhere: None,
+            },
+            Self::Kustomize => Spec {
+                program: "kustomize",
+                setting: "PLUMB_KUSTOMIZE",
+                version_args: &["version"],
+                suitable: (5, 0)..=(5, ANY),
+                package: KUSTOMIZE,
+                elsewhere: None,
+            },
         }
     }
 }
@@ -129,7 +177,10 @@ impl Spec {
     /// How to do without a download.
     pub(crate) fn how_to_supply(&self) -> String {
         let Self { program, setting, suitable, .. } = self;
-        let [oldest, newest] = [suitable.start(), suitable.end()].map(|(a, b)| format!("{a}.{b}"));
+        let [oldest, newest] = [suitable.start(), suitable.end()].map(|version| match version {
+            (major, ANY) => format!("{major}.x"),
+            (major, minor) => format!("{major}.{minor}"),
+        });
         let versions = if oldest == newest { oldest } else { format!("{oldest} to {newest}") };
         format!("put {program} {versions} on PATH, or set {setting} to its path")
     }
@@ -164,7 +215,8 @@ mod tests {
 
     #[test]
     fn every_pin_holds_its_program_in_a_suitable_version() {
-        for tool in [Tool::Etcd, Tool::KubeApiserver, Tool::KubeControllerManager] {
+        use Tool::*;
+        for tool in [Etcd, KubeApiserver, KubeControllerManager, Helm, Kustomize] {
             let spec = tool.spec();
             assert!(spec.package.programs.contains(&spec.program), "{tool:?}");
             assert!(spec.accepts(spec.package.version), "{tool:?}");

@@ -7,18 +7,49 @@
 
 use std::{
     io,
-    process::{ExitStatus, Stdio},
+    process::{ExitStatus, Output, Stdio},
     time::Duration,
 };
 
+use plumb_core::MAX_INPUT_BYTES;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{
-    io::AsyncReadExt,
+    io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     process::{ChildStderr, ChildStdin, ChildStdout, Command},
 };
 
 /// The guard closes its stdout to say that it has begun to ignore signals.
 const GUARD: &str = "trap '' INT TERM HUP QUIT TSTP TTIN TTOU; exec >&-; read _; kill -s KILL 0";
+
+/// Runs `command` to its end with this `input`, and gives what it printed.
+///
+/// Printing more than [`MAX_INPUT_BYTES`] is an error.
+pub async fn output(mut command: Command, input: &[u8]) -> io::Result<Output> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = Child::spawn(command)?;
+    let (stdin, stdout, stderr) = (child.take_stdin(), child.take_stdout(), child.take_stderr());
+    let feed = async {
+        if let Some(mut stdin) = stdin {
+            // A program need not read its input.
+            let _ = stdin.write_all(input).await;
+        }
+        Ok(())
+    };
+    let ((), stdout, stderr, status) =
+        tokio::try_join!(feed, read_all(stdout), read_all(stderr), child.wait())?;
+    Ok(Output { status, stdout, stderr })
+}
+
+async fn read_all(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if let Some(pipe) = pipe {
+        pipe.take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes).await?;
+    }
+    match bytes.len() > MAX_INPUT_BYTES {
+        true => Err(io::Error::other(format!("it printed over {} MiB", MAX_INPUT_BYTES >> 20))),
+        false => Ok(bytes),
+    }
+}
 
 /// A running program. Dropping it kills the program and its descendants.
 #[derive(Debug)]

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use super::{Desired, Object, ProviderRef};
+use super::{Desired, Memos, Object, ProviderRef};
 use crate::{
     Event, Events, PathPattern, Urn,
     event::{Diagnostic, Severity, Subject},
@@ -48,8 +48,9 @@ pub struct Context {
     /// The checked inputs of the objects that the resource depends on directly.
     pub needs: Vec<Desired>,
     inventory: Arc<dyn Inventory>,
+    memos: Arc<dyn Memos>,
     waiting_for: Mutex<Option<String>>,
-    memo: Mutex<Option<Box<dyn Any + Send>>>,
+    left: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 impl Context {
@@ -58,10 +59,11 @@ impl Context {
         subject: Arc<Subject>,
         events: Events,
         inventory: Arc<dyn Inventory>,
+        memos: Arc<dyn Memos>,
         seed: u64,
         preview: bool,
     ) -> Self {
-        let (ignored, timeouts, needs, waiting_for, memo) = Default::default();
+        let (ignored, timeouts, needs, waiting_for, left) = Default::default();
         Self {
             subject,
             events,
@@ -71,8 +73,9 @@ impl Context {
             timeouts,
             needs,
             inventory,
+            memos,
             waiting_for,
-            memo,
+            left,
         }
     }
 
@@ -86,14 +89,19 @@ impl Context {
         self.inventory.supplies(provider, setting)
     }
 
+    /// What the stack remembers beside its records.
+    pub fn memos(&self) -> &dyn Memos {
+        &*self.memos
+    }
+
     /// Keeps what one call has worked out for the next about this resource.
-    pub fn leave<T: Any + Send>(&self, memo: T) {
-        *lock(&self.memo) = Some(Box::new(memo));
+    pub fn leave<T: Any + Send>(&self, work: T) {
+        *lock(&self.left) = Some(Box::new(work));
     }
 
     /// Takes what [`Self::leave`] kept, if it is a `T`.
     pub fn take<T: Any>(&self) -> Option<T> {
-        lock(&self.memo).take()?.downcast().ok().map(|memo| *memo)
+        lock(&self.left).take()?.downcast().ok().map(|work| *work)
     }
 
     /// The piece of work that this is.

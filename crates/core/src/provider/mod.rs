@@ -5,7 +5,9 @@
 //! [`Provider::wait`]. It owns the clock: a provider never sleeps or times out, but answers
 //! [`Failure::NotYet`].
 
+mod construction;
 mod context;
+mod memos;
 mod plan;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
@@ -14,13 +16,15 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
+    construction::{Child, Construction},
     context::{Context, Inventory, Recorded},
+    memos::{Memo, Memos},
     plan::{Adoption, Assessment, Hindsight, Occasion, Parting, Phase, Plan, Succession},
 };
 use crate::{
     Map, PathPattern, Problem, Urn, Value,
     diff::{Change, Drift},
-    monitor::{Goal, Invocation, Registration, ResourceState, Returned},
+    monitor::{Goal, Invocation, ResourceState, Returned},
 };
 
 /// Makes the providers of every package that plumb serves.
@@ -36,6 +40,11 @@ pub trait ProviderSource: Send + Sync {
 
     /// Takes out of a program's settings what its SDK has only copied from this machine.
     fn make_portable(&self, _package: &str, _settings: &mut Map) {}
+
+    /// Whether an SDK may have left this component empty only because a value is not known yet.
+    fn may_hide_children(&self, _component: &Urn) -> bool {
+        false
+    }
 }
 
 /// A provider resource.
@@ -186,19 +195,17 @@ pub trait Provider: Send + Sync {
         false
     }
 
-    /// Calls a function or a method.
-    async fn invoke(&self, invocation: &Invocation) -> Result<Returned, Problem>;
+    /// Calls a function or a method. `cx` is about the provider itself.
+    async fn invoke(&self, cx: &Context, invocation: &Invocation) -> Result<Returned, Failure>;
 
-    /// Builds a remote component, by registering it and its children with the goal's monitor.
-    ///
-    /// `None` if the provider's settings are not known yet. The component is then left empty.
+    /// Builds a remote component.
     async fn construct(
         &self,
         _cx: &Context,
         goal: &Goal,
         _providers: &BTreeMap<String, ProviderRef>,
-    ) -> Result<Option<Registration>, Problem> {
-        Err(Problem::unsupported(format!("the component `{}`", goal.token)))
+    ) -> Result<Construction, Failure> {
+        Err(Problem::unsupported(format!("the component `{}`", goal.token)).into())
     }
 
     /// How long a step on a resource with these inputs may take, without `customTimeouts`.

@@ -250,8 +250,8 @@ impl Provider for World {
         Ok(old.get("region") != self.region.as_ref())
     }
 
-    async fn invoke(&self, call: &Invocation) -> Result<Returned, Problem> {
-        Err(Problem::unsupported(&call.token))
+    async fn invoke(&self, _: &Context, call: &Invocation) -> Result<Returned, Failure> {
+        Err(Problem::unsupported(&call.token).into())
     }
 
     fn timeout(&self, _: &Map) -> Duration {

@@ -5,10 +5,10 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use aws_lc_rs::digest;
 use plumb_core::{
     Map, Problem, Provider, diff,
-    monitor::{Goal, Invocation, Registration, ResourceState, Returned},
+    monitor::{Goal, Invocation, ResourceState, Returned},
     provider::{
-        Applied, Assessment, Context, Desired, Failure, Known, Lookup, Object, Observed, Plan,
-        Prior, ProviderRef, Removal, Target,
+        Applied, Assessment, Construction, Context, Desired, Failure, Known, Lookup, Object,
+        Observed, Plan, Prior, ProviderRef, Removal, Target,
     },
 };
 
@@ -240,8 +240,8 @@ impl Provider for Plugin {
         self.0.supersedes(old).await
     }
 
-    async fn invoke(&self, invocation: &Invocation) -> Result<Returned, Problem> {
-        component::invoke(&self.0, invocation).await
+    async fn invoke(&self, _: &Context, invocation: &Invocation) -> Result<Returned, Failure> {
+        Ok(component::invoke(&self.0, invocation).await?)
     }
 
     async fn construct(
@@ -249,8 +249,9 @@ impl Provider for Plugin {
         _: &Context,
         goal: &Goal,
         providers: &BTreeMap<String, ProviderRef>,
-    ) -> Result<Option<Registration>, Problem> {
-        component::construct(&self.0, goal, providers).await
+    ) -> Result<Construction, Failure> {
+        let built = component::construct(&self.0, goal, providers).await?;
+        Ok(built.map_or(Construction::Unknown, Construction::Registered))
     }
 
     fn timeout(&self, _: &Map) -> Duration {

@@ -1,6 +1,7 @@
 //! The gRPC services that one run of a program talks to.
 
 mod callback;
+mod children;
 pub(crate) mod engine;
 mod hook;
 mod listen;

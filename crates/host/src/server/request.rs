@@ -1,6 +1,9 @@
 //! The way of a request to the monitor.
 
-use std::{fmt::Display, sync::atomic::Ordering};
+use std::{
+    fmt::Display,
+    sync::{Arc, atomic::Ordering},
+};
 
 use plumb_core::{
     Map, Problem, Urn,
@@ -8,7 +11,7 @@ use plumb_core::{
 };
 use tonic::{Result, Status};
 
-use super::{Session, lock};
+use super::{Session, children::Children, lock};
 use crate::{
     asset,
     wire::{
@@ -23,9 +26,16 @@ impl Session {
     pub(super) async fn declare(&self, mut declared: Declaration) -> Result<Registration> {
         let monitor = if declared.remote { Some(self.invite_plugin().await?) } else { None };
         let heritage = self.transform(&mut declared).await;
+        let options = declared.remote.then(|| declared.options.clone());
         let goal = goal::goal(declared, &lock(&self.packages), monitor);
         let mut goal = goal.map_err(|problem| self.refuse(problem))?;
         goal.refusal = heritage.as_ref().err().cloned().or(goal.refusal);
+        if let (Some(options), Some(session), Ok(heritage)) =
+            (options, self.this.upgrade(), &heritage)
+        {
+            let heritage = heritage.clone();
+            goal.transforms = Some(Arc::new(Children { session, heritage, options }));
+        }
         if goal.refusal.is_none() {
             let values = goal.inputs.values_mut().chain([&mut goal.options.replacement_trigger]);
             goal.refusal = asset::hash_all(values, &self.dir).await.err();

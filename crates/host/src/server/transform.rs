@@ -46,6 +46,11 @@ impl Heritage {
 }
 
 impl Transforms {
+    /// Whether any would run on the children of a resource that passes this on.
+    pub(super) fn any_for(&self, heritage: &Heritage) -> bool {
+        !(self.of_stack.is_empty() && heritage.transforms.is_empty())
+    }
+
     /// Keeps what a resource passes on. A remote component's inner registration is answered first,
     /// and is the one that counts.
     pub(super) fn remember(&mut self, urn: &Urn, heritage: Heritage) {

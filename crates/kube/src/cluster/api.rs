@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use http::{Method, Request, header};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use plumb_core::yaml;
 use serde::Deserialize as _;
 use serde_json::{Value as Json, json};
 
@@ -11,7 +12,7 @@ use super::{
     ApiError, Limits,
     limits::{self, Pace},
 };
-use crate::object::{address::Kind, body};
+use crate::object::address::Kind;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
@@ -99,7 +100,13 @@ impl Api {
         let (path, manager) = (to.path_of(name), escape(manager));
         let dry_run = if dry_run { "&dryRun=All" } else { "" };
         let uri = format!("{path}?fieldManager={manager}&force={force}{dry_run}");
-        self.send(Method::PATCH, uri, "application/apply-patch+yaml", body::encode(object)).await
+        self.send(
+            Method::PATCH,
+            uri,
+            "application/apply-patch+yaml",
+            yaml::from_json(object).into(),
+        )
+        .await
     }
 
     pub(crate) async fn merge(

@@ -1,7 +1,7 @@
 //! Asks the server where a kind is served.
 //!
 //! Only the group that a resource needs is asked for, so a broken one holds up nothing else.
-//! The exception is the [`Catalogue`], for a Namespace that is to be deleted.
+//! The exception is the [`Catalogue`], for a chart, or a Namespace that is to be deleted.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -24,10 +24,12 @@ pub(crate) struct Served {
     stored: bool,
 }
 
-/// What a Namespace can hold.
+/// All that is served.
 #[derive(Default)]
 pub(crate) struct Catalogue {
-    /// Each kind with its plural, at the most preferred version that serves it.
+    /// Each `apiVersion`, and each `apiVersion/Kind`.
+    pub(crate) apis: Vec<String>,
+    /// What a Namespace can hold: each kind with its plural, at its most preferred version.
     pub(crate) kinds: Vec<(Kind, String)>,
     /// The `apiVersion`s that could not be asked.
     pub(crate) failed: Vec<(String, ApiError)>,
@@ -39,6 +41,7 @@ pub(crate) struct Discovery {
     versions: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Listing>>>>,
     /// With the time at which it was asked for.
     catalogue: tokio::sync::Mutex<Option<(Instant, Arc<Catalogue>)>>,
+    version: tokio::sync::OnceCell<Json>,
 }
 
 #[derive(Default)]
@@ -49,7 +52,8 @@ struct Listing {
 
 impl Discovery {
     pub(super) fn new(api: Api) -> Self {
-        Self { api, versions: Mutex::default(), catalogue: Default::default() }
+        let (versions, catalogue, version) = Default::default();
+        Self { api, versions, catalogue, version }
     }
 
     /// `None` only on the word of an answer that is newer than this call: CRDs come and go.
@@ -112,9 +116,13 @@ impl Discovery {
 
         let (mut catalogue, mut seen) = (Catalogue::default(), HashSet::new());
         for (version, list) in versions.into_iter().zip(lists) {
-            match list {
-                Ok(list) => catalogue.kinds.extend(
-                    kinds(&list)
+            let kinds = list.map(|list| kinds(&list));
+            let names =
+                kinds.iter().flat_map(HashMap::keys).map(|name| format!("{version}/{name}"));
+            catalogue.apis.extend(names.chain([version.clone()]));
+            match kinds {
+                Ok(kinds) => catalogue.kinds.extend(
+                    kinds
                         .into_iter()
                         .filter(|(_, served)| served.namespaced && served.stored)
                         .map(|(name, served)| (Kind::new(&version, &name), served.plural))
@@ -124,6 +132,16 @@ impl Discovery {
             }
         }
         Ok(last.insert((asked, Arc::new(catalogue))).1.clone())
+    }
+
+    /// Whether the server lists this kind's `apiVersion`, even if what serves it is down.
+    pub(crate) async fn lists(&self, kind: &Kind) -> Result<bool, ApiError> {
+        let listed = api_versions(&self.api.read("/apis".into()).await?);
+        Ok(listed.contains(&kind.api_version()))
+    }
+
+    pub(crate) async fn version(&self) -> Result<&Json, ApiError> {
+        self.version.get_or_try_init(|| self.api.read("/version".into())).await
     }
 
     /// Drops what is known of a kind that has turned out not to be served.

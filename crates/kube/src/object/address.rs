@@ -50,7 +50,7 @@ impl Kind {
         Some(Self { group, version: String::new(), name })
     }
 
-    fn checked(api_version: &str, name: &str) -> Result<Self, Problem> {
+    pub(crate) fn checked(api_version: &str, name: &str) -> Result<Self, Problem> {
         let kind = Self::new(api_version, name);
         let plain =
             |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));

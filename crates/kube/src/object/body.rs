@@ -1,7 +1,5 @@
 //! The body of a server-side apply.
 
-use std::fmt::Write as _;
-
 use plumb_core::{Map, Problem, Value};
 use serde_json::Value as Json;
 
@@ -58,26 +56,6 @@ impl Precondition<'_> {
     }
 }
 
-/// JSON text that means the same as YAML, which is how the server reads it.
-pub(crate) fn encode(body: &Json) -> Vec<u8> {
-    let json = body.to_string();
-    let mut safe = String::with_capacity(json.len());
-    for c in json.chars() {
-        match c {
-            '\u{7f}'..='\u{9f}'
-            | '\u{2028}'
-            | '\u{2029}'
-            | '\u{feff}'
-            | '\u{fffe}'
-            | '\u{ffff}' => {
-                let _ = write!(safe, "\\u{:04x}", u32::from(c));
-            }
-            _ => safe.push(c),
-        }
-    }
-    safe.into_bytes()
-}
-
 /// Removes the nulls at `fields`, spelt as in the server's errors. Says whether there were any.
 ///
 /// A plain create drops a null that a custom resource's schema doesn't allow; an apply refuses it.
@@ -110,14 +88,6 @@ mod tests {
 
     use super::*;
     use crate::object::tests::map;
-
-    #[test]
-    fn characters_that_yaml_would_change_are_escaped() {
-        let text = "a\u{85}b \u{2028} 😀/";
-        let encoded = encode(&json!(text));
-        assert_eq!(str::from_utf8(&encoded), Ok("\"a\\u0085b \\u2028 😀/\""));
-        assert_eq!(serde_json::from_slice::<String>(&encoded).unwrap(), text);
-    }
 
     #[test]
     fn a_patch_leaves_its_directives_off_its_target() {

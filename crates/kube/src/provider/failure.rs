@@ -17,19 +17,21 @@ const UNANSWERED: Duration = Duration::from_secs(10);
 /// How long a server that has answered in this run may take to come back.
 const RESTART: Duration = Duration::from_secs(60);
 
-pub(super) fn of_discovery(kind: &Kind, error: &ApiError) -> Failure {
-    let problem = Problem::new(format!("cannot discover the API `{}`", kind.api_version()));
+pub(crate) fn of_discovery(kind: &Kind, error: &ApiError) -> Failure {
+    let api = kind.api_version();
+    let mut problem = Problem::new(format!("cannot discover the API `{api}`"));
+    if error.class() == Class::Busy && !error.is_unsent() {
+        problem = problem.hint("`kubectl get apiservices` shows which APIs are down");
+    }
+    of_read(problem, &format!("the API `{api}` is unavailable"), error)
+}
+
+/// For a read that is about no object of the stack. `busy` says what a busy server means.
+pub(crate) fn of_read(problem: Problem, busy: &str, error: &ApiError) -> Failure {
     let problem = problem.detail(error.to_string());
     match error.class() {
         Class::Busy if error.is_unsent() => unconnected(problem),
-        Class::Busy => {
-            let problem = problem.hint("`kubectl get apiservices` shows which APIs are down");
-            not_yet(
-                format!("the API `{}` is unavailable", kind.api_version()),
-                Some(UNPROMISED),
-                problem,
-            )
-        }
+        Class::Busy => not_yet(busy.into(), Some(UNPROMISED), problem),
         Class::Uncertain => {
             not_yet("the API server does not answer".into(), Some(UNANSWERED), problem)
         }

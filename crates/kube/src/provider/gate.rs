@@ -1,7 +1,6 @@
 //! Stands before every verb, and lets it through only to the cluster that its record is in.
 
-use std::sync::Arc;
-
+use async_trait::async_trait;
 use plumb_core::{
     Problem,
     event::Severity,
@@ -14,9 +13,10 @@ use super::{
     seat::{self, Home, Seat},
 };
 use crate::{
-    cluster::{Access, Cause, Cluster, Unreached},
+    cluster::{Access, Cause, Unreached},
     settings::Settings,
     site::Site,
+    source::{Destination, Sources, Venue},
 };
 
 /// What a provider found when it was first used.
@@ -156,13 +156,6 @@ impl KubeProvider {
         Ok(matches!(self.seating(cx).await?, Seating::Silent(_)) && self.settings.skip_unreachable)
     }
 
-    /// The cluster, for a function that only reads. `None` while the settings are not known.
-    pub(super) async fn cluster(&self) -> Result<Option<Arc<Cluster>>, Problem> {
-        let Some(access) = self.access()? else { return Ok(None) };
-        let reached = self.clusters.reach(access, self.settings.limits).await;
-        reached.map(Some).map_err(|it| it.problem)
-    }
-
     fn seated<'a>(&'a self, cx: &'a Context, seat: &'a Seat) -> Session<'a> {
         let (settings, policy, owner) = (&self.settings, self.policy, &*self.clusters.owner);
         Session { cx, cluster: seat.cluster.clone(), seat, settings, policy, owner }
@@ -235,5 +228,24 @@ impl KubeProvider {
             problem.hints.push(self.forget_hint(cx, seat::place_of(object)));
         }
         Err(problem)
+    }
+}
+
+#[async_trait]
+impl Destination for KubeProvider {
+    fn sources(&self) -> &Sources {
+        &self.sources
+    }
+
+    async fn venue<'a>(&'a self, cx: &'a Context) -> Result<Option<Venue<'a>>, Failure> {
+        self.expect_cluster(cx).await?;
+        Ok(self.session_if_known(cx).await?.map(|Session { cluster, seat, settings, .. }| Venue {
+            cx,
+            sources: &self.sources,
+            settings,
+            cluster: Some(cluster),
+            place: seat.place.clone(),
+            namespace: seat.namespace.clone(),
+        }))
     }
 }

@@ -8,9 +8,8 @@ mod census;
 pub(crate) mod check;
 mod departure;
 mod diagnose;
-mod failure;
+pub(crate) mod failure;
 mod gate;
-pub(crate) mod invoke;
 mod plan;
 mod read;
 mod remove;
@@ -20,15 +19,16 @@ mod seat;
 mod update;
 mod wait;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use plumb_core::{
     Map, PathPattern, Problem, Provider, diff,
-    monitor::{Invocation, ResourceState, Returned},
+    monitor::{Goal, Invocation, ResourceState, Returned},
     provider::{
-        Adoption, Applied, Assessment, Context, Desired, Failure, Hindsight, Known, Lookup, Object,
-        Observed, Occasion, Parting, Phase, Plan, Prior, ProviderRef, Removal, Succession, Target,
+        Adoption, Applied, Assessment, Construction, Context, Desired, Failure, Hindsight, Known,
+        Lookup, Object, Observed, Occasion, Parting, Phase, Plan, Prior, ProviderRef, Removal,
+        Succession, Target,
     },
 };
 use serde_json::Value as Json;
@@ -47,6 +47,7 @@ use crate::{
     },
     render,
     settings::Settings,
+    source::{self, Sources},
 };
 
 /// The key of the object's UID in a record's private part.
@@ -57,6 +58,7 @@ pub(crate) struct KubeProvider {
     settings: Settings,
     policy: Policy,
     clusters: Arc<Clusters>,
+    sources: Arc<Sources>,
     seating: OnceCell<Result<Seating, Problem>>,
 }
 
@@ -76,8 +78,9 @@ impl KubeProvider {
         settings: Settings,
         policy: Policy,
         clusters: Arc<Clusters>,
+        sources: Arc<Sources>,
     ) -> Self {
-        Self { resource, settings, policy, clusters, seating: OnceCell::new() }
+        Self { resource, settings, policy, clusters, sources, seating: OnceCell::new() }
     }
 }
 
@@ -89,7 +92,8 @@ impl Provider for KubeProvider {
         inputs: &Map,
         prior: Option<&Object>,
     ) -> Result<Desired, Failure> {
-        let (kind, object) = check::named(cx, inputs, prior)?;
+        let (kind, mut object) = check::named(cx, inputs, prior)?;
+        self.sources.mark_secrets(cx, &mut object);
         self.expect_cluster(cx).await?;
         if let Some(Object { inputs, identity, .. }) = prior
             && self.skips(cx).await?
@@ -285,8 +289,17 @@ impl Provider for KubeProvider {
         true
     }
 
-    async fn invoke(&self, invocation: &Invocation) -> Result<Returned, Problem> {
-        invoke::invoke(invocation, &self.clusters.events, |kind| self.is_namespaced(kind)).await
+    async fn invoke(&self, cx: &Context, invocation: &Invocation) -> Result<Returned, Failure> {
+        source::invoke(self, cx, invocation).await
+    }
+
+    async fn construct(
+        &self,
+        cx: &Context,
+        goal: &Goal,
+        _: &BTreeMap<String, ProviderRef>,
+    ) -> Result<Construction, Failure> {
+        source::construct(self, cx, goal).await
     }
 
     fn timeout(&self, inputs: &Map) -> Duration {

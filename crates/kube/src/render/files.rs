@@ -87,7 +87,7 @@ impl File<'_> {
     pub(super) fn write(&self, object: &Map) -> Result<(), Problem> {
         let data = data(object)?;
         self.attempt("write", |path| {
-            let text = serde_saphyr::to_string(&data).map_err(io::Error::other)?;
+            let text = yaml::write(&data);
             fs_err::create_dir_all(self.folder())?;
             let mut file = tempfile::NamedTempFile::new_in(self.folder())?;
             file.write_all(text.as_bytes())?;

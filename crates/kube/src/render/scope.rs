@@ -26,7 +26,7 @@ const CLUSTER_WIDE_KINDS: &[(&str, &[&str])] = &[
 ];
 
 /// A custom kind counts as namespaced. Where that is wrong, a server drops the stray namespace.
-pub(super) fn is_namespaced(kind: &Kind) -> bool {
+pub(crate) fn is_namespaced(kind: &Kind) -> bool {
     let is_listed = |(group, names): &(&str, &[&str])| names.iter().any(|it| kind.is(group, it));
     !CLUSTER_WIDE_GROUPS.contains(&kind.group.as_str()) && !CLUSTER_WIDE_KINDS.iter().any(is_listed)
 }

@@ -4,6 +4,7 @@ pub(crate) mod drift;
 mod event_log;
 pub(crate) mod import;
 mod providers;
+mod renewal;
 mod request;
 mod target;
 mod writer;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use plumb_core::{
-    Events, Map, Problem, Provider, StackName,
+    Events, Map, Problem, Provider, StackName, Urn,
     package::Package,
     provider::{ProviderRef, ProviderSource},
 };
@@ -88,6 +88,10 @@ impl ProviderSource for OfRun {
             check_rehearsable(package, settings, allowed.as_ref().map_err(Problem::clone))?;
         }
         self.plugins.configure(resource, settings)
+    }
+
+    fn may_hide_children(&self, component: &Urn) -> bool {
+        self.stack.kubernetes.may_hide_children(component)
     }
 
     fn make_portable(&self, package: &str, settings: &mut Map) {

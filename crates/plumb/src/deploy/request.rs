@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use plumb_core::Problem;
 use plumb_engine::{Purpose, Selection, UrnPattern};
 
-use super::import::Imports;
+use super::{import::Imports, renewal::Renewal};
 use crate::display::Detail;
 
 #[derive(Debug, clap::Args)]
@@ -176,6 +176,8 @@ pub(crate) struct Update {
     scope: Scope,
     #[command(flatten)]
     allowances: Allowances,
+    #[command(flatten)]
+    renewal: Renewal,
     /// Replace this resource, although nothing calls for it. Repeatable, with wildcards
     #[arg(long, value_name = "URN")]
     replace: Vec<UrnPattern>,
@@ -203,6 +205,7 @@ impl Update {
         Request {
             selection,
             allowances: self.allowances,
+            renewal: self.renewal,
             refresh: self.refresh,
             run_program: self.run_program,
             continue_on_error: self.continue_on_error,
@@ -262,6 +265,7 @@ pub(crate) struct Request {
     pub(crate) options: Options,
     pub(crate) selection: Selection,
     pub(crate) allowances: Allowances,
+    pub(crate) renewal: Renewal,
     /// `None` leaves it to the project's `options.refresh`.
     pub(crate) refresh: Option<bool>,
     /// Whether a refresh or a destroy is to have the program's hooks and provider settings.
@@ -279,6 +283,7 @@ impl Request {
             options,
             selection: Selection::default(),
             allowances: Allowances::default(),
+            renewal: Renewal::default(),
             refresh: None,
             run_program: None,
             continue_on_error: false,

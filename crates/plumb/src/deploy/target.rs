@@ -9,7 +9,7 @@ use std::{
 use plumb_core::{Config, Problem, ProjectName, StackName, event::Severity};
 use plumb_engine::{Ending, Mode, Run, Settings, Summary};
 use plumb_host::{Launch, Prepared};
-use plumb_kube::{Kubernetes, Policy};
+use plumb_kube::{Kubernetes, Policy, Setup};
 use plumb_state::{Encryption, Header, Snapshot};
 
 use super::{Allowances, Request, Verb, import::Goals, providers::Providers, writer::Writer};
@@ -116,8 +116,11 @@ impl Target {
 
         let kubeconfig = stacks.in_sandbox().then(|| stacks.home.sandbox().kubeconfig_path());
         let events = cx.ui.events();
-        let providers = Providers::new(stacks, &stack, |folder| {
-            Kubernetes::new(&owner, folder, kubeconfig.clone(), policy, events.clone())
+        let (cache, renewal) = (home::cache()?, request.renewal.checked(&prior)?);
+        let providers = Providers::new(stacks, &stack, |root| {
+            let (cache, only_cluster) = (cache.clone(), kubeconfig.clone());
+            let setup = Setup { owner, root, cache, only_cluster, policy, renewal };
+            Kubernetes::new(setup, events.clone())
         })?;
         let stale = || async { Ok(providers.stale_credentials(&prior).await) };
         let stale = match request.may_need_program() || refresh_first {
@@ -134,7 +137,6 @@ impl Target {
             (source, program) = found;
         }
         if let Some(program) = program {
-            let cache = home::cache()?;
             let prepared = cx.signals.unless_stopped(program.prepare(&cache, cx.ui.events()));
             source = Source::Program(prepared.await?.into());
         }

@@ -30,6 +30,7 @@ fn verb(op: Op) -> Verb {
         Op::HandBack => ("<", Tone::Changed, "hand back", "handing back", "handed back"),
         Op::Read => (">", Tone::Faint, "read", "reading", "read"),
         Op::Discard => ("<", Tone::Faint, "discard", "discarding", "discarded"),
+        Op::Pending => ("?", Tone::Warning, "not known yet", "waiting", "not known yet"),
         Op::Same => ("", Tone::Faint, "", "waiting", ""),
     };
     Verb { sign, tone, planned, doing, done }
@@ -73,7 +74,8 @@ pub(super) fn resource(urn: &Urn) -> Line {
 pub(super) fn counts(counts: &Counts, preview: bool) -> Line {
     let changes = counts.done.iter().filter(|(op, _)| **op != Op::Same).map(|(op, count)| {
         let Verb { tone, planned, done, .. } = verb(*op);
-        (*count, tone, if preview { format!("to {planned}") } else { done.to_owned() })
+        let is_to_come = preview && *op != Op::Pending;
+        (*count, tone, if is_to_come { format!("to {planned}") } else { done.to_owned() })
     });
     let others = [
         (counts.active, Tone::Busy, "in progress"),

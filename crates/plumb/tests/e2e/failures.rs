@@ -151,8 +151,8 @@ fn a_missing_interpreter_is_named() {
 #[test]
 fn what_is_unsupported_is_refused_by_name() {
     let program = r#"
-        k8s.helm.v3.Release("release", chart="nginx")
-        k8s.yaml.v2.ConfigFile("file", file="a.yaml")"#;
-    let phrases = ["Release` is not supported", "ConfigFile` is not supported"];
+        pulumi.ComponentResource("kubernetes:future:Group", "group", remote=True)
+        pulumi.ComponentResource("kubernetes:helm.sh/v4:Chart", "chart", {"chart": "c", "shiny": 1}, remote=True)"#;
+    let phrases = ["`kubernetes:future:Group` is not supported", "`shiny` is not supported"];
     Project::python("unsupported", program).preview().fails(&phrases);
 }

@@ -19,7 +19,10 @@ fn record(name: &str, needs: &[u64]) -> Record {
 
 /// The ids count from 0.
 fn stack(records: impl IntoIterator<Item = Record>) -> Snapshot {
-    Snapshot { records: (0..).map(RecordId).zip(records.into_iter().map(Arc::new)).collect() }
+    Snapshot {
+        records: (0..).map(RecordId).zip(records.into_iter().map(Arc::new)).collect(),
+        ..Snapshot::default()
+    }
 }
 
 fn applied(mut snapshot: Snapshot, entries: Vec<Entry>) -> Snapshot {
@@ -111,7 +114,10 @@ fn what_outlives_forgotten_records_no_longer_refers_to_them() {
         |name, parent, needs| Record { parent: Some(RecordId(parent)), ..record(name, needs) };
     let records =
         [record("top", &[]), child("a", 0, &[]), child("b", 1, &[]), child("c", 2, &[0, 1])];
-    let snapshot = Snapshot { records: (0..).map(RecordId).zip(records.map(Arc::new)).collect() };
+    let snapshot = Snapshot {
+        records: (0..).map(RecordId).zip(records.map(Arc::new)).collect(),
+        ..Snapshot::default()
+    };
     assert_eq!(
         forget(&snapshot, &[RecordId(1), RecordId(2)].into()),
         [

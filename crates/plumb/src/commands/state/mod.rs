@@ -63,7 +63,10 @@ impl Consent {
                 Problem::new("editing the state needs confirmation, and there is no terminal")
                     .hint("add `--yes`")
             })?;
-            let ids = entries.iter().map(|(Entry::Put(id, _) | Entry::Remove(id))| id);
+            let ids = entries.iter().filter_map(|entry| match entry {
+                Entry::Put(id, _) | Entry::Remove(id) => Some(id),
+                Entry::Memo(..) => None,
+            });
             ids.filter_map(|id| snapshot.records.get(id))
                 .for_each(|it| cx.ui.note(it.urn.as_str()));
             let question = format!("Edit {} in the state of '{stack}'?", counted(count, "record"));

@@ -1,13 +1,52 @@
 //! Reads manifests for `yaml.ConfigFile` and `yaml.ConfigGroup`, which the SDK then registers.
 
-use plumb_core::{Problem, Value, yaml};
+use plumb_core::{
+    Map, Problem, Value,
+    event::Severity,
+    provider::{Context, Failure},
+    yaml,
+};
 use serde_json::Value as Json;
 
+use super::{Destination, Venue};
+use crate::object::{address::Kind, naming, text_at};
+
 /// The function that SDKs call for each file.
-pub(crate) const DECODE: &str = "kubernetes:yaml:decode";
+pub(super) const DECODE: &str = "kubernetes:yaml:decode";
+
+pub(super) async fn invoke(
+    to: &dyn Destination,
+    cx: &Context,
+    args: &Map,
+) -> Result<Vec<Value>, Failure> {
+    let (mut objects, warnings) = decode(text_at(args, &["text"]).unwrap_or_default())?;
+    warnings.into_iter().for_each(|text| to.sources().events.say(Severity::Warning, text));
+    if let Some(namespace) = text_at(args, &["defaultNamespace"]) {
+        place(to.venue(cx).await?.as_ref(), &mut objects, namespace).await?;
+    }
+    Ok(objects)
+}
+
+/// Gives a namespace to the objects that lack one. As in Pulumi, a kind that is not served needs one.
+pub(super) async fn place(
+    venue: Option<&Venue<'_>>,
+    objects: &mut [Value],
+    namespace: &str,
+) -> Result<(), Failure> {
+    for object in objects.iter_mut().filter_map(Value::as_object_mut) {
+        let scope = match venue {
+            Some(venue) => venue.is_namespaced(&Kind::of(object)?).await?,
+            None => None,
+        };
+        if scope != Some(false) {
+            naming::place(object, true, namespace.into());
+        }
+    }
+    Ok(())
+}
 
 /// The objects of a YAML text, and a warning for each document that is not one.
-pub(crate) fn decode(text: &str) -> Result<(Vec<Value>, Vec<String>), Problem> {
+fn decode(text: &str) -> Result<(Vec<Value>, Vec<String>), Problem> {
     let (documents, repeated_key) = yaml::documents::<Json>(text).map_err(|error| {
         Problem::caused("cannot read the YAML of a ConfigFile or ConfigGroup", &error)
             .hint("correct the manifest at that line")
@@ -31,7 +70,7 @@ pub(crate) fn decode(text: &str) -> Result<(Vec<Value>, Vec<String>), Problem> {
 }
 
 /// The SDKs' typed classes refuse a `status`, which generated CRDs often carry.
-fn drop_status(object: &mut Json) {
+pub(super) fn drop_status(object: &mut Json) {
     let Some(fields) = object.as_object_mut() else { return };
     fields.remove("status");
     let items = fields.get_mut("items").and_then(Json::as_array_mut);

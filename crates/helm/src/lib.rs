@@ -1,0 +1,58 @@
+//! Charts, fetched and rendered by the real `helm`.
+//!
+//! A [`Source`] is resolved to a [`Pin`], which stands for one [`Chart`]. [`Helm::render`] makes
+//! objects of it, and gives the same ones again whatever the chart draws from chance: `template`
+//! has helm ask plumb for each such value, `chance` knows which value belongs to which call, and
+//! `render` decides what is kept.
+
+mod chance;
+mod chart;
+mod document;
+mod fetch;
+mod loopback;
+mod program;
+mod render;
+mod secrecy;
+mod source;
+mod template;
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use plumb_core::Events;
+use plumb_tools::Toolbox;
+use tokio::sync::OnceCell;
+
+use crate::program::Program;
+pub use crate::{
+    chart::Chart,
+    document::{Document, ObjectId},
+    render::{Cluster, Pick, PostRenderer, Render, Request},
+    secrecy::Secrets,
+    source::{Folders, Pin, Repository, Source},
+};
+
+/// The charts of one command.
+pub struct Helm {
+    /// Where relative paths start.
+    root: PathBuf,
+    toolbox: Toolbox,
+    events: Events,
+    /// The moment at which certificates are judged.
+    now: Timestamp,
+    program: OnceCell<Program>,
+}
+
+impl Helm {
+    /// Relative paths start at `root`, and downloads are kept under `cache`. With `upgrade`,
+    /// floating versions are resolved anew.
+    pub fn new(root: PathBuf, cache: PathBuf, _upgrade: bool, events: Events) -> Self {
+        let toolbox = Toolbox::new(cache, events.clone());
+        Self { root, toolbox, events, now: Timestamp::now(), program: OnceCell::new() }
+    }
+}
+
+/// SHA-256, in hex.
+fn digest(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes.as_ref()))
+}
