@@ -103,7 +103,7 @@ impl<'a> Template<'a> {
 
         let mut command = program.command();
         loopback.receive(&mut command);
-        command.env("HELM_DRIVER", "memory").env("HELM_PLUGINS", loopback.folder().join("none"));
+        command.env("HELM_DRIVER", "secret").env("HELM_PLUGINS", loopback.folder().join("none"));
         command.args(["template", "--debug", "--dry-run=server", "--values=-"]);
         command.args((program.major == 3).then_some("--validate"));
         command.args((script.revision > 1).then_some("--is-upgrade"));
