@@ -3,24 +3,21 @@
 pub(crate) mod choice;
 pub(crate) mod order;
 mod schedule;
+mod sweep;
 
 use std::{
     collections::{BTreeMap, HashSet},
     sync::Arc,
 };
 
-use futures::{FutureExt as _, StreamExt as _, stream::FuturesUnordered};
+use futures::{StreamExt as _, stream::FuturesUnordered};
 use plumb_core::{
     Problem, TypeToken,
-    event::{Op, Role, Severity},
+    event::{Op, Role},
     provider::{Object, Occasion},
 };
 use plumb_state::{Condition, Entry, Life, Record, RecordId};
 
-use self::{
-    order::DeletionOrder,
-    schedule::{Schedule, Turn},
-};
 use crate::{
     Purpose,
     ledger::{Fate, Found},
@@ -47,34 +44,7 @@ pub(crate) async fn remove_undeclared(run: &Shared) -> Result<(), Problem> {
         teardown.partings.extend(plans);
     }
     teardown.check()?;
-
-    let needs = teardown.doomed.iter().map(|(id, record)| (*id, record.needs().collect()));
-    let mut order = Schedule::new(DeletionOrder::new(needs), teardown.turns());
-    let mut free = order.first();
-    loop {
-        let remove = |id| teardown.remove(id).map(move |removed| removed.ok_or(id));
-        let mut running: FuturesUnordered<_> = free.into_iter().map(remove).collect();
-        while let Some(removed) = running.next().await {
-            match removed {
-                Ok(id) => running.extend(order.gone(id).into_iter().map(remove)),
-                Err(id) => order.failed(id),
-            }
-            if !run.halt.is_cancelled() {
-                let freed =
-                    order.pass_failures(|staying, others| teardown.upholders(staying, others));
-                running.extend(freed.into_iter().map(remove));
-            }
-        }
-        match run.is_healthy().then(|| order.break_circle()).flatten() {
-            Some(id) => free = vec![id],
-            None => break,
-        }
-    }
-    run.summary().skipped += order.blocked();
-    if order.blocked() > 0 && !run.halt.is_cancelled() {
-        let note = "the skipped resources stay, since what could not be deleted may need them";
-        run.events.say(Severity::Warning, note);
-    }
+    teardown.sweep().await;
     Ok(())
 }
 
@@ -182,38 +152,6 @@ impl<'run> Teardown<'run> {
         .detail(unapproved.join("\n"))
         .detail("They were not deleted.")
         .hint("run `plumb up` again, and review the new plan"))
-    }
-
-    /// When each object that is written to has its turn.
-    fn turns(&self) -> BTreeMap<RecordId, Turn<'_>> {
-        let mut turns = BTreeMap::new();
-        for id in self.partings.keys() {
-            let record = &self.doomed[id];
-            let (Some(life), Some(provider), Some(inputs)) =
-                (record.life(), record.provider(), record.inputs())
-            else {
-                continue;
-            };
-            let place = life.identity().map(|identity| identity.place.as_str());
-            let provider = self.run.providers.get(self.run, provider).ok();
-            let phase = provider.and_then(|it| it.phase(inputs));
-            turns.insert(*id, Turn::new(place.zip(phase)));
-        }
-        turns
-    }
-
-    /// Those of `others` that their provider wants kept for `staying`. All have turns in one place.
-    fn upholders(&self, staying: &[RecordId], others: &[RecordId]) -> Vec<RecordId> {
-        let inputs = |ids: &[RecordId]| -> Option<Vec<_>> {
-            ids.iter().map(|id| self.doomed[id].inputs().map(Arc::as_ref)).collect()
-        };
-        let asked = || -> Option<Vec<_>> {
-            let provider = self.doomed[staying.first()?].provider()?;
-            let provider = self.run.providers.get(self.run, provider).ok()?;
-            let indices = provider.upholders(&inputs(staying)?, &inputs(others)?);
-            indices.into_iter().map(|index| others.get(index).copied()).collect()
-        };
-        asked().unwrap_or_else(|| others.to_vec())
     }
 
     fn disposal(&self, id: RecordId) -> Disposal {

@@ -75,7 +75,7 @@ impl<'a> Schedule<'a> {
         self.admit(freed)
     }
 
-    /// Notes that `id` was let go, and is still there.
+    /// Notes that `id` will not go.
     pub(super) fn failed(&mut self, id: RecordId) {
         self.failed.insert(id);
     }

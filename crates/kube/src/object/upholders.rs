@@ -60,6 +60,8 @@ impl<'a> Needs<'a> {
             }
             Stage::Support | Stage::Namespace => {}
         }
+        // A CRD stands for its objects, which may be others'.
+        self.controlled.extend(Kind::defined_by(object).filter(|_| kind.is_definition()));
         // The server can't read its objects without the webhook that converts them.
         let converter = ["spec", "conversion", "webhook", "clientConfig", "service", "namespace"];
         self.running.extend(text_at(object, &converter));

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::support::{Gate, Kubeconfig, Project, cluster, plane, until};
+use crate::support::{Gate, Kubeconfig, Project, cluster, objects::object, plane, until};
 
 /// Compares the first writes to the objects whose paths end so.
 fn assert_written_in_order(project: &Project, names: &[&str]) {
@@ -78,6 +78,26 @@ fn on_request_a_destroy_passes_a_stuck_object_by_and_leaves_it_its_controller() 
     let asked: Vec<_> = project.audit().into_iter().map(|write| write.path).collect();
     let names: Vec<_> = asked.iter().filter_map(|path| path.rsplit('/').next()).collect();
     assert_eq!(names, ["balancer", "web", "stranded-other"]);
+}
+
+#[test]
+fn a_definition_that_may_not_be_deleted_keeps_its_controller_although_that_would_go_first() {
+    let program = r#"
+        schema = {"open_apiv3_schema": {"type": "object"}}
+        k8s.apiextensions.v1.CustomResourceDefinition("kind", metadata={"name": "loans.lent.test"}, spec={
+            "group": "lent.test", "scope": "Cluster", "names": {"kind": "Loan", "plural": "loans"},
+            "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}]})
+        spec = pods(replicas=0)
+        spec["template"]["spec"]["service_account_name"] = "lender"
+        Deployment("controller", metadata={"namespace": Namespace("home").metadata.name}, spec=spec)
+        ConfigMap("unrelated")"#;
+    let project = Project::python("lent", program);
+    project.up().ok();
+    let theirs = object("lent.test/v1", "Loan", "theirs", json!({}));
+    cluster::create("/apis/lent.test/v1/loans", &theirs);
+    project.audit();
+    project.plumb("destroy --sandbox -f --continue-on-error").fails(&["would destroy", "1 failed"]);
+    assert_eq!(project.writes(), ["delete configmaps"]);
 }
 
 #[test]

@@ -66,6 +66,7 @@ fn a_stuck_object_keeps_what_may_serve_it() {
         ("web", "", "data page read reads shop"),
         ("data", driver, "driver shop"),
         ("page", "", "shop"),
+        ("databases", "", "manage manages operator ops settings"),
         ("queues", "", ""),
         ("shop", "", ""),
     ] {
