@@ -4,6 +4,7 @@ mod loose;
 mod memo;
 mod own;
 mod post;
+mod remark;
 mod renewal;
 mod settle;
 #[cfg(test)]

@@ -8,7 +8,8 @@ use plumb_core::{Problem, provider::Failure};
 use super::{
     Pick,
     memo::{Memo, Stored},
-    settle::{Settled, Settler, remark},
+    remark::remark,
+    settle::{Settled, Settler},
 };
 use crate::{
     Document, ObjectId, Request,
@@ -134,8 +135,7 @@ impl Settler<'_> {
             }
         }
         // A checksum may be of a second call to the definition that makes the Secret.
-        let is_twin = |a: &Draw, b: &Draw| a.call.is_like(&b.call) && a.call.place == b.call.place;
-        harmless.retain(|draw| chosen.iter().any(|it| is_twin(it, draw)));
+        harmless.retain(|draw| chosen.iter().any(|it| it.call.is_twin_of(&draw.call)));
         Ok([chosen, harmless].concat())
     }
 

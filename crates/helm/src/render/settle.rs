@@ -10,6 +10,7 @@ use serde_json::Value as Json;
 use super::{
     memo::{Asked, Memo, Stored},
     own,
+    remark::remark,
 };
 use crate::{
     Document, ObjectId, Request, Secrets,
@@ -20,8 +21,6 @@ use crate::{
 
 /// Each run settles one more link of a chain such as key, authority, certificate.
 const MOST_RUNS: usize = 8;
-/// How many objects a remark names.
-const NAMED: usize = 4;
 
 pub(super) struct Settler<'a> {
     pub(super) template: Template<'a>,
@@ -216,27 +215,3 @@ impl Settler<'_> {
     }
 }
 
-/// Such as ``kept 2 generated values, in Secret `tls` (data.ca.crt, data.tls.key)``.
-pub(super) fn remark<'a>(verb: &str, draws: impl Iterator<Item = &'a Draw>) -> Option<String> {
-    let draws: Vec<_> = draws.collect();
-    let mut objects = std::collections::BTreeMap::<_, BTreeSet<_>>::new();
-    for field in draws.iter().flat_map(|draw| &draw.landings).map(|landing| &landing.field) {
-        objects.entry((!field.object.is_secret(), &field.object)).or_default().insert(&*field.path);
-    }
-    let named = objects.iter().take(NAMED).map(|((_, object), paths)| match paths.len() {
-        ..=NAMED => format!("{object} ({})", Vec::from_iter(paths.iter().copied()).join(", ")),
-        count => format!("{object} ({count} fields)"),
-    });
-    let more = (objects.len() > NAMED).then(|| format!("{} more", objects.len() - NAMED));
-    let places = named.chain(more).collect::<Vec<_>>().join(", ");
-    let what = match draws.len() {
-        0 => return None,
-        1 => "1 generated value".to_owned(),
-        count => format!("{count} generated values"),
-    };
-    Some(if places.is_empty() {
-        format!("{verb} {what}")
-    } else {
-        format!("{verb} {what}, in {places}")
-    })
-}

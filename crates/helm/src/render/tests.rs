@@ -140,8 +140,10 @@ impl Bench {
     async fn up(&mut self) -> Objects {
         let render = self.attempt().await.unwrap_or_else(|problem| panic!("{problem}"));
         let name = |it: &Json| it["metadata"]["name"].as_str().unwrap().to_owned();
+        let count = render.documents.len();
         let objects: Objects =
             render.documents.into_iter().map(|it| (name(&it.object), it.object)).collect();
+        assert_eq!(objects.len(), count);
         self.live.retain(|it| !objects.contains_key(&name(it)));
         self.live.extend(objects.values().cloned());
         objects
@@ -188,7 +190,7 @@ async fn every_function_keeps_its_result_and_its_type() {
     assert_eq!((bench.up().await, bench.ran_helm), (first.clone(), false));
     assert_eq!((bench.with(json!({"other": 1})).await, bench.ran_helm), (first.clone(), true));
     assert!(
-        bench.remarks.starts_with("kept 20 generated values, in ConfigMap `a`"),
+        bench.remarks.starts_with("kept 20 generated values\nin ConfigMap `a`"),
         "{}",
         bench.remarks
     );
@@ -248,7 +250,7 @@ async fn a_certificate_is_renewed_for_new_names_and_ahead_of_expiry() {
     let renewed = bench.up().await;
     assert_eq!(changed(&renamed, &renewed), ["tls"]);
     assert!(
-        bench.remarks.contains("ahead of expiry, 1 generated value, in Secret `tls`"),
+        bench.remarks.contains("ahead of expiry, 1 generated value\nin Secret `tls`"),
         "{}",
         bench.remarks
     );

@@ -104,7 +104,8 @@ impl<'a> Template<'a> {
         let mut command = program.command();
         loopback.receive(&mut command);
         command.env("HELM_DRIVER", "secret").env("HELM_PLUGINS", loopback.folder().join("none"));
-        command.args(["template", "--debug", "--dry-run=server", "--values=-"]);
+        // Hooks are among the files, and would be printed a second time.
+        command.args(["template", "--debug", "--dry-run=server", "--no-hooks", "--values=-"]);
         command.args((program.major == 3).then_some("--validate"));
         command.args((script.revision > 1).then_some("--is-upgrade"));
         command.arg(format!("--namespace={namespace}")).args(["--", release]).arg(archive);

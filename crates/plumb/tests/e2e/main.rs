@@ -5,6 +5,7 @@
 mod adoption;
 mod automation;
 mod cascade;
+mod charts;
 mod clusters;
 mod commands;
 mod configuration;

@@ -191,6 +191,12 @@ impl Project {
         self.plumb("stack output --sandbox --json --show-secrets").json()
     }
 
+    /// The text of all the files in its state.
+    pub(crate) fn stored(&self) -> String {
+        let state = files(&self.home.sandbox_file("data/state").join(&self.name));
+        state.iter().map(|file| fs_err::read_to_string(file).unwrap()).collect()
+    }
+
     /// What the API server was asked to write since the last call, in order.
     pub(crate) fn audit(&self) -> Vec<Write> {
         self.audit.borrow_mut().writes(&self.name)

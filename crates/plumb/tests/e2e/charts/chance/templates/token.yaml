@@ -1,0 +1,6 @@
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ include "name" . }}-token
+data:
+  token: {{ include "token" . }}
