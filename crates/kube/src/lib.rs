@@ -29,7 +29,7 @@ use crate::{
 };
 pub use crate::{
     site::Site,
-    source::{Renewal, chart::check_chart_urn},
+    source::{Renewal, chart::is_chart},
 };
 
 /// The package whose resources this crate serves.

@@ -36,7 +36,10 @@ impl Call {
     /// Whether both are the same call in a named definition, made by files of one chart.
     pub(crate) fn is_twin_of(&self, other: &Self) -> bool {
         let [ours, theirs] = [self, other].map(|it| it.file.rsplit_once("/templates/").unzip().0);
-        self.is_like(other) && self.place == other.place && !self.place.starts_with('#') && ours == theirs
+        self.is_like(other)
+            && self.place == other.place
+            && !self.place.starts_with('#')
+            && ours == theirs
     }
 
     /// Whether both are the same but for their turn.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use plumb_core::{Problem, provider::Failure};
+use plumb_core::provider::Failure;
 
 use super::{
     Pick,
@@ -14,7 +14,7 @@ use super::{
 use crate::{
     Document, ObjectId, Request,
     chance::Draw,
-    template::{Pass, Question, Script},
+    template::{Question, Script},
 };
 
 /// Whether a stored render has something to renew.
@@ -23,7 +23,7 @@ pub(super) fn is_called_for(memo: &Memo, request: &Request<'_>, now: Timestamp) 
         || memo.draws.iter().chain(&memo.spares).any(|it| is_due(it, now))
 }
 
-fn is_rotated(documents: &[Document], request: &Request<'_>) -> bool {
+pub(super) fn is_rotated(documents: &[Document], request: &Request<'_>) -> bool {
     documents.iter().any(|it| request.rotate.has(&ObjectId::of(&it.object, request.home)))
 }
 
@@ -60,17 +60,6 @@ impl Settler<'_> {
             self.redraw(&names, stored, settled).await?;
         }
         Ok(rotated)
-    }
-
-    pub(super) fn check_rotation(&self, pass: &Pass, has_rotated: bool) -> Result<(), Problem> {
-        if has_rotated || !is_rotated(&pass.documents, self.request) {
-            return Ok(());
-        }
-        Err(Problem::new(format!(
-            "`--rotate` finds nothing that `{}` has generated",
-            self.request.release
-        ))
-        .hint("name the chart itself, or one of its objects that holds a generated value"))
     }
 
     /// A chart that finds its old Secret would not draw at all.

@@ -11,6 +11,7 @@ use super::{
     memo::{Asked, Memo, Stored},
     own,
     remark::remark,
+    renewal,
 };
 use crate::{
     Document, ObjectId, Request, Secrets,
@@ -73,8 +74,9 @@ impl Settler<'_> {
         let mut remarks = Vec::new();
         let renewed = self.renew(prior, &mut stored, &mut settled, &mut remarks).await?;
         let rotated = self.hold_loose(prior, &mut settled, &mut remarks).await?;
-        if !prior.settled {
-            self.check_rotation(&settled.pass, renewed || rotated)?;
+        let is_named = !prior.settled && renewal::is_rotated(&settled.pass.documents, self.request);
+        if is_named && !renewed && !rotated {
+            remarks.push("what `--rotate` names holds no generated value".into());
         }
         let is_used = |old: &Draw| settled.pass.draws.iter().any(|draw| draw.value == old.value);
         let (kept, unused): (Vec<_>, Vec<_>) = stored.into_iter().partition(is_used);
@@ -214,4 +216,3 @@ impl Settler<'_> {
         documents.iter().map(|it| ObjectId::of(&it.object, self.request.home)).collect()
     }
 }
-

@@ -270,7 +270,8 @@ async fn rotating_an_object_takes_its_set_and_nothing_else() {
     assert_eq!(changed(&first, &bench.up().await), ["hook", "tls"]);
 
     bench.rotate = only("ConfigMap", "plain");
-    assert!(bench.attempt().await.err().unwrap().contains("`--rotate` finds nothing"));
+    bench.up().await;
+    assert!(bench.remarks.contains("holds no generated value"), "{}", bench.remarks);
 }
 
 /// A Secret that keeps itself by `lookup`, and a checksum of a second call to its definition.

@@ -1,6 +1,7 @@
 //! The flags that let go of what otherwise stays as it first was.
 
 use plumb_core::{Problem, Urn};
+use plumb_engine::UrnPattern;
 use plumb_state::Snapshot;
 
 #[derive(Debug, Default, clap::Args)]
@@ -10,36 +11,41 @@ pub(crate) struct Renewal {
     upgrade: bool,
     /// Draw anew what a chart has generated, for the whole chart or one object. Repeatable
     #[arg(long, value_name = "URN")]
-    rotate: Vec<Urn>,
+    rotate: Vec<UrnPattern>,
     /// Leave a chart's Secret as it is where chance can't be told from change. Repeatable
     #[arg(long, value_name = "URN")]
-    keep: Vec<Urn>,
+    keep: Vec<UrnPattern>,
 }
 
 impl Renewal {
-    /// Refuses a URN that could have no effect on a stack with these records.
-    pub(super) fn checked(&self, stack: &Snapshot) -> Result<plumb_kube::Renewal, Problem> {
-        let Self { upgrade, rotate, keep } = self;
-        let flags = rotate
-            .iter()
-            .map(|urn| ("--rotate", urn))
-            .chain(keep.iter().map(|urn| ("--keep", urn)));
-        for (flag, urn) in flags {
-            let record =
-                stack.records.values().find(|record| record.urn == *urn).ok_or_else(|| {
-                    Problem::new(format!("`{flag}` names `{urn}`, which is not in the stack")).hint(
-                        "`plumb stack --show-urns` lists URNs; quote them, as a shell expands `$`",
-                    )
-                })?;
-            let parent = record.parent.and_then(|id| stack.records.get(&id));
-            plumb_kube::check_chart_urn(flag, urn, parent.map(|it| &it.urn))?;
-        }
+    /// The flags, with their patterns matched against a stack's records.
+    pub(super) fn resolve(&self, stack: &Snapshot) -> Result<plumb_kube::Renewal, Problem> {
+        let (rotate, keep) =
+            (named("--rotate", &self.rotate, stack)?, named("--keep", &self.keep, stack)?);
         if let Some(both) = rotate.iter().find(|urn| keep.contains(urn)) {
             return Err(Problem::new(format!(
                 "`--rotate` and `--keep` both name `{}`",
                 both.name()
             )));
         }
-        Ok(plumb_kube::Renewal { upgrade: *upgrade, rotate: rotate.clone(), keep: keep.clone() })
+        Ok(plumb_kube::Renewal { upgrade: self.upgrade, rotate, keep })
+    }
+}
+
+/// The charts, releases and charts' objects that `patterns` match. Each must match one.
+fn named(flag: &str, patterns: &[UrnPattern], stack: &Snapshot) -> Result<Vec<Urn>, Problem> {
+    let of_charts = stack.records.values().filter(|record| {
+        let parent = record.parent.and_then(|id| stack.records.get(&id));
+        [Some(*record), parent].into_iter().flatten().any(|it| plumb_kube::is_chart(&it.urn))
+    });
+    let mut urns: Vec<_> = of_charts.map(|record| record.urn.clone()).collect();
+    urns.retain(|urn| patterns.iter().any(|pattern| pattern.matches(urn)));
+    match patterns.iter().find(|pattern| !urns.iter().any(|urn| pattern.matches(urn))) {
+        Some(idle) => Err(Problem::new(format!(
+            "`{flag}` names no Chart, Release or object of a Chart in the stack"
+        ))
+        .detail(idle.to_string())
+        .hint("`plumb stack --show-urns` lists URNs; quote them, as a shell expands `$`")),
+        None => Ok(urns),
     }
 }

@@ -116,7 +116,7 @@ impl Target {
 
         let kubeconfig = stacks.in_sandbox().then(|| stacks.home.sandbox().kubeconfig_path());
         let events = cx.ui.events();
-        let (cache, renewal) = (home::cache()?, request.renewal.checked(&prior)?);
+        let (cache, renewal) = (home::cache()?, request.renewal.resolve(&prior)?);
         let providers = Providers::new(stacks, &stack, |root| {
             let (cache, only_cluster) = (cache.clone(), kubeconfig.clone());
             let setup = Setup { owner, root, cache, only_cluster, policy, renewal };

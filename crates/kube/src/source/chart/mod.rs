@@ -7,7 +7,7 @@ pub(super) mod v4;
 mod values;
 
 use plumb_core::{
-    Problem, Secret, Urn,
+    Secret, Urn,
     event::Severity,
     provider::{Failure, Object},
 };
@@ -97,13 +97,13 @@ impl Venue<'_> {
 
     /// The objects that a flag's URNs stand for.
     fn pick(&self, urns: &[Urn], release: &str) -> Pick {
-        let is_chart = |urn: &Urn| {
+        let is_this = |urn: &Urn| {
             urn == self.cx.urn()
                 || (urn.type_token().as_str() == v3::TYPE
                     && urn.name() == release
                     && self.is_for_function())
         };
-        if urns.iter().any(is_chart) {
+        if urns.iter().any(is_this) {
             return Pick::All;
         }
         let recorded = self.cx.recorded(|object| !urns.is_empty() && self.holds(object));
@@ -133,12 +133,7 @@ fn id_of(object: &Object) -> Option<ObjectId> {
     Some(ObjectId { api_version: kind.api_version(), kind: kind.name, namespace, name })
 }
 
-/// Refuses a URN for `flag` unless it is that of a chart, a release, or an object of a chart.
-pub fn check_chart_urn(flag: &str, urn: &Urn, parent: Option<&Urn>) -> Result<(), Problem> {
-    let is_helm = |urn: &Urn| urn.type_token().as_str().starts_with("kubernetes:helm.sh/");
-    if is_helm(urn) || parent.is_some_and(is_helm) {
-        return Ok(());
-    }
-    Err(Problem::new(format!("`{flag}` names `{}`, which no chart has made", urn.name()))
-        .hint("name a Chart, a Release, or one of a Chart's objects"))
+/// Whether a resource is of one of the Helm types.
+pub fn is_chart(urn: &Urn) -> bool {
+    urn.type_token().as_str().starts_with("kubernetes:helm.sh/")
 }

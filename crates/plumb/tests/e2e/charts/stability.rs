@@ -166,8 +166,8 @@ fn values_outlast_a_move_to_the_newer_class_and_are_rotated_on_request() {
     };
     project
         .plumb(&format!("up --sandbox -y --rotate {}", secret("none")))
-        .fails(&["not in the stack"]);
-    let flags = format!("--rotate {} --rotate {}", secret("inner-tls"), secret("chance-token"));
+        .fails(&["names no Chart"]);
+    let flags = format!("--rotate {} --rotate {}", secret("inner-tls"), "**/*-chance-token");
     project.plumb(&format!("up --sandbox -y {flags}")).says(&["rotated 4 generated values"]);
     let tls = ["inner-hook bundle", "inner-tls ca.crt", "inner-tls tls.crt", "inner-tls tls.key"];
     assert_eq!(
