@@ -4,10 +4,12 @@
 //! `readiness` those about when one is ready. `diagnosis` words why it is not.
 //! `cluster` is all that talks to an API server.
 //! `provider` joins them, with one file per verb. `render` is the other provider, which writes files.
+//! `families` sends the types that are no objects to providers of their own.
 //! `source` gets objects from YAML, Kustomize and Helm, for both.
 
 mod cluster;
 mod diagnosis;
+mod families;
 mod object;
 mod ownership;
 mod provider;
@@ -23,6 +25,7 @@ use plumb_core::{Events, Map, Problem, Provider, Urn, provider::ProviderRef};
 
 use crate::{
     cluster::{Access, Cause, Clusters},
+    families::Families,
     provider::KubeProvider,
     render::Renderer,
     source::Sources,
@@ -104,7 +107,11 @@ impl Kubernetes {
         let (resource, sources) = (resource.clone(), self.sources.clone());
         Ok(match files.filter(|_| clusters.only.is_none()) {
             Some(files) => Arc::new(Renderer::new(files, settings, sources)),
-            None => Arc::new(KubeProvider::new(resource, settings, self.policy, clusters, sources)),
+            None => {
+                let objects =
+                    Arc::new(KubeProvider::new(resource, settings, self.policy, clusters, sources));
+                Arc::new(Families { others: Vec::new(), objects })
+            }
         })
     }
 

@@ -102,6 +102,9 @@ pub trait Provider: Send + Sync {
     /// Waits until the object is ready, however long that takes, and returns it as it then is.
     async fn wait(&self, cx: &Context, object: &Object) -> Result<Object, Problem>;
 
+    /// Tidies up, briefly, after a [`Self::wait`] that has failed or was cut short.
+    async fn give_up(&self, _cx: &Context, _object: &Object) {}
+
     /// Finds the object that an interrupted creation made, if it made one.
     async fn recover(&self, cx: &Context, desired: &Desired) -> Result<Option<Object>, Failure>;
 
@@ -179,8 +182,9 @@ pub trait Provider: Send + Sync {
         Vec::new()
     }
 
-    /// When an object with these inputs is deleted, among those in the same place.
-    fn phase(&self, _inputs: &Map) -> Option<Phase> {
+    /// When an object with these inputs is deleted, among those in the same place. There is no
+    /// `object` while its creation is an open intent.
+    fn phase(&self, _inputs: &Map, _object: Option<&Object>) -> Option<Phase> {
         None
     }
 

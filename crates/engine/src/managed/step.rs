@@ -146,7 +146,11 @@ impl Resource<'_> {
                     .detail("It exists and is recorded. The next `up` waits for it again.")
             };
             let ready = self.provider.wait(&self.task.cx, &object);
-            object = self.task.wait(self.limit(update), ready, expired).await?;
+            let waited = self.task.wait(self.limit(update), ready, expired).await;
+            if waited.is_err() {
+                self.provider.give_up(&self.task.cx, &object).await;
+            }
+            object = waited?;
         }
         self.commit(id, &mut object, Condition::Ready);
         if self.provider.is_provisional(&object) && !self.task.run.is_preview() {

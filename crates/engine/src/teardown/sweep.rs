@@ -65,7 +65,7 @@ impl Teardown<'_> {
             };
             let place = life.identity().map(|identity| identity.place.as_str());
             let provider = self.run.providers.get(self.run, provider).ok();
-            let phase = provider.and_then(|it| it.phase(inputs));
+            let phase = provider.and_then(|it| it.phase(inputs, super::named_object(record)));
             turns.insert(*id, Turn::new(place.zip(phase)));
         }
         turns

@@ -277,7 +277,7 @@ impl Provider for KubeProvider {
         contents
     }
 
-    fn phase(&self, inputs: &Map) -> Option<Phase> {
+    fn phase(&self, inputs: &Map, _: Option<&Object>) -> Option<Phase> {
         phase::of(inputs)
     }
 
