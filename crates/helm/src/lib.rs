@@ -15,15 +15,16 @@ mod render;
 mod secrecy;
 mod source;
 mod template;
+#[cfg(test)]
+mod testing;
 
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use plumb_core::Events;
-use plumb_tools::Toolbox;
+use plumb_tools::{Tool, Toolbox};
 use tokio::sync::OnceCell;
 
-use crate::program::Program;
 pub use crate::{
     chart::Chart,
     document::{Document, ObjectId},
@@ -31,12 +32,16 @@ pub use crate::{
     secrecy::Secrets,
     source::{Folders, Pin, Repository, Source},
 };
+use crate::{fetch::Fetcher, program::Program};
 
 /// The charts of one command.
 pub struct Helm {
     /// Where relative paths start.
     root: PathBuf,
     toolbox: Toolbox,
+    /// Which helm it asks the toolbox for.
+    tool: Tool,
+    fetcher: Fetcher,
     events: Events,
     /// The moment at which certificates are judged.
     now: Timestamp,
@@ -46,9 +51,18 @@ pub struct Helm {
 impl Helm {
     /// Relative paths start at `root`, and downloads are kept under `cache`. With `upgrade`,
     /// floating versions are resolved anew.
-    pub fn new(root: PathBuf, cache: PathBuf, _upgrade: bool, events: Events) -> Self {
-        let toolbox = Toolbox::new(cache, events.clone());
-        Self { root, toolbox, events, now: Timestamp::now(), program: OnceCell::new() }
+    pub fn new(root: PathBuf, cache: PathBuf, upgrade: bool, events: Events) -> Self {
+        let fetcher = Fetcher::new(&cache, upgrade);
+        let (toolbox, tool) = (Toolbox::new(cache, events.clone()), Tool::Helm);
+        Self {
+            root,
+            toolbox,
+            tool,
+            fetcher,
+            events,
+            now: Timestamp::now(),
+            program: OnceCell::new(),
+        }
     }
 }
 

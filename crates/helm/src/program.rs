@@ -3,7 +3,7 @@
 use std::{path::PathBuf, process::Output};
 
 use plumb_core::Problem;
-use plumb_tools::{Tool, process};
+use plumb_tools::process;
 use tokio::process::Command;
 
 use crate::Helm;
@@ -18,7 +18,7 @@ impl Helm {
     /// It is found, and asked for its version, on first use.
     pub(crate) async fn program(&self) -> Result<&Program, Problem> {
         let find = || async {
-            let mut program = Program { path: self.toolbox.path(Tool::Helm).await?, major: 0 };
+            let mut program = Program { path: self.toolbox.path(self.tool).await?, major: 0 };
             let mut command = program.command();
             command.args(["version", "--short"]);
             let version = run(command, &[]).await?.stdout;

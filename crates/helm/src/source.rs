@@ -23,7 +23,7 @@ pub struct Source {
     pub verify: bool,
     /// The public keys for that, if not the user's own.
     pub keyring: Option<Vec<u8>>,
-    /// Whether dependencies that a folder lacks are fetched although it has no `Chart.lock`.
+    /// Whether the dependencies that it lacks are fetched by `Chart.yaml`, and not `Chart.lock`.
     pub dependency_update: bool,
     /// Where helm's own settings are.
     pub folders: Folders,

@@ -13,6 +13,8 @@ pub enum Tool {
     KubeControllerManager,
     /// Renders charts and manages releases.
     Helm,
+    /// The major version before. Only tests ask for it, to show that plumb works with both.
+    Helm3,
     /// Builds Kustomize folders.
     Kustomize,
 }
@@ -88,6 +90,17 @@ const HELM: Package = Package {
     }],
 };
 
+const HELM_3: Package = Package {
+    version: "3.19.0",
+    builds: &[Build {
+        platform: "linux-64",
+        file: "kubernetes-helm-3.19.0-h519d9b9_0.conda",
+        bytes: 13_138_650,
+        sha256: "fe3c66055645592d83f85603ad03392cb1df5fa205786f6b3dd5e8548009a899",
+    }],
+    ..HELM
+};
+
 const KUSTOMIZE: Package = Package {
     name: "kustomize",
     version: "5.8.1",
@@ -151,6 +164,12 @@ impl Tool {
                 suitable: (3, 14)..=(4, ANY),
                 package: HELM,
                 elsewhere: None,
+            },
+            Self::Helm3 => Spec {
+                setting: "PLUMB_TEST_HELM3",
+                suitable: (3, 19)..=(3, ANY),
+                package: HELM_3,
+                ..Self::Helm.spec()
             },
             Self::Kustomize => Spec {
                 program: "kustomize",
@@ -216,7 +235,7 @@ mod tests {
     #[test]
     fn every_pin_holds_its_program_in_a_suitable_version() {
         use Tool::*;
-        for tool in [Etcd, KubeApiserver, KubeControllerManager, Helm, Kustomize] {
+        for tool in [Etcd, KubeApiserver, KubeControllerManager, Helm, Helm3, Kustomize] {
             let spec = tool.spec();
             assert!(spec.package.programs.contains(&spec.program), "{tool:?}");
             assert!(spec.accepts(spec.package.version), "{tool:?}");

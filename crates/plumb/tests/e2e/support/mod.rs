@@ -1,5 +1,7 @@
 //! What the tests are written with.
 
+#[path = "../../../../helm/src/testing/server.rs"]
+pub(crate) mod chart_server;
 pub(crate) mod cluster;
 mod gate;
 mod kubeconfig;
@@ -54,6 +56,12 @@ fn cache(name: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     fs_err::create_dir_all(&folder).unwrap();
     folder
+}
+
+/// The path of an outside program, as plumb finds or fetches it.
+pub(crate) fn tool(tool: plumb_tools::Tool) -> PathBuf {
+    let toolbox = plumb_tools::Toolbox::new(cache("plumb"), plumb_core::Events::discard());
+    tokio::runtime::Runtime::new().unwrap().block_on(toolbox.path(tool)).unwrap()
 }
 
 /// Every file under `folder`, except installed packages.

@@ -1,12 +1,32 @@
 //! A chart, as files in memory.
 
+mod archive;
+mod folder;
+mod ignore;
+mod metadata;
+mod package;
+
 use std::{collections::BTreeMap, io, path::Path};
 
 use flate2::{Compression, write::GzEncoder};
-use plumb_core::{Problem, yaml};
-use serde_json::Value as Json;
 
-use crate::{Pin, digest};
+pub(crate) use self::{metadata::Requirement, package::Package};
+
+/// Helm's own limit.
+const MOST_BYTES: u64 = 100 << 20;
+
+type Files = BTreeMap<String, Vec<u8>>;
+
+/// What a chart may still take, of one limit for all the archives and folders in it.
+struct Room(u64);
+
+impl Room {
+    fn take(&mut self, bytes: u64) -> io::Result<()> {
+        let exceeded = || io::Error::other(format!("it holds over {} MiB", MOST_BYTES >> 20));
+        self.0 = self.0.checked_sub(bytes).ok_or_else(exceeded)?;
+        Ok(())
+    }
+}
 
 /// A chart with all its dependencies, each unpacked in a folder under `charts/`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -16,36 +36,6 @@ pub struct Chart {
 }
 
 impl Chart {
-    pub(crate) fn from_folder(folder: &Path) -> io::Result<Self> {
-        let (mut chart, mut left) = (Self::default(), vec![String::new()]);
-        while let Some(prefix) = left.pop() {
-            for entry in fs_err::read_dir(folder.join(&prefix))? {
-                let entry = entry?;
-                let path = format!("{prefix}{}", entry.file_name().display());
-                if entry.path().is_dir() {
-                    left.push(path + "/");
-                } else {
-                    chart.files.insert(path, fs_err::read(entry.path())?);
-                }
-            }
-        }
-        Ok(chart)
-    }
-
-    pub(crate) fn pin(&self) -> Result<Pin, Problem> {
-        let text = self.files.get("Chart.yaml").ok_or(Problem::new("it has no `Chart.yaml`"))?;
-        let metadata: Json = yaml::document(&String::from_utf8_lossy(text))
-            .map_err(|error| Problem::caused("cannot read its `Chart.yaml`", &error))?;
-        let field = |key: &str| metadata[key].as_str().map(str::to_owned);
-        let files = self.files.iter().map(|(path, bytes)| format!("{} {path}\n", digest(bytes)));
-        Ok(Pin {
-            name: field("name").unwrap_or_default(),
-            version: field("version").unwrap_or_default(),
-            app_version: field("appVersion"),
-            digest: digest(files.collect::<String>()),
-        })
-    }
-
     /// The folders of the chart itself, which is `""`, and of its dependencies: `charts/redis/`.
     pub(crate) fn roots(&self) -> Vec<String> {
         let is_root = |folder: &&str| {
