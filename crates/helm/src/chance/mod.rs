@@ -1,12 +1,13 @@
 //! The values that a chart has drawn: by which call, and where they have landed.
 
 mod matching;
+mod recovery;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-pub(crate) use self::matching::rematch;
+pub(crate) use self::{matching::rematch, recovery::recover};
 use crate::{
     Document,
     document::{self, Field},
@@ -31,6 +32,12 @@ impl Call {
     /// Whether a value of the one would do for the other.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         (&self.function, &self.arguments) == (&other.function, &other.arguments)
+    }
+
+    /// Whether its value stands for something, such as names or a password, and is not mere chance.
+    pub(crate) fn has_inputs(&self) -> bool {
+        let name = self.function.as_str();
+        name.starts_with("gen") || matches!(name, "bcrypt" | "encryptAES" | "htpasswd")
     }
 
     /// Whether both are the same call in a named definition, made by files of one chart.
@@ -91,6 +98,11 @@ impl Draw {
         let fields = || self.landings.iter().map(|landing| &landing.field);
         self.value.contains("PRIVATE KEY") || (fields().any(is_data) && !fields().any(is_name))
     }
+}
+
+/// When a certificate is to be renewed: after two thirds of its life, as cert-manager has it.
+pub(crate) fn due(from: Timestamp, days: i64) -> Option<Timestamp> {
+    from.saturating_add(SignedDuration::from_hours(days.clamp(0, 1 << 24) * 16)).ok()
 }
 
 /// Notes where each draw has landed: as it is, in another case, or in base64.

@@ -43,12 +43,7 @@ impl Settler<'_> {
                 ));
             }
         }
-        for (field, value) in kept {
-            let documents = settled.pass.documents.iter_mut().map(|it| &mut it.object);
-            for object in documents.filter(|it| ObjectId::of(it, request.home) == field.object) {
-                document::overwrite(object, "", &field.path, &value);
-            }
-        }
+        kept.iter().for_each(|(field, value)| settled.pass.overwrite(field, value, request.home));
         Ok(rotated)
     }
 

@@ -11,7 +11,12 @@ use plumb_core::{Problem, Secret, provider::Memos};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{Document, Pin, Request, chance::Draw, digest, template::Question};
+use crate::{
+    Document, Pin, Request,
+    chance::Draw,
+    digest,
+    template::{Carried, Question},
+};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,6 +29,7 @@ pub(super) struct Memo {
     /// Earlier draws that no call has now, and that were still in the cluster. A run may fail
     /// before it has replaced them, and the edit be taken back.
     pub(super) spares: Vec<Draw>,
+    pub(super) carried: Vec<Carried>,
     pub(super) documents: Vec<Document>,
     pub(super) secrets: Vec<String>,
 }

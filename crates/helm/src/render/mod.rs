@@ -1,5 +1,6 @@
 //! A chart's objects, the same as last time but for what has really changed.
 
+mod inheritance;
 mod loose;
 mod memo;
 mod own;

@@ -163,6 +163,10 @@ impl Settler<'_> {
     async fn without(&self, draw: &Draw, settled: &Settled) -> Result<Vec<Document>, Failure> {
         let mut script = settled.script.clone();
         script.draws.retain(|other| other.call != draw.call);
-        Ok(self.template.run(&script).await?.documents)
+        let pass = self.template.run(&script).await?;
+        match pass.lacks_key {
+            true => Ok(self.settle(&script.draws, script.clone()).await?.pass.documents),
+            false => Ok(pass.documents),
+        }
     }
 }

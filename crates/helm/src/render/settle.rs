@@ -61,8 +61,9 @@ impl Settler<'_> {
             }
         }
         let settled = self.settle(&[], Script { revision, ..Script::default() }).await?;
+        let (settled, remark) = self.inherit(settled).await?;
         let key = Stored::new_key(self.request, &self.inputs, priors);
-        Ok((Stored::new(key, self.memo(settled, Vec::new()).await?)?, Vec::new()))
+        Ok((Stored::new(key, self.memo(settled, Vec::new()).await?)?, remark.into_iter().collect()))
     }
 
     async fn conclude(
@@ -103,7 +104,8 @@ impl Settler<'_> {
                 hidden.insert(question.clone());
             }
         }
-        let script = Script { draws: stored.to_vec(), hidden: BTreeSet::new(), promised, revision };
+        let (draws, carried) = (stored.to_vec(), prior.carried.clone());
+        let script = Script { draws, promised, revision, carried, ..Script::default() };
         if hidden.is_empty() {
             return self.settle(stored, script).await;
         }
@@ -130,10 +132,16 @@ impl Settler<'_> {
         stored: &[Draw],
         mut script: Script,
     ) -> Result<Settled, Failure> {
+        let mut stored = stored.to_vec();
         for _ in 0..MOST_RUNS {
             let pass = self.template.run(&script).await?;
+            if pass.lacks_key {
+                stored.retain(|draw| !draw.is_keyless());
+                script.draws.retain(|draw| !draw.is_keyless());
+                continue;
+            }
             let (draws, promised) =
-                (chance::rematch(stored, &pass.draws), own::promised(&pass.documents));
+                (chance::rematch(&stored, &pass.draws), own::promised(&pass.documents));
             let is_news = |api: &String| promised.contains(api) != script.promised.contains(api);
             let was_misled = pass.asked.keys().any(|question| match question {
                 Question::Has(api) => is_news(api),
@@ -181,7 +189,7 @@ impl Settler<'_> {
         Settled { script, pass }: Settled,
         spares: Vec<Draw>,
     ) -> Result<Memo, Failure> {
-        let Pass { documents, draws, .. } = pass;
+        let Pass { documents, draws, carried, .. } = pass;
         let generated = draws.iter().chain(&spares).filter(|draw| draw.is_secret());
         let (mut asked, mut secrets) =
             (Vec::new(), Vec::from_iter(generated.flat_map(Draw::marks)));
@@ -193,7 +201,7 @@ impl Settler<'_> {
             asked.push(Asked { question, answer: own::essence(answer), seen });
         }
         let (inputs, revision) = (self.inputs.clone(), script.revision);
-        Ok(Memo { inputs, revision, asked, draws, spares, documents, secrets })
+        Ok(Memo { inputs, revision, asked, draws, spares, carried, documents, secrets })
     }
 
     /// The values of looked-up Secrets that have gone into the render.

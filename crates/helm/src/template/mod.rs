@@ -10,6 +10,7 @@ mod functions;
 mod oracle;
 mod prelude;
 mod rewrite;
+mod script;
 mod stand_in;
 
 use std::{collections::BTreeMap, io};
@@ -18,16 +19,10 @@ use plumb_core::{Problem, provider::Failure, yaml};
 
 pub(crate) use self::{
     facts::{Facts, Question, is_present},
-    oracle::Script,
+    script::{Carried, Pass, Script},
 };
 use self::{oracle::Oracle, stand_in::StandIn};
-use crate::{
-    Chart, Document, Helm, Request,
-    chance::{self, Draw},
-    document,
-    loopback::Loopback,
-    program,
-};
+use crate::{Chart, Document, Helm, Request, chance, document, loopback::Loopback, program};
 
 /// What helm prints before each file.
 const HEADING: &str = "---\n# Source: ";
@@ -36,15 +31,6 @@ const HEADING: &str = "---\n# Source: ";
 const STOP: &str = "templates/plumb-stop";
 /// A template in each chart that prints that chart's folder, and so shows it to be enabled.
 const ROLL_CALL: &str = "templates/plumb-roll-call";
-
-/// What one run has given.
-#[derive(Clone, Debug)]
-pub(crate) struct Pass {
-    pub(crate) documents: Vec<Document>,
-    pub(crate) draws: Vec<Draw>,
-    /// Each with whether the chart was told of something.
-    pub(crate) asked: BTreeMap<Question, bool>,
-}
 
 /// A chart that is ready to be run any number of times.
 pub(crate) struct Template<'a> {
@@ -115,17 +101,21 @@ impl<'a> Template<'a> {
         let values = yaml::from_json(values.expose());
         let output = program::run(command, values.as_bytes());
         let output = loopback.serve(output, |request| stand_in.answer(request)).await?;
-        let (mut draws, asked) = oracle.finish()?;
+        let mut pass = oracle.finish()?;
 
         let stdout = String::from_utf8_lossy(&output.stdout);
         let files: BTreeMap<_, _> = files(&stdout).collect();
+        if pass.lacks_key {
+            return Ok(pass);
+        }
         if !files.keys().any(|source| source.ends_with(STOP)) {
             let problem = Problem::new(format!("cannot render the chart `{}`", self.name));
             return Err(problem.detail(prelude::unwrapped(&program::complaint(&output))).into());
         }
-        let documents = self.documents(&files)?;
-        chance::trace(&mut draws, &documents, self.request.home);
-        Ok(Pass { documents, draws, asked })
+        pass.documents = self.documents(&files)?;
+        chance::trace(&mut pass.draws, &pass.documents, self.request.home);
+        pass.carry(&script.carried, self.request.home);
+        Ok(pass)
     }
 
     /// Those of `crds/` folders come first, as helm installs them first.

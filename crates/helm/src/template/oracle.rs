@@ -1,36 +1,21 @@
 //! Answers the messages of one run's templates, and takes notes.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Mutex,
-};
+use std::{collections::BTreeMap, sync::Mutex};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use plumb_core::{lock, provider::Failure};
 use serde_json::{Value as Json, json};
 
 use super::{
-    Facts, Question,
+    Facts, Pass, Question, Script,
     functions::{self, Function, Parameter},
     is_present, rewrite,
 };
 use crate::{
     ObjectId,
-    chance::{Call, Draw},
+    chance::{self, Call, Draw},
     digest,
 };
-
-/// What a run is told.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Script {
-    /// Any other call draws afresh.
-    pub(crate) draws: Vec<Draw>,
-    /// What is said not to exist.
-    pub(crate) hidden: BTreeSet<Question>,
-    /// The APIs that are said to exist.
-    pub(crate) promised: Vec<String>,
-    pub(crate) revision: u32,
-}
 
 pub(super) struct Oracle<'a> {
     facts: &'a Facts<'a>,
@@ -49,6 +34,7 @@ struct Notes {
     /// The one whose value helm is drawing.
     open: Option<Draw>,
     asked: BTreeMap<Question, bool>,
+    lacks_key: bool,
     failure: Option<Failure>,
 }
 
@@ -63,9 +49,11 @@ impl<'a> Oracle<'a> {
         Self { facts, script, now, notes: Mutex::default() }
     }
 
-    pub(super) fn finish(&self) -> Result<(Vec<Draw>, BTreeMap<Question, bool>), Failure> {
-        let Notes { draws, asked, failure, .. } = std::mem::take(&mut *lock(&self.notes));
-        failure.map_or(Ok((draws, asked)), Err)
+    /// The run's result, but for its documents.
+    pub(super) fn finish(&self) -> Result<Pass, Failure> {
+        let Notes { draws, asked, lacks_key, failure, .. } =
+            std::mem::take(&mut *lock(&self.notes));
+        failure.map_or(Ok(Pass { draws, asked, lacks_key, ..Pass::default() }), Err)
     }
 
     pub(super) async fn ask(&self, question: Question) -> Result<Json, Failure> {
@@ -140,15 +128,19 @@ impl<'a> Oracle<'a> {
         if let Some(drawn) = notes.draws.iter().find(|draw| draw.call == call) {
             return Some(drawn.value.clone());
         }
-        if let Some(kept) = self.script.draws.iter().find(|draw| draw.call == call) {
-            notes.draws.push(kept.clone());
+        let inherited = self.script.inherited.get(&notes.draws.len());
+        let inherited = inherited.filter(|draw| draw.call.function == call.function);
+        if let Some(kept) = inherited.or(self.script.draws.iter().find(|draw| draw.call == call)) {
+            notes.draws.push(Draw { call, ..kept.clone() });
             return Some(kept.value.clone());
         }
-        let days = function.parameters.iter().position(|it| *it == Parameter::Days);
-        let days = days.and_then(|at| arguments.get(at)?.as_i64());
-        // Two thirds of its life, as cert-manager has it.
-        let hours = days.map(|days| SignedDuration::from_hours(days.clamp(0, 1 << 24) * 16));
-        let due = hours.and_then(|hours| self.now.checked_add(hours).ok());
+        let argument =
+            |wanted| arguments.get(function.parameters.iter().position(|it| *it == wanted)?);
+        if argument(Parameter::Authority).is_some_and(|authority| authority["Key"] == "") {
+            notes.lacks_key = true;
+            return Some(json!({"Cert": "", "Key": ""}).to_string());
+        }
+        let due = argument(Parameter::Days).and_then(|days| chance::due(self.now, days.as_i64()?));
         notes.open = Some(Draw { call, value: String::new(), due, landings: Vec::new() });
         None
     }
