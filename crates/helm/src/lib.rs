@@ -3,7 +3,7 @@
 //! A [`Source`] is resolved to a [`Pin`], which stands for one [`Chart`]. [`Helm::render`] makes
 //! objects of it, and gives the same ones again whatever the chart draws from chance: `template`
 //! has helm ask plumb for each such value, `chance` knows which value belongs to which call, and
-//! `render` decides what is kept.
+//! `render` decides what is kept. `release` has helm install such a render.
 
 mod chance;
 mod chart;
@@ -11,6 +11,7 @@ mod document;
 mod fetch;
 mod loopback;
 mod program;
+mod release;
 mod render;
 mod secrecy;
 mod source;
@@ -20,6 +21,7 @@ mod testing;
 
 use std::path::PathBuf;
 
+pub use hyper::body::Bytes;
 use jiff::Timestamp;
 use plumb_core::Events;
 use plumb_tools::{Tool, Toolbox};
@@ -28,6 +30,7 @@ use tokio::sync::OnceCell;
 pub use crate::{
     chart::Chart,
     document::{Document, ObjectId},
+    release::{Body, Conduct, Payload, Relay, Release, Revision, Step, whole},
     render::{Cluster, Pick, PostRenderer, Render, Request},
     secrecy::Secrets,
     source::{Folders, Pin, Repository, Source},

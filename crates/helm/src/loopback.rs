@@ -63,6 +63,12 @@ impl Loopback {
             .env("HELM_QPS", "1000");
     }
 
+    /// `text` with the `server` that this stands for, wherever it names this.
+    pub(crate) fn disguise(&self, text: &str, server: &str) -> String {
+        let address = self.listener.local_addr().map(|it| it.to_string()).unwrap_or_default();
+        text.replace(&self.prefix, "").replace(&format!("http://{address}"), server)
+    }
+
     /// Has `answer` serve each request until `work` is done. It sees paths without the secret.
     pub(crate) async fn serve<T, B, F>(
         &self,

@@ -2,6 +2,7 @@
 //!
 //! `object` holds the pure rules about objects, `ownership` those about whose they are, and
 //! `readiness` those about when one is ready. `diagnosis` words why it is not.
+//! `release` holds the rules about Helm releases.
 //! `cluster` is all that talks to an API server.
 //! `provider` joins them, with one file per verb. `render` is the other provider, which writes files.
 //! `families` sends the types that are no objects to providers of their own.
@@ -14,6 +15,7 @@ mod object;
 mod ownership;
 mod provider;
 mod readiness;
+mod release;
 mod render;
 mod settings;
 mod site;
@@ -110,7 +112,10 @@ impl Kubernetes {
             None => {
                 let objects =
                     Arc::new(KubeProvider::new(resource, settings, self.policy, clusters, sources));
-                Arc::new(Families { others: Vec::new(), objects })
+                Arc::new(Families {
+                    others: vec![provider::release::family(objects.clone())],
+                    objects,
+                })
             }
         })
     }

@@ -24,6 +24,7 @@ use crate::{
         annotations, inputs, naming, replacement,
     },
     provider::check,
+    release,
     settings::Settings,
     source::{self, Destination, Sources, Venue},
 };
@@ -76,6 +77,14 @@ impl Provider for Renderer {
         given: &Map,
         prior: Option<&Object>,
     ) -> Result<Desired, Failure> {
+        if cx.urn().type_token().as_str() == release::TYPE {
+            return Err(Problem::new(
+                "a `helm.v3.Release` is not supported under `renderYamlToDirectory`",
+            )
+            .detail("A release exists only in a cluster.")
+            .hint("use `helm.v4.Chart`, or give the Release another provider")
+            .into());
+        }
         self.request.check_kubeconfig(std::env::var("KUBECONFIG").ok().as_deref())?;
         let (kind, mut object) = check::named(cx, given, prior)?;
         self.sources.mark_secrets(cx, &mut object);

@@ -64,8 +64,12 @@ pub(super) struct Stored {
 }
 
 /// No URN is in a key, so that values outlast a rename and a move to another of the Helm types.
-fn prefix(Request { place, home, release, .. }: &Request<'_>) -> String {
+pub(super) fn prefix_of(place: &str, home: &str, release: &str) -> String {
     format!("chart {place} {home}/{release} ")
+}
+
+fn prefix(request: &Request<'_>) -> String {
+    prefix_of(request.place, request.home, request.release)
 }
 
 impl Stored {

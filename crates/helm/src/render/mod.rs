@@ -13,7 +13,7 @@ mod tests;
 
 use async_trait::async_trait;
 use plumb_core::{
-    Secret,
+    Problem, Secret,
     provider::{Failure, Memos},
 };
 use serde_json::Value as Json;
@@ -141,6 +141,21 @@ impl Helm {
             documents = renderer.run(&self.root, documents).await?;
         }
         Ok(Render { pin, documents, secrets, remarks })
+    }
+
+    /// Keeps what [`Self::render`] has stored, for a chart that this update leaves as it is.
+    pub async fn keep_render(
+        &self,
+        source: &Source,
+        place: &str,
+        home: &str,
+        release: &str,
+        memos: &dyn Memos,
+    ) -> Result<(), Problem> {
+        for memo in memos.starting_with(&memo::prefix_of(place, home, release)) {
+            memos.keep(&memo.key, memo.text);
+        }
+        self.pin(source, memos).await.map(drop)
     }
 
     /// Whether a render of the same inputs still holds.

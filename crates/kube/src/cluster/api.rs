@@ -68,8 +68,8 @@ pub(crate) struct Answer {
 
 #[derive(Clone)]
 pub(crate) struct Api {
-    client: kube::Client,
-    pace: Arc<Pace>,
+    pub(super) client: kube::Client,
+    pub(super) pace: Arc<Pace>,
 }
 
 impl Api {

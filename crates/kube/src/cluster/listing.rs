@@ -19,6 +19,21 @@ pub(crate) enum Depth {
 }
 
 impl Api {
+    /// The metadata of the objects that have these labels.
+    pub(crate) async fn list_metadata(
+        &self,
+        from: &Collection,
+        selector: &str,
+    ) -> Result<Vec<Json>, ApiError> {
+        let uri = format!("{}?labelSelector={}", from.path(), escape(selector));
+        let mut list = self.send_for(METADATA, Method::GET, uri, JSON, Vec::new()).await?.body;
+        Ok(list
+            .get_mut("items")
+            .and_then(Json::as_array_mut)
+            .map(std::mem::take)
+            .unwrap_or_default())
+    }
+
     /// Every object of `from`. With no namespace, a namespaced kind is listed in all of them.
     pub(crate) async fn list_all(
         &self,

@@ -6,6 +6,7 @@ mod discovery;
 mod error;
 mod evidence;
 mod exec;
+mod forward;
 mod limits;
 mod listing;
 mod ration;

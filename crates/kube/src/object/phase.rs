@@ -35,7 +35,7 @@ const DRIVER_SIDECARS: &[&str] = &[
 
 /// In the order of going.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Stage {
+pub(crate) enum Stage {
     /// A controller may have to clean up after it.
     Controlled,
     /// It sends the API server's requests to a workload.

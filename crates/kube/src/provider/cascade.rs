@@ -16,6 +16,7 @@ use crate::{
         containment::{Account, Member, Stack, Workload, origins},
     },
     ownership::tenure::{Origin, Tenure},
+    release::is_release,
 };
 
 /// How long a busy server is given to list a kind.
@@ -56,8 +57,11 @@ impl Session<'_> {
         unlisted.sort_by_cached_key(|(what, _)| (what.contains('.'), what.clone()));
 
         let contents = members.len();
-        let stack = if contents > 0 { self.stack() } else { Stack::default() };
+        let (mut stack, releases) = if contents > 0 { self.stack() } else { Default::default() };
         let gone = self.add_owners(&mut members, &stack.own).await;
+        for release in &releases {
+            self.add_release(release, &members, &mut stack).await?;
+        }
         let origins = origins(&members, &gone, &stack);
         let account = Account::new(address, members.iter().zip(origins).take(contents));
         if !self.policy.allow_cascade {
@@ -69,16 +73,18 @@ impl Session<'_> {
         Ok(unknown.into_iter().chain(account.reasons()).chain(notes).collect())
     }
 
-    fn stack(&self) -> Stack {
+    /// With it come its Helm releases, whose objects it does not record.
+    fn stack(&self) -> (Stack, Vec<Object>) {
         let is_here = |object: &Object| {
             object.identity.as_ref().is_some_and(|it| it.place == self.seat.place)
         };
         let recorded = self.cx.recorded(|object| is_here(object) && is_ours_to_delete(object));
         let objects = || recorded.iter().map(|recorded| &recorded.object);
-        Stack {
+        let stack = Stack {
             own: objects().filter_map(|object| uid(object).ok()).map(str::to_owned).collect(),
             workloads: objects().filter_map(|object| Workload::of(&object.inputs)).collect(),
-        }
+        };
+        (stack, objects().filter(|object| is_release(&object.inputs)).cloned().collect())
     }
 }
 

@@ -92,7 +92,7 @@ impl Session<'_> {
     }
 
     /// Remembers what this object will supply to others.
-    fn note_promise(&self, kind: &Kind, object: &Map) {
+    pub(super) fn note_promise(&self, kind: &Kind, object: &Map) {
         if kind.is("", "Namespace") {
             let name = text_at(object, &["metadata", "name"]).unwrap_or_default();
             self.cluster.remember(Fact::DeclaresNamespace(name.into()));

@@ -12,8 +12,8 @@ use crate::{
 };
 
 /// Most waits end sooner, and cost no diagnosis.
-const FIRST_PAUSE: Duration = Duration::from_millis(500);
-const LONGEST_PAUSE: Duration = Duration::from_secs(4);
+pub(super) const FIRST_PAUSE: Duration = Duration::from_millis(500);
+pub(super) const LONGEST_PAUSE: Duration = Duration::from_secs(4);
 
 /// What is known of one wait.
 #[derive(Default)]

@@ -157,7 +157,7 @@ impl Session<'_> {
         self.cluster.knows(&Fact::ChangesKind(kind.to_string()))
     }
 
-    fn patience(&self, promise: &Fact) -> Option<Duration> {
+    pub(super) fn patience(&self, promise: &Fact) -> Option<Duration> {
         (!self.cluster.knows(promise)).then_some(UNPROMISED)
     }
 }

@@ -239,13 +239,14 @@ impl Destination for KubeProvider {
 
     async fn venue<'a>(&'a self, cx: &'a Context) -> Result<Option<Venue<'a>>, Failure> {
         self.expect_cluster(cx).await?;
-        Ok(self.session_if_known(cx).await?.map(|Session { cluster, seat, settings, .. }| Venue {
-            cx,
-            sources: &self.sources,
-            settings,
-            cluster: Some(cluster),
-            place: seat.place.clone(),
-            namespace: seat.namespace.clone(),
-        }))
+        Ok(self.session_if_known(cx).await?.map(|session| session.venue(&self.sources)))
+    }
+}
+
+impl<'a> Session<'a> {
+    pub(super) fn venue(&self, sources: &'a Sources) -> Venue<'a> {
+        let (place, namespace) = (self.seat.place.clone(), self.seat.namespace.clone());
+        let (cx, settings, cluster) = (self.cx, self.settings, Some(self.cluster.clone()));
+        Venue { cx, sources, settings, cluster, place, namespace }
     }
 }

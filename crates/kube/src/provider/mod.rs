@@ -12,6 +12,7 @@ pub(crate) mod failure;
 mod gate;
 mod plan;
 mod read;
+pub(crate) mod release;
 mod remove;
 mod replicas;
 mod review;

@@ -119,6 +119,8 @@ impl Seat {
 
     fn notes_for(&self, object: &Object) -> Notes {
         let namespace = text_at(&object.inputs, &["metadata", "namespace"]);
+        // A release has its own at the top.
+        let namespace = namespace.or(text_at(&object.inputs, &["namespace"]));
         let reliance = self.notes.reliance.clone().filter(|it| Some(&*it.namespace) == namespace);
         Notes { site: self.notes.site.clone(), reliance }
     }
@@ -149,7 +151,7 @@ impl Home {
 
 /// Whether one of `objects` is there with its recorded UID, which no other cluster would give it.
 async fn holds_any(cluster: &Cluster, objects: &[&Object]) -> Result<bool, Problem> {
-    for object in objects.iter().take(WITNESSES) {
+    for object in objects.iter().filter(|it| uid(it).is_ok()).take(WITNESSES) {
         let (address, uid) = (Address::of(&object.inputs)?, uid(object)?);
         let read = async {
             match cluster.discovery.any_collection(&address).await? {

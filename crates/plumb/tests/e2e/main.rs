@@ -37,6 +37,7 @@ mod plugins;
 mod protocol;
 mod readiness;
 mod references;
+mod releases;
 mod rendering;
 mod sandbox;
 mod secrets;

@@ -62,7 +62,7 @@ impl Member {
         self.is("", "PersistentVolumeClaim") || self.is("", "PersistentVolume")
     }
 
-    pub(super) fn annotation(&self, key: &str) -> Option<&str> {
+    pub(crate) fn annotation(&self, key: &str) -> Option<&str> {
         self.object["metadata"]["annotations"][key].as_str()
     }
 

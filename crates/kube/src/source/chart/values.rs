@@ -75,7 +75,7 @@ fn parse(file: &Asset, bytes: &[u8]) -> Result<Json, Problem> {
 }
 
 impl Values {
-    fn merged(layers: Vec<Value>, events: &Events) -> Self {
+    pub(crate) fn merged(layers: Vec<Value>, events: &Events) -> Self {
         let (mut json, mut secrets) = (json!({}), Secrets::default());
         for mut layer in layers {
             events.conceal(&layer);

@@ -148,7 +148,9 @@ impl Audit {
         let write = |event: Json| {
             let (uri, agent) = (event["requestURI"].as_str()?, event["userAgent"].as_str()?);
             // A request that hid its stack would escape the count.
-            assert!(agent == AGENT || agent.contains('('), "an anonymous request: {event}");
+            // A test may run helm by hand. plumb's own goes through its connection.
+            let is_bystander = agent == AGENT || agent.starts_with("Helm/");
+            assert!(is_bystander || agent.contains('('), "an anonymous request: {event}");
             let verb = match (event["verb"].as_str()?, event["responseStatus"]["code"].as_u64()) {
                 ("get" | "list" | "watch", _) => return None,
                 _ if uri.contains("dryRun=All") || !agent.contains(&ours) => return None,
