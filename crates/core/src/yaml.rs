@@ -1,11 +1,16 @@
 //! The one YAML reader. It reads as `kubectl` does: `0644` is octal, and `yes` and `on` are true.
 
-use std::fmt::Write as _;
+mod node;
+mod scalar;
+mod stream;
+
+use std::{borrow::Cow, fmt::Write as _};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy, Options, UserMessageFormatter};
 
+pub use self::stream::{Document, stream};
 use crate::{MAX_DEPTH, MAX_INPUT_BYTES};
 
 /// How many times its own size aliases may make an input.
@@ -20,6 +25,39 @@ pub enum Error {
     /// The text is not YAML, or not of the expected shape.
     #[error("{0}")]
     Invalid(String),
+    /// One of several documents is at fault.
+    #[error("document {document}, line {line}: {reason}")]
+    Malformed {
+        /// Its [`Document::number`].
+        document: usize,
+        /// In the whole text, from 1.
+        line: usize,
+        /// What is wrong there.
+        reason: String,
+    },
+}
+
+/// The text of a file: UTF-16 if it starts with that byte order mark, and else UTF-8.
+pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
+    let undecodable = |before: &str, encoding: &str| {
+        let line = before.split('\n').count();
+        Error::Invalid(format!("line {line} is not valid {encoding}"))
+    };
+    let (unit, rest): (fn([u8; 2]) -> u16, _) = match bytes {
+        [0xff, 0xfe, rest @ ..] => (u16::from_le_bytes, rest),
+        [0xfe, 0xff, rest @ ..] => (u16::from_be_bytes, rest),
+        _ => {
+            return str::from_utf8(bytes).map(Cow::Borrowed).map_err(|error| {
+                undecodable(&String::from_utf8_lossy(&bytes[..error.valid_up_to()]), "UTF-8")
+            });
+        }
+    };
+    let ((pairs, odd), mut text) = (rest.as_chunks(), String::new());
+    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
+        let character = character.map_err(|_| undecodable(&text, "UTF-16"))?;
+        text.push(character);
+    }
+    if odd.is_empty() { Ok(text.into()) } else { Err(undecodable(&text, "UTF-16")) }
 }
 
 /// Reads a text that holds one document. A key that stands twice is an error.
@@ -35,23 +73,28 @@ pub fn spelled_document<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     serde_saphyr::from_str_with_options(text, options).map_err(invalid)
 }
 
-/// Reads every document that is not empty. Of a key that stands twice the last value counts, and
-/// the first such key is reported beside the documents.
-pub fn documents<T: DeserializeOwned>(text: &str) -> Result<(Vec<T>, Option<Error>), Error> {
-    let read =
-        |options| serde_saphyr::from_str_multiple_with_options(text, options).map_err(invalid);
-    let strict = match read(options(text)?) {
-        Ok(documents) => return Ok((documents, None)),
-        Err(error) => error,
-    };
+/// As [`document`], for the first that is not empty. Of a key that stands twice the last value counts.
+pub fn first_document<T: DeserializeOwned>(text: &str) -> Result<Option<T>, Error> {
     let mut options = options(text)?;
     options.duplicate_keys = DuplicateKeyPolicy::LastWins;
-    Ok((read(options)?, Some(strict)))
+    let documents: Vec<T> =
+        serde_saphyr::from_str_multiple_with_options(text, options).map_err(invalid)?;
+    Ok(documents.into_iter().next())
+}
+
+/// The values of a [`stream`], and the first key that stands twice.
+pub fn documents<T: From<Json>>(text: &str) -> Result<(Vec<T>, Option<Error>), Error> {
+    let documents = stream(text).collect::<Result<Vec<_>, _>>()?;
+    let repeated = documents.iter().find_map(Document::repeated_key);
+    Ok((documents.into_iter().map(|it| it.value.into()).collect(), repeated))
 }
 
 /// Writes one document, in block style.
 pub fn write(data: &Json) -> String {
-    serde_saphyr::to_string(data).unwrap_or_else(|_| from_json(data) + "\n")
+    // The library leaves a few texts unquoted that `kubectl` would take for numbers.
+    let means_it =
+        |text: &String| stream(text).next().is_some_and(|it| it.is_ok_and(|it| it.value == *data));
+    serde_saphyr::to_string(data).ok().filter(means_it).unwrap_or_else(|| from_json(data) + "\n")
 }
 
 /// JSON text that means the same as YAML, which is how the API server and helm read it.
@@ -78,12 +121,16 @@ fn invalid(error: serde_saphyr::Error) -> Error {
     Error::Invalid(error.render_with_formatter(&UserMessageFormatter))
 }
 
+fn expansion_limit(text: &str) -> usize {
+    (text.len() + 64) * MAX_EXPANSION
+}
+
 fn options(text: &str) -> Result<Options, Error> {
     if text.len() > MAX_INPUT_BYTES {
         return Err(Error::TooLarge);
     }
     // The library's fixed budgets are too small for CRD bundles, so they follow the input's size.
-    let expanded = (text.len() + 64) * MAX_EXPANSION;
+    let expanded = expansion_limit(text);
     let mut budget = serde_saphyr::Budget::default();
     budget.max_depth = MAX_DEPTH;
     budget.flow_nesting_limit = MAX_DEPTH;
@@ -158,5 +205,27 @@ mod tests {
             text += &format!("l{level}: &l{level} [*l{0}, *l{0}]\n", level - 1);
         }
         assert!(document::<Json>(&text).is_err());
+        assert!(documents::<Json>(&text).unwrap_err().to_string().contains("100 times"));
+    }
+
+    #[test]
+    fn utf_16_is_read_in_both_byte_orders_and_broken_text_is_refused() {
+        for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+            let bytes: Vec<_> = "\u{feff}a: 1\nb: é😀".encode_utf16().flat_map(unit).collect();
+            assert_eq!(text(&bytes).unwrap(), "a: 1\nb: é😀");
+            for cut in [1, 2] {
+                let error = text(&bytes[..bytes.len() - cut]).unwrap_err();
+                assert_eq!(error.to_string(), "line 2 is not valid UTF-16");
+            }
+        }
+        assert_eq!(text(b"a:\n\n \xe9").unwrap_err().to_string(), "line 3 is not valid UTF-8");
+    }
+
+    #[test]
+    fn what_is_written_reads_back_the_same() {
+        for word in ["y", "on", "0644", "089", "1_000", "0X1F", "1e3", "~", "<<", "a\n", "1__0"] {
+            let data = json!({word: [word]});
+            assert_eq!(documents::<Json>(&write(&data)).unwrap().0, [data]);
+        }
     }
 }

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use futures::{
-    FutureExt as _,
-    future::{BoxFuture, Shared as SharedFuture, join_all},
-};
+use futures::{FutureExt as _, StreamExt as _, future::BoxFuture, stream::FuturesUnordered};
 use plumb_core::{
     Map, Urn, Value,
+    event::Severity,
     monitor::{Goal, Registration, ResourceState, Sort},
     provider::Child,
     special::{Reference, ReferenceId},
@@ -23,18 +21,13 @@ pub(crate) async fn expand(
     children: Vec<Child>,
 ) -> Option<ResourceState> {
     let public: Vec<_> = children.iter().map(|child| child.public).collect();
-    let mut steps: Vec<SharedFuture<BoxFuture<'_, Registration>>> = Vec::new();
-    for child in children {
-        let before: Vec<_> = child.after.iter().filter_map(|at| steps.get(*at).cloned()).collect();
-        let step = async move {
-            let before = join_all(before).await.into_iter().map(|it| it.urn);
-            register(run, (urn, goal), child, before.collect()).await
-        };
-        steps.push(step.boxed().shared());
+    let registered = register_all(run, (urn, goal), children).await;
+    let is_stuck = registered.len() < public.len();
+    if is_stuck {
+        run.events.say(Severity::Error, format!("the children of `{urn}` wait for each other"));
+        run.fail();
     }
-    let registered = join_all(steps).await;
-
-    if registered.iter().any(|it| it.state.is_none()) {
+    if is_stuck || registered.iter().any(|it| it.state.is_none()) {
         run.ledger().withdraw(urn);
         return None;
     }
@@ -45,6 +38,44 @@ pub(crate) async fn expand(
     component::take_outputs(run, urn.clone(), outputs.clone()).await;
     let sources = [(output.to_owned(), listed.into_iter().map(|(it, _)| it.urn).collect())];
     Some(ResourceState { id: None, outputs: Arc::new(outputs), sources: sources.into() })
+}
+
+/// Begins each child once those that it depends on have ended. The answers are in the given order.
+async fn register_all(
+    run: &Shared,
+    component: (&Urn, &Goal),
+    children: Vec<Child>,
+) -> Vec<Registration> {
+    let mut dependents = vec![Vec::new(); children.len()];
+    let mut waiting = Vec::new();
+    let mut steps = FuturesUnordered::new();
+    let begin =
+        |at: usize, child, needs| register(run, component, child, needs).map(move |it| (at, it));
+    for (at, child) in children.into_iter().enumerate() {
+        child.after.iter().for_each(|before| dependents[*before].push(at));
+        if child.after.is_empty() {
+            steps.push(begin(at, child, Vec::new()));
+            waiting.push(None);
+        } else {
+            waiting.push(Some((child, Vec::new())));
+        }
+    }
+    let mut ended = Vec::new();
+    while let Some((at, registration)) = steps.next().await {
+        for &next in &dependents[at] {
+            let is_free = |(child, needs): &mut (Child, Vec<Urn>)| {
+                needs.push(registration.urn.clone());
+                needs.len() == child.after.len()
+            };
+            if let Some((child, mut needs)) = waiting[next].take_if(is_free) {
+                needs.sort();
+                steps.push(begin(next, child, needs));
+            }
+        }
+        ended.push((at, registration));
+    }
+    ended.sort_by_key(|(at, _)| *at);
+    ended.into_iter().map(|(_, registration)| registration).collect()
 }
 
 fn register<'a>(

@@ -7,7 +7,7 @@ use plumb_core::{
     lock,
     provider::{Inventory, Object, ProviderRef, Recorded},
 };
-use plumb_state::{Body, Condition, Life, Record};
+use plumb_state::{Body, Condition, Life, Record, RecordId};
 
 use crate::ledger::Ledger;
 
@@ -17,7 +17,8 @@ impl Inventory for SharedLedger {
     fn objects(&self, wanted: &dyn Fn(&Object) -> bool) -> Vec<Recorded> {
         let ledger = lock(&self.0);
         let records = &ledger.snapshot().records;
-        let recorded = |record: &Record| {
+        let recorded = |id: &RecordId, record: &Record| {
+            let leaving = ledger.doomed.contains(id);
             let Life::Created(object, condition) = record.life()? else { return None };
             if *condition == Condition::Deleted || !wanted(object) {
                 return None;
@@ -33,9 +34,10 @@ impl Inventory for SharedLedger {
                 },
                 object: object.clone(),
                 in_flux: *condition == Condition::Interrupted,
+                leaving,
             })
         };
-        records.values().filter_map(|record| recorded(record)).collect()
+        records.iter().filter_map(|(id, record)| recorded(id, record)).collect()
     }
 
     fn supplies(&self, provider: &ProviderRef, setting: &str) -> bool {

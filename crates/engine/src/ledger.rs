@@ -1,7 +1,7 @@
 //! Which record belongs to which goal. This is bookkeeping alone: no I/O and no waiting.
 
 use std::{
-    collections::{BTreeMap, HashMap, hash_map},
+    collections::{BTreeMap, BTreeSet, HashMap, hash_map},
     sync::Arc,
 };
 
@@ -77,6 +77,8 @@ pub(crate) struct Ledger {
     declared: HashMap<Urn, Option<Declared>>,
     claims: HashMap<Identity, Urn>,
     fates: HashMap<RecordId, Fate>,
+    /// The records that the run has chosen to remove.
+    pub(crate) doomed: BTreeSet<RecordId>,
 }
 
 impl Ledger {
@@ -96,6 +98,7 @@ impl Ledger {
             declared: HashMap::new(),
             claims: HashMap::new(),
             fates: HashMap::new(),
+            doomed: BTreeSet::new(),
         }
     }
 
@@ -184,9 +187,13 @@ impl Ledger {
     }
 
     pub(crate) fn add_members<'a>(&mut self, urn: &Urn, children: impl Iterator<Item = &'a Urn>) {
-        let members = children.filter_map(|child| self.declared(child)?.id).collect();
+        let children = children.filter_map(|child| self.declared(child));
+        let children: Vec<_> = children.map(|child| (child.id, child.standing)).collect();
         if let Some(Some(declared)) = self.declared.get_mut(urn) {
-            declared.members = members;
+            declared.members = children.iter().filter_map(|(id, _)| *id).collect();
+            // What depends on the component depends on each of them.
+            declared.standing.targeted |= children.iter().any(|(_, it)| it.targeted);
+            declared.standing.excluded |= children.iter().any(|(_, it)| it.excluded);
         }
     }
 

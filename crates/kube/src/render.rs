@@ -88,6 +88,7 @@ impl Provider for Renderer {
         self.request.check_kubeconfig(std::env::var("KUBECONFIG").ok().as_deref())?;
         let (kind, mut object) = check::named(cx, given, prior)?;
         self.sources.mark_secrets(cx, &mut object);
+        self.sources.learn_scope(&object);
         if let Some(namespace) =
             self.request.namespace.clone().filter(|_| scope::is_namespaced(&kind))
         {

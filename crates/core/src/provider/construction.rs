@@ -27,7 +27,7 @@ pub struct Child {
     pub name: String,
     /// Its properties.
     pub inputs: Map,
-    /// The positions of the children that it depends on. They come before it.
+    /// The positions of the children that it depends on. They must not lead back to it.
     pub after: Vec<usize>,
     /// Whether its object stays when its record goes.
     pub retain: bool,

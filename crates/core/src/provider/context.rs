@@ -33,6 +33,8 @@ pub struct Recorded {
     pub object: Object,
     /// Whether an update or a removal has been begun, and has not ended.
     pub in_flux: bool,
+    /// Whether this run is to remove its record. That is known once the program has ended.
+    pub leaving: bool,
 }
 
 /// The resource that a call is about, and the provider's line to the user.

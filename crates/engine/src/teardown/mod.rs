@@ -37,6 +37,7 @@ struct Teardown<'run> {
 
 pub(crate) async fn remove_undeclared(run: &Shared) -> Result<(), Problem> {
     let mut teardown = Teardown::new(run)?;
+    run.ledger().doomed = teardown.doomed.keys().copied().collect();
     // An object that is handed back leaves those that were to go with it to be planned.
     while let plans = teardown.plan().await
         && !plans.is_empty()

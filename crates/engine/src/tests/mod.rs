@@ -1,5 +1,6 @@
 //! The engine against an in-memory world, on a paused clock.
 
+mod expansion;
 mod failures;
 mod options;
 mod random;

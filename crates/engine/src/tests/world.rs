@@ -3,7 +3,8 @@
 //! Inputs: `name` (else it is drawn), `size` (changes in place), `shape` (needs a replacement) and
 //! `in` (the name of a thing that must exist first). The type `Plain` is like a plugin's: it has no
 //! identity, and is replaced when what it uses changes. A
-//! provider's `region` can't change.
+//! provider's `region` can't change. A remote component's `children` are words such as `b:0`, for
+//! a thing `b` that depends on the first child. Each has the component's `size`.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -14,10 +15,10 @@ use std::{
 use async_trait::async_trait;
 use plumb_core::{
     Map, Problem, Provider, Value, diff,
-    monitor::{Invocation, ResourceState, Returned},
+    monitor::{Goal, Invocation, ResourceState, Returned},
     provider::{
-        Applied, Assessment, Context, Desired, Failure, Identity, Known, Lookup, Object, Observed,
-        Plan, Prior, ProviderRef, ProviderSource, Removal, Target,
+        Applied, Assessment, Child, Construction, Context, Desired, Failure, Identity, Known,
+        Lookup, Object, Observed, Plan, Prior, ProviderRef, ProviderSource, Removal, Target,
     },
 };
 use tokio_util::sync::CancellationToken;
@@ -252,6 +253,32 @@ impl Provider for World {
 
     async fn invoke(&self, _: &Context, call: &Invocation) -> Result<Returned, Failure> {
         Err(Problem::unsupported(&call.token).into())
+    }
+
+    async fn construct(
+        &self,
+        _: &Context,
+        goal: &Goal,
+        _: &BTreeMap<String, ProviderRef>,
+    ) -> Result<Construction, Failure> {
+        let Some(words) = goal.inputs["children"].as_str() else {
+            return Ok(Construction::Unknown);
+        };
+        let child = |word: &str| {
+            let mut parts = word.split(':');
+            let name = parts.next().unwrap().to_owned();
+            let size = goal.inputs.get("size").cloned().unwrap_or_default();
+            Child {
+                token: "test:index:Thing".parse().unwrap(),
+                inputs: Map::from([("name".into(), name.clone().into()), ("size".into(), size)]),
+                after: parts.map(|at| at.parse().unwrap()).collect(),
+                retain: false,
+                public: !name.starts_with('_'),
+                name,
+            }
+        };
+        let children = words.split_whitespace().map(child).collect();
+        Ok(Construction::Expanded { output: "resources", children })
     }
 
     fn timeout(&self, _: &Map) -> Duration {

@@ -50,7 +50,7 @@ pub(super) fn listed(files: &Files, paths: [&str; 2]) -> io::Result<Option<Vec<R
 
 fn parse<T: DeserializeOwned + Default>(files: &Files, path: &str) -> io::Result<Option<T>> {
     let Some(bytes) = files.get(path) else { return Ok(None) };
-    let (documents, _) = yaml::documents(&String::from_utf8_lossy(bytes))
+    let document = yaml::first_document(&String::from_utf8_lossy(bytes))
         .map_err(|error| io::Error::other(format!("{path}: {error}")))?;
-    Ok(Some(documents.into_iter().next().unwrap_or_default()))
+    Ok(Some(document.unwrap_or_default()))
 }

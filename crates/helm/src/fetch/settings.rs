@@ -28,9 +28,9 @@ impl Repositories {
             other => other.map_err(|error| Problem::caused(&failure, &error))?,
         };
         // The parser's own message could quote a password.
-        let (files, _) = yaml::documents::<File>(&text)
+        let file = yaml::first_document::<File>(&text)
             .map_err(|_| Problem::new(failure).hint("`helm repo list` says what is wrong"))?;
-        let entries = files.into_iter().filter_map(|file| file.repositories).flatten();
+        let entries = file.and_then(|file| file.repositories).into_iter().flatten();
         Ok(Self { path, entries: entries.filter(Json::is_object).collect() })
     }
 

@@ -95,6 +95,7 @@ impl Provider for KubeProvider {
     ) -> Result<Desired, Failure> {
         let (kind, mut object) = check::named(cx, inputs, prior)?;
         self.sources.mark_secrets(cx, &mut object);
+        self.sources.learn_scope(&object);
         self.expect_cluster(cx).await?;
         if let Some(Object { inputs, identity, .. }) = prior
             && self.skips(cx).await?

@@ -220,7 +220,13 @@ mod tests {
         let record = |(id, default): (&str, bool)| {
             let (identity, inputs, outputs, private) = Default::default();
             let object = Object { id: id.into(), identity, inputs, outputs, private };
-            Recorded { urn: urn.clone(), provider: provider(id, default), object, in_flux: false }
+            Recorded {
+                urn: urn.clone(),
+                provider: provider(id, default),
+                object,
+                in_flux: false,
+                leaving: false,
+            }
         };
         let own = |id, default| {
             let records = [("a", true), ("b", true), ("c", false)].map(record).into();

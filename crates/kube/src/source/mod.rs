@@ -6,7 +6,11 @@
 pub(crate) mod chart;
 mod group;
 pub(crate) mod inputs;
+mod kustomize;
+mod manifest;
+mod order;
 mod read;
+mod scope;
 mod yaml;
 
 use std::{
@@ -23,9 +27,8 @@ use plumb_core::{
 };
 use plumb_helm::{Helm, Secrets};
 
-use crate::{
-    cluster::Cluster, object::address::Kind, provider::failure, render::scope, settings::Settings,
-};
+use self::kustomize::Kustomize;
+use crate::{cluster::Cluster, settings::Settings};
 
 /// The components that an SDK fills itself, and leaves empty while an input is unknown.
 const FILLED_BY_SDKS: [&str; 4] = [
@@ -52,7 +55,10 @@ pub(crate) struct Sources {
     pub(crate) root: PathBuf,
     pub(crate) events: Events,
     pub(crate) helm: Helm,
+    kustomize: Kustomize,
     renewal: Renewal,
+    /// Whether each kind is namespaced, by the CRDs that this run has declared.
+    scopes: Mutex<HashMap<String, bool>>,
     /// The `helm.v3.Chart`s that this run has rendered, by name, with the secrets in each.
     rendered: Mutex<HashMap<String, Secrets>>,
 }
@@ -79,23 +85,24 @@ pub(crate) struct Venue<'a> {
     pub(crate) namespace: String,
 }
 
-impl Venue<'_> {
-    /// `None` for a kind that the cluster does not serve yet.
-    async fn is_namespaced(&self, kind: &Kind) -> Result<Option<bool>, Failure> {
-        let Some(cluster) = &self.cluster else { return Ok(Some(scope::is_namespaced(kind))) };
-        let served = cluster.discovery.find(kind).await;
-        Ok(served.map_err(|error| failure::of_discovery(kind, &error))?.map(|it| it.namespaced))
-    }
-}
-
 impl Sources {
     pub(crate) fn new(root: PathBuf, cache: PathBuf, renewal: Renewal, events: Events) -> Self {
+        let kustomize = Kustomize::new(&cache, events.clone());
         let helm = Helm::new(root.clone(), cache, renewal.upgrade, events.clone());
-        Self { root, events, helm, renewal, rendered: Mutex::default() }
+        Self {
+            root,
+            events,
+            helm,
+            kustomize,
+            renewal,
+            scopes: Mutex::default(),
+            rendered: Mutex::default(),
+        }
     }
 
     pub(crate) fn begin_run(&self) {
         lock(&self.rendered).clear();
+        lock(&self.scopes).clear();
     }
 
     pub(crate) fn may_hide_children(&self, component: &Urn) -> bool {
@@ -126,7 +133,7 @@ pub(crate) async fn invoke(
             Some(venue) => chart::v3::invoke(&venue, args).await?,
             None => Vec::new(),
         },
-        "kubernetes:kustomize:directory" => Err(Problem::unsupported("`kustomize.Directory`"))?,
+        kustomize::FUNCTION => kustomize::invoke(to.sources(), cx, args).await?,
         other => Err(Problem::unsupported(format!("the function `{other}`")))?,
     };
     Ok(Map::from([("result".to_owned(), Value::Array(objects))]).into())
@@ -143,6 +150,8 @@ pub(crate) async fn construct(
     };
     let children = match goal.token.as_str() {
         chart::v4::TYPE => chart::v4::children(&venue, goal).await?,
+        yaml::FILE | yaml::GROUP => yaml::children(&venue, goal).await?,
+        kustomize::TYPE => kustomize::children(&venue, goal).await?,
         other => Err(Problem::unsupported(format!("the component `{other}`")))?,
     };
     Ok(Construction::Expanded { output: "resources", children })

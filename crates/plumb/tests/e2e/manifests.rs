@@ -75,6 +75,6 @@ fn a_manifest_that_no_longer_parses_deletes_nothing() {
     project.write("a.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: torn-a}\n");
     project.up().ok();
     project.write("a.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: torn-a\n");
-    project.up().fails(&["cannot read the YAML", "line 3"]);
+    project.up().fails(&["cannot read the YAML of a manifest of 3 lines", "document 1, line 3"]);
     assert_eq!(project.writes(), ["create configmaps"]);
 }

@@ -4,13 +4,6 @@ use serde_json::{Value as Json, json};
 
 use crate::support::{Gate, Kubeconfig, Project, cluster, objects::object, plane, until};
 
-/// Compares the first writes to the objects whose paths end so.
-fn assert_written_in_order(project: &Project, names: &[&str]) {
-    let writes = project.audit();
-    let place = |name| writes.iter().position(|it| it.path.ends_with(name)).unwrap();
-    assert!(names.iter().map(place).is_sorted(), "{writes:#?}");
-}
-
 #[test]
 fn finalizers_finish_while_their_controller_and_its_rights_are_there() {
     let program = r#"
@@ -46,7 +39,7 @@ fn finalizers_finish_while_their_controller_and_its_rights_are_there() {
         cluster::edit(&held, &json!({"metadata": {"finalizers": null}}));
     }
     destroy.wait().ok();
-    assert_written_in_order(&project, &["/held", "-hook", "/controller", "/account", "/finalized"]);
+    project.assert_written_in_order(&["/held", "-hook", "/controller", "/account", "/finalized"]);
 }
 
 #[test]

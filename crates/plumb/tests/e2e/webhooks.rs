@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::{
     Project, cluster,
-    objects::{idle, object},
+    objects::{definition, idle, object},
     second_plane,
     webhook::{Bundle, LABEL, Verdict, Webhook},
 };
@@ -27,28 +27,23 @@ fn only_a_sandbox_with_webhooks_calls_them() {
     assert_eq!(project.live("configmaps", "a"), None);
 }
 
-/// One group brings a kind, and the next has an object of it and a workload, which a webhook guards.
+/// One group brings a kind, the next an object of it, and the third a workload. A webhook guards both.
 fn guarded_groups(name: &str) -> Project {
     let program = r#"
-        for name in ["first", "second"]:
-            k8s.yaml.ConfigFile(name, file=f"{name}.yaml")"#;
+        k8s.yaml.ConfigFile("first", file="first.yaml")
+        k8s.yaml.v2.ConfigFile("second", file="second.yaml")
+        k8s.kustomize.v2.Directory("third", directory=".")"#;
     let project = Project::python(name, program).on(second_plane());
-    let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
-    let spec = json!({"group": "webhook.test", "scope": "Namespaced", "names": {"kind": "Issuer", "plural": "issuers"}, "versions": [version]});
-    let kind = object(
-        "apiextensions.k8s.io/v1",
-        "CustomResourceDefinition",
-        "issuers.webhook.test",
-        json!({"spec": spec}),
-    );
-    project.write("first.yaml", &kind.to_string());
+    project.write("first.yaml", &definition("webhook.test", "Issuer", "Namespaced").to_string());
 
     let metadata = json!({"labels": {LABEL: name}});
     let issuer = object("webhook.test/v1", "Issuer", name, json!({"metadata": metadata}));
     let spec = idle(name, json!({"name": "app", "image": "nginx"}));
     let workload =
         object("apps/v1", "Deployment", name, json!({"metadata": metadata, "spec": spec}));
-    project.write("second.yaml", &format!("{issuer}\n---\n{workload}"));
+    project.write("second.yaml", &issuer.to_string());
+    project.write("third.yaml", &workload.to_string());
+    project.write("kustomization.yaml", "resources: [third.yaml]");
     project
 }
 
@@ -58,7 +53,9 @@ fn writes_wait_for_a_webhook_that_starts_late_and_gets_its_bundle_later() {
     webhook.register(Bundle::Missing);
     let project = guarded_groups("late-webhook");
     let mut up = project.start("up --sandbox -y");
-    let refusal = up.says("Issuer late-webhook: Internal error occurred: failed calling webhook");
+    let refusal = up.says(
+        "Issuer second:default/late-webhook: Internal error occurred: failed calling webhook",
+    );
     assert!(refusal.contains("connect: connection refused"), "{refusal}");
 
     webhook.serve(|_| Verdict::Allow);

@@ -1,7 +1,7 @@
 //! `helm.v4.Chart`, a remote component.
 
 use plumb_core::{
-    Problem,
+    Problem, Value,
     monitor::Goal,
     provider::{Child, Failure},
 };
@@ -10,7 +10,7 @@ use plumb_helm::{Document, PostRenderer};
 use super::Declared;
 use crate::{
     object::{properties, text_at},
-    source::{Venue, group::Group, inputs::Inputs},
+    source::{Venue, group::Group, inputs::Inputs, manifest::Manifest},
 };
 
 pub(in crate::source) const TYPE: &str = "kubernetes:helm.sh/v4:Chart";
@@ -38,7 +38,7 @@ pub(in crate::source) async fn children(
     let objects = render.documents.into_iter().filter(is_child).map(|document| {
         let mut object = properties(document.object);
         render.secrets.mark(&mut object);
-        object
+        Manifest { value: Value::Object(object), origin: format!("in `{}`", document.source) }
     });
     let namespace = chart.namespace.as_deref().unwrap_or(&venue.namespace);
     let mut children = group.children(venue, objects.collect(), namespace).await?;

@@ -62,9 +62,9 @@ fn parse(file: &Asset, bytes: &[u8]) -> Result<Json, Problem> {
     };
     let unreadable =
         |error: &dyn std::error::Error| Problem::caused(format!("cannot read {name}"), error);
-    let text = str::from_utf8(bytes).map_err(|error| unreadable(&error))?;
+    let text = yaml::text(bytes).map_err(|error| unreadable(&error))?;
     let mut values = json!({});
-    for document in yaml::documents::<Json>(text).map_err(|error| unreadable(&error))?.0 {
+    for document in yaml::documents::<Json>(&text).map_err(|error| unreadable(&error))?.0 {
         match document {
             Json::Null => {}
             Json::Object(_) => merge(&mut values, document),

@@ -10,6 +10,7 @@ mod plane;
 mod process;
 mod project;
 mod rights;
+mod site;
 pub(crate) mod webhook;
 
 use std::{
@@ -23,6 +24,7 @@ pub(crate) use self::{
     plane::{Home, plane, second_plane},
     process::{Outcome, Running, is_alive},
     project::{Project, python_environment},
+    site::serve,
 };
 
 /// Long enough for a cold install on a slow machine. It only keeps a broken test from hanging.

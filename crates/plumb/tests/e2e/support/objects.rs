@@ -55,6 +55,38 @@ pub(crate) fn object(api_version: &str, kind: &str, name: &str, mut fields: Json
     fields
 }
 
+/// The CRD of a kind that takes any fields, with a `status` as generators leave it.
+pub(crate) fn definition(group: &str, kind: &str, scope: &str) -> Json {
+    let plural = format!("{kind}s").to_lowercase();
+    let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}});
+    let spec = json!({"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": [version]});
+    let status = json!({"acceptedNames": {"kind": "", "plural": ""}, "conditions": [], "storedVersions": []});
+    let fields = json!({"spec": spec, "status": status});
+    object(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        &format!("{plural}.{group}"),
+        fields,
+    )
+}
+
+/// A Service, and after it the Deployment without which it never gets ready.
+pub(crate) fn service_and_workload(name: &str) -> [Json; 2] {
+    let mut spec = idle(name, json!({"name": "app", "image": "nginx"}));
+    spec["replicas"] = json!(1);
+    let service = json!({"spec": {"selector": {"app": name}, "ports": [{"port": 80}]}});
+    [
+        object("v1", "Service", name, service),
+        object("apps/v1", "Deployment", name, json!({"spec": spec})),
+    ]
+}
+
+/// A YAML text of several documents.
+pub(crate) fn manifest(objects: &[Json]) -> String {
+    objects.iter().map(|object| format!("---\n{object}\n")).collect()
+}
+
 /// The spec of a workload that has no pods, and would run `container`.
 pub(crate) fn idle(app: &str, container: Json) -> Json {
     json!({

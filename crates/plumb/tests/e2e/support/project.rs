@@ -207,6 +207,15 @@ impl Project {
         self.audit().into_iter().map(|write| write.what).collect()
     }
 
+    /// Compares the first writes, since the last look, to the objects whose paths end so.
+    #[track_caller]
+    pub(crate) fn assert_written_in_order(&self, names: &[&str]) {
+        let writes = self.audit();
+        let place = |name| writes.iter().position(|it| it.path.ends_with(name));
+        let places: Option<Vec<_>> = names.iter().map(place).collect();
+        assert!(places.is_some_and(|it| it.is_sorted()), "{writes:#?}");
+    }
+
     /// The path of the object that the program calls `named(name)`, in the default namespace.
     pub(crate) fn path(&self, plural: &str, name: &str) -> String {
         let api = if plural == "deployments" { "apis/apps/v1" } else { "api/v1" };
