@@ -6,11 +6,13 @@
 //! `cluster` is all that talks to an API server.
 //! `provider` joins them, with one file per verb. `render` is the other provider, which writes files.
 //! `families` sends the types that are no objects to providers of their own.
+//! `hooks` holds the rules about a chart's hooks.
 //! `source` gets objects from YAML, Kustomize and Helm, for both.
 
 mod cluster;
 mod diagnosis;
 mod families;
+mod hooks;
 mod object;
 mod ownership;
 mod provider;
@@ -113,7 +115,10 @@ impl Kubernetes {
                 let objects =
                     Arc::new(KubeProvider::new(resource, settings, self.policy, clusters, sources));
                 Arc::new(Families {
-                    others: vec![provider::release::family(objects.clone())],
+                    others: vec![
+                        provider::release::family(objects.clone()),
+                        provider::hooks::family(objects.clone()),
+                    ],
                     objects,
                 })
             }

@@ -55,6 +55,8 @@ impl<'a> Reader<'a> {
         while let Some(event) = self.next()? {
             if event.is_node() {
                 let (line, value) = (self.line, self.node(event, 0, Scalar::into_value)?.value);
+                // Only the document's end shows that nothing stray follows.
+                self.next()?;
                 return Ok(Some(Root { value, line, repeated: self.repeated.take() }));
             }
         }

@@ -232,6 +232,7 @@ mod tests {
             ("a: 1\n---\n---\nb: 1\nc: d: e", "document 2, line 5: "),
             ("a: &x 1\n---\nb: *x", "document 2, line 3: "),
             ("{\"a\": 1}\n{\"a\": 2}\n{\"a\" 3}", "document 3, line 3: expected `:`"),
+            ("a b\nc: d", "document 1, line 2: "),
             ("a:\n  b: .inf", "document 1, line 2: JSON has no"),
             ("a: 1\n~: 2", "document 1, line 2: a key is null"),
             ("a: {{ .Values.a }}", "document 1, line 1: a key is null, a list or an object"),

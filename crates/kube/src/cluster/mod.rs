@@ -190,6 +190,8 @@ pub(crate) enum Fact {
     Created(String),
     /// The object of this identity is to be replaced.
     Replaced(String),
+    /// The object with this UID passes from its own resource to its chart's hooks.
+    Hook(String),
 }
 
 impl Cluster {

@@ -9,6 +9,8 @@ use crate::readiness::expectation::Expectation;
 
 /// Names the stack that manages an object. It gets copied, so alone it proves nothing.
 pub(crate) const OWNER: &str = "plumb/owner";
+/// On the object of a chart's hook: the release.
+pub(crate) const HOOK: &str = "plumb/hook";
 /// On a pod template: a new value restarts the pods.
 pub(crate) const RESTARTED: &str = "plumb/restarted";
 /// Starts the names of those that say who declares which entries.
@@ -33,6 +35,10 @@ fn get<'a>(object: &'a Map, key: &str) -> Option<&'a str> {
 
 pub(crate) fn is_on(object: &Map, flag: &str) -> bool {
     get(object, flag) == Some("true")
+}
+
+pub(crate) fn is_hook(object: &Map) -> bool {
+    get(object, HOOK).is_some()
 }
 
 pub(crate) fn field_manager(object: &Map) -> Option<&str> {

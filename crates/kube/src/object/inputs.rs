@@ -23,6 +23,11 @@ pub(crate) fn normalise(token: &TypeToken, inputs: &Map) -> Result<(Kind, Map), 
     if token.as_str().starts_with("kubernetes:helm.sh/") {
         return Err(Problem::unsupported(format!("the Helm resource `{token}`")));
     }
+    normalise_object(inputs)
+}
+
+/// As [`normalise`], for an object that is no resource.
+pub(crate) fn normalise_object(inputs: &Map) -> Result<(Kind, Map), Problem> {
     let kind = Kind::of(inputs)?;
     if kind.name.ends_with("List") && inputs.contains_key("items") {
         return Err(Problem::new(format!("`{}` is a list, and not an object", kind.name))

@@ -58,7 +58,11 @@ impl Session<'_> {
         Ok(Applied { ready: self.is_ready_as_written(&address, &object), object })
     }
 
-    async fn create(&self, address: &Address, desired: &Desired) -> Result<Object, Failure> {
+    pub(super) async fn create(
+        &self,
+        address: &Address,
+        desired: &Desired,
+    ) -> Result<Object, Failure> {
         match self.send_new(address, desired, false).await? {
             Ok(answer) => {
                 if address.kind.is("", "Service") {

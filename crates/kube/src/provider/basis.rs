@@ -54,7 +54,7 @@ pub(super) struct Write {
 
 impl Session<'_> {
     /// The stack's field manager. Its name must never change: objects in clusters bear it.
-    fn stack_manager(&self) -> String {
+    pub(super) fn stack_manager(&self) -> String {
         format!("plumb-{}", self.owner)
     }
 

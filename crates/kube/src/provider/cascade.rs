@@ -58,6 +58,7 @@ impl Session<'_> {
 
         let contents = members.len();
         let (mut stack, releases) = if contents > 0 { self.stack() } else { Default::default() };
+        stack.own.extend(self.hooks_among(&members));
         let gone = self.add_owners(&mut members, &stack.own).await;
         for release in &releases {
             self.add_release(release, &members, &mut stack).await?;

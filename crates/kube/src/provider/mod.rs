@@ -10,6 +10,7 @@ mod departure;
 mod diagnose;
 pub(crate) mod failure;
 mod gate;
+pub(crate) mod hooks;
 mod plan;
 mod read;
 pub(crate) mod release;

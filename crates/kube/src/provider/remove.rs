@@ -38,6 +38,10 @@ impl Session<'_> {
         let Some(live) = self.read_own(object).await?.filter(|it| !is_terminating(it)) else {
             return Ok(Parting::default());
         };
+        if self.cluster.knows(&Fact::Hook(uid(object)?.into())) {
+            let reasons = vec!["it stays, as one of its chart's hooks".into()];
+            return Ok(Parting { keeps: true, reasons, changes: Vec::new() });
+        }
         let address = Address::of(&object.inputs)?;
         if occasion == Occasion::Replacement {
             self.cluster.remember(Fact::Replaced(address.to_string()));
@@ -72,6 +76,9 @@ impl Session<'_> {
     }
 
     pub(super) async fn hand_back(&self, object: &Object) -> Result<(), Failure> {
+        if self.cluster.knows(&Fact::Hook(uid(object)?.into())) {
+            return Ok(());
+        }
         let _turn = HANDING_BACK.lock().await;
         let Some(live) = self.read_own(object).await?.filter(|it| !is_terminating(it)) else {
             return Ok(());

@@ -15,14 +15,14 @@ use crate::{
     diagnosis::removal::what_holds,
     object::{
         address::{Address, Kind},
-        annotations::{self, REPLACE_UNREADY},
+        annotations::{self, HOOK, REPLACE_UNREADY},
         replacement,
     },
     readiness::{Criterion, Verdict, claim, job, secret, service},
 };
 
 /// How soon a read that has failed is tried again.
-const RETRY: Duration = Duration::from_secs(2);
+pub(super) const RETRY: Duration = Duration::from_secs(2);
 
 /// What one look found.
 enum Look<T> {
@@ -101,6 +101,10 @@ impl Session<'_> {
         let mut problem = Problem::new(format!("{address} did not become ready"))
             .detail(format!("Last seen: {reason}."));
         problem.details.extend(self.findings(address, live).await);
+        let describe = format!("`kubectl describe {}` may say more", address.for_kubectl());
+        if live["metadata"]["annotations"][HOOK].is_string() {
+            return problem.hint(describe);
+        }
         problem = problem.detail("It exists and is recorded.");
         if replacement::can_finish(&address.kind) {
             problem = problem.hint(format!("to run it again, add `--replace '{}'`", self.cx.urn()));
@@ -110,7 +114,7 @@ impl Session<'_> {
                 "to have `up` do that by itself, set the annotation `{REPLACE_UNREADY}: \"true\"`"
             ));
         }
-        problem.hint(format!("`kubectl describe {}` may say more", address.for_kubectl()))
+        problem.hint(describe)
     }
 
     /// An object went while it was awaited. That is a failure, unless it is a Job that completed.

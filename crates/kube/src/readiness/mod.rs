@@ -60,6 +60,9 @@ impl Criterion {
             return Ok(Some(Self::Asked(asked)));
         }
         let kind = Kind::of(inputs)?;
+        if kind.is("", "Pod") && annotations::is_hook(inputs) {
+            return Ok(Some(Self::Rule(pod::as_hook)));
+        }
         // No pod of the sandbox could ever answer for one.
         if settings.rehearsal && kind.is("apiregistration.k8s.io", "APIService") {
             return Ok(None);

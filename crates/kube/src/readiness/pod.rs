@@ -15,9 +15,26 @@ pub(crate) fn verdict(pod: &Json) -> Verdict {
     }
 }
 
+/// A chart's hook must run to its end.
+pub(crate) fn as_hook(pod: &Json) -> Verdict {
+    match verdict(pod) {
+        Verdict::Ready if pod["status"]["phase"] != "Succeeded" => {
+            Verdict::Waiting("it is running".into())
+        }
+        other => other,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::{super::judge, verdict};
+
+    #[test]
+    fn a_hook_must_have_succeeded() {
+        let running = "status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}";
+        assert_eq!(judge(super::as_hook, running), "waiting: it is running");
+        assert_eq!(judge(super::as_hook, "status: {phase: Succeeded}"), "ready");
+    }
 
     #[test]
     fn it_must_be_ready_or_have_succeeded() {

@@ -64,7 +64,8 @@ impl Venue<'_> {
         Ok(is_assumed || known == Some(true))
     }
 
-    async fn is_namespaced(&self, kind: &Kind) -> Result<Option<bool>, Failure> {
+    /// `None` for a kind that nobody knows yet.
+    pub(super) async fn is_namespaced(&self, kind: &Kind) -> Result<Option<bool>, Failure> {
         if let Some(declared) = lock(&self.sources.scopes).get(&kind.to_string()) {
             return Ok(Some(*declared));
         }

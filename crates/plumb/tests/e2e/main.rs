@@ -5,6 +5,7 @@
 mod adoption;
 mod automation;
 mod cascade;
+mod chart_hooks;
 mod chart_sources;
 mod charts;
 mod clusters;

@@ -10,7 +10,7 @@ pub(crate) struct Member {
     pub(crate) address: Address,
     pub(crate) uid: String,
     /// Its metadata, and the rest if [`Self::needs_spec`].
-    pub(super) object: Json,
+    pub(crate) object: Json,
 }
 
 /// One of an object's `ownerReferences`.

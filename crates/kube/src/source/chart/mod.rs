@@ -1,6 +1,7 @@
 //! What the three Helm resources share: a chart, rendered for a provider's cluster.
 
 mod cluster;
+mod hooks;
 mod options;
 pub(super) mod v3;
 pub(super) mod v4;

@@ -7,9 +7,9 @@ use plumb_core::{
 };
 use plumb_helm::{Document, PostRenderer};
 
-use super::Declared;
+use super::{Declared, hooks::Rendered};
 use crate::{
-    object::{properties, text_at},
+    object::{digest, properties, text_at},
     source::{Venue, group::Group, inputs::Inputs, manifest::Manifest},
 };
 
@@ -34,18 +34,42 @@ pub(in crate::source) async fn children(
     inputs.finish()?;
 
     let render = venue.render(&chart).await?;
-    let is_child = |it: &Document| it.hooks().is_empty() || (writes_hooks && !it.is_test());
-    let objects = render.documents.into_iter().filter(is_child).map(|document| {
-        let mut object = properties(document.object);
-        render.secrets.mark(&mut object);
-        Manifest { value: Value::Object(object), origin: format!("in `{}`", document.source) }
-    });
+    // A hook may be for a test and for an install too.
+    let is_for_test = |it: &&Document| it.is_test() && (writes_hooks || it.hooks().len() == 1);
+    let documents = render.documents.iter().filter(|it| !is_for_test(it));
+    let (objects, hooks): (Vec<_>, Vec<_>) =
+        documents.clone().partition(|it| it.hooks().is_empty() || writes_hooks);
+    let manifests = |documents: Vec<&Document>| {
+        let manifest = |document: &Document| {
+            let mut object = properties(document.object.clone());
+            render.secrets.mark(&mut object);
+            Manifest { value: Value::Object(object), origin: format!("in `{}`", document.source) }
+        };
+        documents.into_iter().map(manifest).collect()
+    };
     let namespace = chart.namespace.as_deref().unwrap_or(&venue.namespace);
-    let mut children = group.children(venue, objects.collect(), namespace).await?;
+    let mut children = group.children(venue, manifests(objects), namespace).await?;
     for child in &mut children {
         let policy =
             text_at(&child.inputs, &["metadata", "annotations", "helm.sh/resource-policy"]);
         child.retain = policy.is_some_and(|policy| policy.trim().eq_ignore_ascii_case("keep"));
+    }
+    if venue.cluster.is_some() && !hooks.is_empty() {
+        let name = |it: &Document| {
+            let (kind, name) =
+                (it.object["kind"].as_str()?, it.object["metadata"]["name"].as_str()?);
+            Some((kind.to_owned(), name.to_owned()))
+        };
+        let rendered = Rendered {
+            name: &goal.name,
+            chart: &render.pin.name,
+            namespace,
+            release: &chart.release,
+            digest: digest(&documents.clone().map(|it| it.object.to_string()).collect::<String>()),
+            hooks: manifests(hooks),
+            definitions: documents.filter(|it| it.from_crds).filter_map(name).collect(),
+        };
+        venue.add_hooks(rendered, &mut children).await?;
     }
     Ok(children)
 }
