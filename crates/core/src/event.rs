@@ -118,6 +118,8 @@ pub enum Op {
     Read,
     /// An external resource is forgotten.
     Discard,
+    /// Nothing is written, but an object that was never seen ready is waited for again.
+    Await,
     /// In a preview: a value that is not known yet hides what becomes of it.
     Pending,
     /// Nothing is written.
@@ -134,7 +136,7 @@ impl Op {
     pub fn name(self) -> &'static str {
         match self {
             Self::Create => "create",
-            Self::Update => "update",
+            Self::Update | Self::Await => "update",
             Self::Replace => "replace",
             Self::Delete | Self::HandBack => "delete",
             Self::DeleteReplaced => "delete-replaced",

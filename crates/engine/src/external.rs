@@ -40,6 +40,9 @@ pub(crate) async fn read(task: &Task<'_>, goal: &Goal, place: &Placement) -> Res
         let problem = Problem::new(format!("resource '{id}' does not exist"))
             .hint("check the id, and the provider's settings");
         match provider.read(&task.cx, lookup).await? {
+            None if !is_expected && provider.has_controllers() => {
+                Err(problem.hint("to wait for it, name what makes it in `dependsOn`").into())
+            }
             None if !is_expected => Err(problem.into()),
             None if !run.is_preview() => {
                 let reason = format!("`{id}` does not exist yet");

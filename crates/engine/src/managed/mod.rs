@@ -163,13 +163,14 @@ impl Resource<'_> {
         let drift = write::hide_drift(drift, &self.place.terms);
         let details =
             |changes| Details { reasons, drift, ..self.details(Some(prior), desired, changes) };
+        let unwritten = if prior.condition == Condition::Unready { Op::Await } else { Op::Same };
         match plan {
             Plan::Same => {
-                task.start(Op::Same, details(Vec::new()));
+                task.start(unwritten, details(Vec::new()));
                 self.keep(prior, prior.object.clone()).await
             }
             Plan::Equivalent(object) => {
-                task.start(Op::Same, details(Vec::new()));
+                task.start(unwritten, details(Vec::new()));
                 self.keep(prior, object).await
             }
             Plan::Update(changes) => {

@@ -184,6 +184,10 @@ pub(crate) enum Fact {
     DeclaresNamespace(String),
     /// The program declares the CRD of this kind.
     DeclaresKind(String),
+    /// The program has got as far as this workload.
+    DeclaresWorkload(String),
+    /// The object that was to make this true has been refused.
+    Broken(Box<Fact>),
     /// The program changes the CRD of this kind, so the server's schema may be out of date.
     ChangesKind(String),
     /// The object of this identity has just been created.

@@ -53,6 +53,16 @@ fn of_container(container: &Json) -> Option<Trouble<'_>> {
     Some(Trouble { what: format!("container `{name}` {what}"), crashed })
 }
 
+/// A StatefulSet does not roll past a pod that is not ready, even to mend it.
+pub(crate) fn left_behind(workload: &Json, pod: &Json) -> Option<String> {
+    let wanted = workload["status"]["updateRevision"].as_str()?;
+    let is_old = pod["metadata"]["labels"]["controller-revision-hash"] != wanted;
+    (is_old && trouble(pod).is_some()).then(|| {
+        "it is of an earlier revision, and is replaced only once it is ready or you delete it"
+            .into()
+    })
+}
+
 /// The end of a log, on one line and with nothing that a terminal would act on.
 pub(crate) fn last_words(log: &str) -> Option<String> {
     let lines = log.lines().map(str::trim).filter(|it| (1..=LONGEST_LINE).contains(&it.len()));

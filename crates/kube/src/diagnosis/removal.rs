@@ -19,11 +19,32 @@ pub(crate) fn what_holds(live: &Json) -> String {
     reasons.join("; ")
 }
 
+/// Names one of the `pods` that keep a volume claim from going.
+pub(crate) fn users(claim: &str, pods: &[Json]) -> Option<String> {
+    let uses = |pod: &&Json| {
+        items(&pod["spec"]["volumes"]).any(|it| it["persistentVolumeClaim"]["claimName"] == claim)
+    };
+    let mut names = pods.iter().filter(uses).filter_map(|pod| pod["metadata"]["name"].as_str());
+    let first = names.next()?;
+    Some(match names.count() {
+        0 => format!("the pod {first} uses it"),
+        more => format!("the pod {first} and {more} more use it"),
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_claim_s_users_are_named() {
+        let pod = |name, claim| json!({"metadata": {"name": name}, "spec": {"volumes": [{"persistentVolumeClaim": {"claimName": claim}}]}});
+        let pods = [pod("a", "other"), pod("b", "data"), pod("c", "data")];
+        assert_eq!(users("data", &pods).unwrap(), "the pod b and 1 more use it");
+        assert_eq!(users("idle", &pods), None);
+    }
 
     #[test]
     fn finalizers_and_a_namespace_s_remains_are_named() {

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use plumb_core::{Map, Problem};
+use plumb_core::{Map, Problem, Value};
 
-use super::{address::Kind, text_at};
+use super::{address::Kind, at, text_at};
 use crate::readiness::expectation::Expectation;
 
 /// Names the stack that manages an object. It gets copied, so alone it proves nothing.
@@ -88,6 +88,27 @@ pub(crate) fn skips_removal_wait(kind: &Kind, object: &Map) -> bool {
 fn malformed(key: &str, expected: &str) -> Problem {
     Problem::new(format!("the annotation `{key}` is malformed"))
         .hint(format!("set it to {expected}"))
+}
+
+/// What looks like a directive and, as in Pulumi, is none.
+pub(crate) fn near_misses(object: &Map) -> Vec<String> {
+    let all = at(object, &["metadata", "annotations"]).and_then(Value::as_object);
+    let flags = [PATCH_FORCE, REPLACE_UNREADY, SKIP_AWAIT];
+    let known = || flags.into_iter().chain([FIELD_MANAGER, PROPAGATION, TIMEOUT, WAIT_FOR]);
+    let doubt = |(key, value): (&String, &Value)| {
+        let meant = known().find(|it| it.eq_ignore_ascii_case(key))?;
+        let is_odd = flags.contains(&meant) && !matches!(value.as_str()?, "true" | "false");
+        match (meant == key, is_odd) {
+            (false, _) => {
+                Some(format!("the annotation `{key}` has no effect; it is spelt `{meant}`"))
+            }
+            (true, true) => {
+                Some(format!("the annotation `{key}` has no effect unless it is exactly `true`"))
+            }
+            (true, false) => None,
+        }
+    };
+    all.into_iter().flatten().filter_map(doubt).collect()
 }
 
 /// Refuses an annotation that would otherwise be ignored.

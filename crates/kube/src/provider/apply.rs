@@ -9,7 +9,9 @@ use plumb_core::{
 };
 use serde_json::Value as Json;
 
-use super::{Session, adopt::Collision, basis::Goal, failure, is_terminating, update::Rehearsal};
+use super::{
+    Session, adopt::Collision, basis::Goal, check, failure, is_terminating, update::Rehearsal,
+};
 use crate::{
     cluster::{Answer, ApiError, Apply, Class, Collection, Fact},
     object::{
@@ -18,11 +20,13 @@ use crate::{
         body::{self, Precondition},
         outputs,
         restart::Restarts,
+        text_at,
     },
     ownership::{
         entries::{self, Share, claims},
         tenure::{Origin, Tenure},
     },
+    readiness::secret,
 };
 
 impl Session<'_> {
@@ -63,6 +67,7 @@ impl Session<'_> {
         address: &Address,
         desired: &Desired,
     ) -> Result<Object, Failure> {
+        self.expect_account(address, desired).await?;
         match self.send_new(address, desired, false).await? {
             Ok(answer) => {
                 if address.kind.is("", "Service") {
@@ -70,7 +75,34 @@ impl Session<'_> {
                 }
                 Ok(self.created(address, desired, self.heed(answer))?)
             }
-            Err(error) => Err(self.explain(address, &error).await),
+            Err(error) => {
+                let failure = self.explain(address, &error).await;
+                if let (Failure::Refused(_), Some(promise)) =
+                    (&failure, check::promise(&desired.inputs))
+                {
+                    self.cluster.remember(Fact::Broken(promise.into()));
+                }
+                Err(failure)
+            }
+        }
+    }
+
+    /// Kubernetes deletes a token whose ServiceAccount is missing.
+    async fn expect_account(&self, address: &Address, desired: &Desired) -> Result<(), Failure> {
+        let name = text_at(
+            &desired.inputs,
+            &["metadata", "annotations", "kubernetes.io/service-account.name"],
+        );
+        let is_token = text_at(&desired.inputs, &["type"]) == Some(secret::TOKEN_TYPE);
+        let Some(name) = name.filter(|_| is_token) else { return Ok(()) };
+        let account = Address {
+            kind: Kind::new("v1", "ServiceAccount"),
+            name: name.into(),
+            ..address.clone()
+        };
+        match self.read(&account).await {
+            Ok(None) => Err(failure::no_account(address, name)),
+            _ => Ok(()),
         }
     }
 
@@ -212,7 +244,7 @@ impl Session<'_> {
                 Failure::Outdated(Problem::new(format!("{address} keeps appearing and vanishing")))
             }
             Ok(None) if error.class() == Class::Immutable => self.failure("create", address, error),
-            Ok(_) => failure::being_deleted(address),
+            Ok(live) => failure::being_deleted(address, &live.unwrap_or_default()),
             Err(failure) => failure,
         }
     }

@@ -7,11 +7,11 @@ use plumb_core::{
     provider::{Context, Desired, Failure, Object},
 };
 
-use super::{Session, failure};
+use super::{Session, endpoints::POD_LABELS, failure};
 use crate::cluster::Fact;
 use crate::object::{
     address::{Address, Kind},
-    at, inputs, naming, patch, text_at,
+    annotations, at, inputs, naming, patch, text_at,
 };
 use crate::ownership::entries;
 
@@ -22,6 +22,7 @@ pub(crate) fn named(
     prior: Option<&Object>,
 ) -> Result<(Kind, Map), Problem> {
     let (kind, mut object) = inputs::normalise(&cx.urn().type_token(), given)?;
+    annotations::near_misses(&object).into_iter().for_each(|doubt| cx.warn(doubt));
     if let Some(prior) = prior.filter(|_| kind.is("", "Secret")) {
         for pattern in cx.ignored.iter().filter_map(checked_path) {
             pattern.restore(&prior.inputs, &mut object);
@@ -64,7 +65,6 @@ impl Session<'_> {
         mut object: Map,
         prior: Option<&Object>,
     ) -> Result<Desired, Failure> {
-        self.note_promise(kind, &object);
         // A preview can't wait for a CRD, or a version of one, that comes in the same run.
         let may_come = self.cx.is_preview() && kind.may_be_custom();
         let served = match may_come {
@@ -87,17 +87,32 @@ impl Session<'_> {
             }
             false => target,
         });
+        self.note_promise(&object);
+        // Facts outlast a preview, and this one is about how far the update has come.
+        if !self.cx.is_preview()
+            && at(&object, POD_LABELS).is_some()
+            && let Ok(it) = Address::of(&object)
+        {
+            self.cluster.remember(Fact::DeclaresWorkload(it.to_string()));
+        }
         entries::check(kind, &object)?;
         Ok(Desired { inputs: Arc::new(object), identity })
     }
 
     /// Remembers what this object will supply to others.
-    pub(super) fn note_promise(&self, kind: &Kind, object: &Map) {
-        if kind.is("", "Namespace") {
-            let name = text_at(object, &["metadata", "name"]).unwrap_or_default();
-            self.cluster.remember(Fact::DeclaresNamespace(name.into()));
-        } else if let Some(defined) = Kind::defined_by(object).filter(|_| kind.is_definition()) {
-            self.cluster.remember(Fact::DeclaresKind(defined.to_string()));
-        }
+    pub(super) fn note_promise(&self, object: &Map) {
+        promise(object).into_iter().for_each(|fact| self.cluster.remember(fact));
+    }
+}
+
+/// What others may wait for, once the program has declared this object.
+pub(super) fn promise(object: &Map) -> Option<Fact> {
+    let kind = Kind::of(object).ok()?;
+    if kind.is("", "Namespace") {
+        Some(Fact::DeclaresNamespace(text_at(object, &["metadata", "name"])?.into()))
+    } else if kind.is_definition() {
+        Some(Fact::DeclaresKind(Kind::defined_by(object)?.to_string()))
+    } else {
+        None
     }
 }

@@ -5,9 +5,9 @@ use std::{convert::Infallible, sync::Mutex, time::Duration};
 use plumb_core::lock;
 use serde_json::Value as Json;
 
-use super::Session;
+use super::{Session, is_terminating};
 use crate::{
-    diagnosis::{events, pods, selector},
+    diagnosis::{events, pods, removal, selector},
     object::address::Address,
 };
 
@@ -24,6 +24,8 @@ struct Notes {
     live: Option<Json>,
     reason: String,
     findings: Vec<String>,
+    /// The last finding about a pod. A Job that fails may delete its pods.
+    about_pod: Option<String>,
 }
 
 impl Notes {
@@ -39,6 +41,18 @@ impl Case {
         (notes.live, notes.reason) = (Some(live), reason);
         notes.summary()
     }
+
+    /// The last `findings`, with what is no longer to be found.
+    pub(super) fn complete(&self, mut findings: Vec<String>) -> Vec<String> {
+        if about_pod(&findings).is_none() {
+            findings.extend(lock(&self.0).about_pod.clone());
+        }
+        findings
+    }
+}
+
+fn about_pod(findings: &[String]) -> Option<String> {
+    findings.iter().find(|finding| finding.starts_with("pod ")).cloned()
 }
 
 impl Session<'_> {
@@ -64,6 +78,7 @@ impl Session<'_> {
             let findings = self.findings(address, &live).await;
             let mut notes = lock(&case.0);
             if notes.findings != findings {
+                notes.about_pod = about_pod(&findings).or(notes.about_pod.take());
                 notes.findings = findings;
                 self.cx.waiting(notes.summary());
             }
@@ -77,6 +92,12 @@ impl Session<'_> {
         // That is where the Events of cluster-wide objects are kept.
         let namespace = address.namespace.as_deref().unwrap_or("default");
         let warnings = evidence.warnings(namespace).await;
+        if address.kind.is("", "PersistentVolumeClaim") && is_terminating(live) {
+            return Vec::from_iter(removal::users(
+                &address.name,
+                &evidence.pods(namespace, "").await,
+            ));
+        }
         let (mut findings, pods) = match selector::query(&address.kind, live) {
             _ if address.kind.is("", "Pod") => (Vec::new(), vec![live.clone()]),
             Some(query) => (events::about(live, &warnings), evidence.pods(namespace, &query).await),
@@ -93,6 +114,7 @@ impl Session<'_> {
             }
         }
         about.extend(events::about(pod, &warnings));
+        about.extend(pods::left_behind(live, pod));
         if !about.is_empty() {
             findings.push(format!("pod {name}: {}", about.join("; ")));
         }

@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use plumb_core::{Problem, provider::Failure};
+use serde_json::Value as Json;
 
 use super::Session;
 use crate::{
     cluster::{ApiError, Class, Fact},
+    diagnosis::removal::what_holds,
     object::address::{Address, Kind},
 };
 
@@ -39,10 +41,19 @@ pub(crate) fn of_read(problem: Problem, busy: &str, error: &ApiError) -> Failure
     }
 }
 
-pub(super) fn being_deleted(address: &Address) -> Failure {
+pub(super) fn being_deleted(address: &Address, live: &Json) -> Failure {
+    let cause = what_holds(live);
     let problem = Problem::new(format!("{address} is being deleted"))
-        .hint(format!("`kubectl get {} -o yaml` shows its finalizers", address.for_kubectl()));
-    not_yet("an object of this name is still being deleted".into(), None, problem)
+        .detail(format!("Last seen: {cause}."))
+        .hint(format!("`kubectl describe {}` may say more", address.for_kubectl()));
+    not_yet(format!("an object of this name is still being deleted: {cause}"), None, problem)
+}
+
+pub(super) fn no_account(secret: &Address, name: &str) -> Failure {
+    let problem =
+        Problem::new(format!("cannot create {secret}: there is no ServiceAccount `{name}`"))
+            .hint("declare it, and add it to the Secret's `dependsOn`");
+    not_yet(format!("ServiceAccount `{name}` does not exist yet"), Some(UNPROMISED), problem)
 }
 
 pub(super) fn keeps_changing(problem: Problem) -> Failure {
@@ -73,11 +84,13 @@ impl Session<'_> {
         if !kind.may_be_custom() {
             return problem.into();
         }
-        let problem = problem.hint("if it is a custom resource, declare or install its CRD");
-        not_yet(
-            format!("the kind {what} is not served yet"),
-            self.patience(&Fact::DeclaresKind(kind.to_string())),
+        let (promise, reason) =
+            (Fact::DeclaresKind(kind.to_string()), format!("the kind {what} is not served yet"));
+        self.awaiting(
+            promise,
+            reason,
             problem,
+            "if it is a custom resource, declare or install its CRD",
         )
     }
 
@@ -105,13 +118,9 @@ impl Session<'_> {
         match error.class() {
             Class::NotServed => self.not_served(&address.kind),
             Class::Absent { resource, name } if resource == "namespaces" => {
-                let namespace = format!("Namespace `{name}`");
-                let problem = problem.hint(format!("declare the {namespace}, or correct the name"));
-                not_yet(
-                    format!("{namespace} does not exist yet"),
-                    self.patience(&Fact::DeclaresNamespace(name)),
-                    problem,
-                )
+                let hint = format!("declare the Namespace `{name}`, or correct the name");
+                let reason = format!("Namespace `{name}` does not exist yet");
+                self.awaiting(Fact::DeclaresNamespace(name), reason, problem, &hint)
             }
             Class::Absent { .. } => not_yet(error.to_string(), Some(UNPROMISED), problem),
             Class::Busy if error.is_unsent() => unconnected(problem),
@@ -159,5 +168,16 @@ impl Session<'_> {
 
     pub(super) fn patience(&self, promise: &Fact) -> Option<Duration> {
         (!self.cluster.knows(promise)).then_some(UNPROMISED)
+    }
+
+    /// For what another resource may bring. `hint` is for when none does.
+    fn awaiting(&self, promise: Fact, reason: String, problem: Problem, hint: &str) -> Failure {
+        if let Some(patience) = self.patience(&promise) {
+            not_yet(reason, Some(patience), problem.hint(hint))
+        } else if self.cluster.knows(&Fact::Broken(promise.into())) {
+            problem.detail("The resource that was to supply it has failed.").into()
+        } else {
+            not_yet(reason, None, problem)
+        }
     }
 }

@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use super::{
     Session,
     basis::{Goal, Write},
-    failure, is_terminating, seen,
+    failure, finished, is_terminating, seen,
     update::Rehearsal,
 };
 use crate::{
@@ -58,11 +58,17 @@ impl Session<'_> {
             Some(live) if !is_terminating(&live) => live,
             _ if old == new
                 && !prior.interrupted
-                && replacement::has_finished(&address.kind, &prior.object.outputs) =>
+                && let Some(finished) = self.if_finished(&address, prior.object).await? =>
             {
-                return Ok(Plan::Same.into());
+                return Ok(Plan::Equivalent(finished).into());
             }
-            Some(_) if !self.cx.is_preview() => return Err(failure::being_deleted(&address)),
+            Some(live) if !self.cx.is_preview() => {
+                return Err(failure::being_deleted(&address, &live));
+            }
+            None if finished::expires(&address, prior.object) && old == new => {
+                let reasons = vec!["it is gone, and is not known to have completed".into()];
+                return Ok(Assessment { reasons, ..Plan::Recreate.into() });
+            }
             _ => return Ok(Plan::Recreate.into()),
         };
         if readiness::is_due_for_rerun(&address.kind, new, &live) {

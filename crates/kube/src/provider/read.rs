@@ -14,7 +14,7 @@ use crate::{
     object::{
         address::{Address, Kind},
         annotations::OWNER,
-        inputs, naming, outputs, replacement,
+        inputs, naming, outputs,
     },
     ownership::{
         claim,
@@ -73,9 +73,8 @@ impl Session<'_> {
 
     async fn refresh(&self, recorded: &Object) -> Result<Option<Observed>, Failure> {
         let Some(live) = self.read_own(recorded).await? else {
-            let has_finished =
-                replacement::has_finished(&Kind::of(&recorded.inputs)?, &recorded.outputs);
-            return Ok(has_finished.then(|| recorded.clone().into()));
+            let finished = self.if_finished(&Address::of(&recorded.inputs)?, recorded).await?;
+            return Ok(finished.map(Observed::from));
         };
         let mut object = seen(recorded, live.clone())?;
         if self.cx.subject().role == Role::External {

@@ -66,6 +66,7 @@ impl Session<'_> {
         let is_selected =
             |pod: &Json| labels.iter().all(|(key, value)| pod["metadata"]["labels"][key] == *value);
         if self.cluster.knows(&Fact::Created(address.to_string()))
+            && self.selected_workloads(service).is_empty()
             && let Some(namespace) = &address.namespace
             && let Some(pods) = self.cluster.evidence.pod_labels(namespace).await
             && !pods.iter().any(is_selected)

@@ -7,9 +7,9 @@ use plumb_core::{
     Map, Problem, Value,
     provider::{Failure, Object},
 };
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
-use super::{Session, diagnose::Case, seen, uid};
+use super::{Session, diagnose::Case, endpoints::Slices, finished, seen, uid};
 use crate::{
     cluster::{Class, Collection, Fact, Topic},
     diagnosis::removal::what_holds,
@@ -18,7 +18,7 @@ use crate::{
         annotations::{self, HOOK, REPLACE_UNREADY},
         replacement,
     },
-    readiness::{Criterion, Verdict, claim, job, secret, service},
+    readiness::{Criterion, Verdict, claim, deployment, secret, service},
 };
 
 /// How soon a read that has failed is tried again.
@@ -50,7 +50,8 @@ impl Session<'_> {
             return Ok(object.clone());
         };
         let by_kind = matches!(criterion, Criterion::Rule(_));
-        let slices = (by_kind && self.is_new_service(&address)).then(|| endpoint_slices(&address));
+        let (slices, written) =
+            (self.slices(&address, object).filter(|_| by_kind), as_recorded(object));
         let look = || async {
             let Some(live) = self.read_own(object).await? else { return Ok(Look::Done(None)) };
             let verdict = match (criterion.verdict(&live), &slices) {
@@ -62,6 +63,9 @@ impl Session<'_> {
                 {
                     self.unbound(&address, &live, reason).await?
                 }
+                (Verdict::Failed(_), _) if deployment::has_moved_on(&written, &live) => {
+                    Verdict::Waiting("its pods are yet to be rolled back".into())
+                }
                 (verdict, _) => verdict,
             };
             Ok(match verdict {
@@ -72,7 +76,9 @@ impl Session<'_> {
         };
         match self.diagnosing(&address, &case, self.until(&address, slices.as_ref(), look)).await? {
             Some((live, None)) => seen(object, live),
-            Some((live, Some(reason))) => Err(self.failed(&address, &live, &reason).await),
+            Some((live, Some(reason))) => {
+                Err(self.failed(&address, object, &live, &reason, &case).await)
+            }
             None => self.vanished(&address, object).await,
         }
     }
@@ -92,24 +98,34 @@ impl Session<'_> {
         self.diagnosing(&address, &case, self.until(&address, None, look)).await
     }
 
-    /// Only then do its endpoints count. Later, the fix for its pods may itself be waiting for it.
+    /// An update of a Service does not wait for its endpoints.
     fn is_new_service(&self, address: &Address) -> bool {
         address.kind.is("", "Service") && self.cluster.knows(&Fact::Created(address.to_string()))
     }
 
-    async fn failed(&self, address: &Address, live: &Json, reason: &str) -> Problem {
+    async fn failed(
+        &self,
+        address: &Address,
+        object: &Object,
+        live: &Json,
+        reason: &str,
+        case: &Case,
+    ) -> Problem {
         let mut problem = Problem::new(format!("{address} did not become ready"))
             .detail(format!("Last seen: {reason}."));
-        problem.details.extend(self.findings(address, live).await);
+        problem.details.extend(case.complete(self.findings(address, live).await));
         let describe = format!("`kubectl describe {}` may say more", address.for_kubectl());
         if live["metadata"]["annotations"][HOOK].is_string() {
             return problem.hint(describe);
         }
-        problem = problem.detail("It exists and is recorded.");
+        problem = problem.detail(match finished::expires(address, object) {
+            true => "It is recorded. Once its TTL has removed it, an `up` runs it again.",
+            false => "It exists and is recorded.",
+        });
         if replacement::can_finish(&address.kind) {
             problem = problem.hint(format!("to run it again, add `--replace '{}'`", self.cx.urn()));
         }
-        if address.kind.is("batch", "Job") {
+        if address.kind.is("batch", "Job") && !annotations::is_on(&object.inputs, REPLACE_UNREADY) {
             problem = problem.hint(format!(
                 "to have `up` do that by itself, set the annotation `{REPLACE_UNREADY}: \"true\"`"
             ));
@@ -119,18 +135,13 @@ impl Session<'_> {
 
     /// An object went while it was awaited. That is a failure, unless it is a Job that completed.
     async fn vanished(&self, address: &Address, object: &Object) -> Result<Object, Problem> {
-        let mut last = as_recorded(object);
         let mut problem = Problem::new(format!("{address} was deleted before it became ready"));
-        if secret::is_for_token(&last) {
+        if secret::is_for_token(&as_recorded(object)) {
             problem = problem.hint("Kubernetes deletes a token whose ServiceAccount is missing, so add that to `dependsOn`");
         }
-        if address.kind.is("batch", "Job") && !last["spec"]["ttlSecondsAfterFinished"].is_null() {
+        if finished::expires(address, object) {
             match self.epitaph(address, uid(object)?).await {
-                Some(Verdict::Ready) => {
-                    last["status"] =
-                        json!({"conditions": [{"type": "Complete", "status": "True"}]});
-                    return seen(object, last);
-                }
+                Some(Verdict::Ready) => return finished::completed(object),
                 Some(Verdict::Failed(reason)) => {
                     problem = problem.detail(format!("It had failed: {reason}."))
                 }
@@ -142,18 +153,6 @@ impl Session<'_> {
             }
         }
         Err(problem.hint("run `plumb up` again to create it"))
-    }
-
-    /// Events are posted in the background, so the last may come after the Job has gone.
-    async fn epitaph(&self, job: &Address, uid: &str) -> Option<Verdict> {
-        for pause in [0, 100, 400, 1500] {
-            tokio::time::sleep(Duration::from_millis(pause)).await;
-            let events = self.cluster.evidence.events_of(job.namespace.as_deref()?, uid).await;
-            if let Some(verdict) = job::epitaph(&events) {
-                return Some(verdict);
-            }
-        }
-        None
     }
 
     /// Judges an unbound claim by its class. If that may not be read, waiting could be for ever.
@@ -181,7 +180,7 @@ impl Session<'_> {
     async fn until<T, F>(
         &self,
         address: &Address,
-        related: Option<&(Collection, String)>,
+        related: Option<&Slices>,
         look: impl Fn() -> F,
     ) -> Result<T, Problem>
     where
@@ -211,31 +210,9 @@ impl Session<'_> {
             }
         }
     }
-
-    async fn endpoints(
-        &self,
-        service: &Address,
-        (slices, label): &(Collection, String),
-    ) -> Result<Verdict, Failure> {
-        match self.cluster.api.list(slices, label).await {
-            Ok(list) => Ok(service::endpoints_verdict(&list)),
-            Err(error) if error.class() == Class::Forbidden => {
-                self.cx.warn(format!("its endpoints were not waited for: {error}"));
-                Ok(Verdict::Ready)
-            }
-            Err(error) => Err(self.read_failure(service, &error)),
-        }
-    }
-}
-
-/// Where a Service's EndpointSlices are, and the label that they bear.
-fn endpoint_slices(service: &Address) -> (Collection, String) {
-    let kind = Kind::new("discovery.k8s.io/v1", "EndpointSlice");
-    let slices = Collection::new(kind, "endpointslices", service.namespace.clone());
-    (slices, format!("kubernetes.io/service-name={}", service.name))
 }
 
 /// The object as the server last gave it.
-fn as_recorded(object: &Object) -> Json {
+pub(super) fn as_recorded(object: &Object) -> Json {
     Value::Object(Map::clone(&object.outputs)).to_exposed_json().unwrap_or_default()
 }

@@ -37,6 +37,18 @@ pub(super) fn verdict(deployment: &Json) -> Verdict {
     }
 }
 
+/// Whether `live` is stalled only by the word of a rollout that a write has left behind.
+///
+/// Going back to an earlier template, the controller keeps that condition until a pod has moved.
+pub(crate) fn has_moved_on(written: &Json, live: &Json) -> bool {
+    let revision =
+        |it: &Json| it["metadata"]["annotations"]["deployment.kubernetes.io/revision"].clone();
+    let stall = condition(live, "Progressing", "False");
+    stall.is_some()
+        && stall == condition(written, "Progressing", "False")
+        && revision(written) != revision(live)
+}
+
 #[cfg(test)]
 mod tests {
     use super::{super::judge, verdict};

@@ -54,7 +54,8 @@ impl Expectation {
                 ),
             };
             let steps = Some(path.strip_prefix('$').unwrap_or(path)).filter(|it| !it.is_empty())?;
-            let query = parse_json_path(&format!("${steps}")).ok()?;
+            let parse = |steps: &str| parse_json_path(&format!("${steps}")).ok();
+            let query = parse(steps).or_else(|| parse(&bracketed(steps)))?;
             Some(Self::Field { path: path.into(), query, value: value.map(Into::into) })
         })
     }
@@ -82,6 +83,28 @@ impl Expectation {
     }
 }
 
+/// kubectl takes `.my-key` and `.tls\.crt` for what RFC 9535 writes in brackets.
+fn bracketed(steps: &str) -> String {
+    let (mut result, mut rest) = (String::new(), steps);
+    while let Some(at) = rest.find(['.', '[']) {
+        if rest[at..].starts_with('[') {
+            let end = rest[at..].find(']').map_or(rest.len(), |end| at + end + 1);
+            result += &rest[..end];
+            rest = &rest[end..];
+            continue;
+        }
+        let tail = &rest[at + 1..];
+        let ends = |(end, _): &(usize, &str)| !tail[..*end].ends_with('\\');
+        let end = tail.match_indices(['.', '[']).find(ends).map_or(tail.len(), |(end, _)| end);
+        result += &match &tail[..end] {
+            name @ ("" | "*") => format!("{}.{name}", &rest[..at]),
+            name => format!("{}['{}']", &rest[..at], name.replace("\\.", ".")),
+        };
+        rest = &tail[end..];
+    }
+    result + rest
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -90,13 +113,14 @@ mod tests {
 
     #[test]
     fn every_expression_must_hold() {
-        let object = json!({"status": {"phase": "a}=b", "size": 3, "conditions": [{"type": "Synced", "status": "False"}]}});
+        let object = json!({"status": {"phase": "a}=b", "size": 3, "my-map": {"a.b": [1]}, "conditions": [{"type": "Synced", "status": "False"}]}});
         let waiting = |reason: &str| Verdict::Waiting(reason.into());
         for (text, expected) in [
             ("condition=synced=false", Verdict::Ready),
             ("condition=Synced", waiting("`Synced` is False")),
             ("jsonpath={.status.phase}", Verdict::Ready),
             ("jsonpath={.status.phase}=a}=b", Verdict::Ready),
+            (r"jsonpath={.status.my-map.a\.b[0]}=1", Verdict::Ready),
             ("jsonpath={.status.size}=3", Verdict::Ready),
             ("jsonpath={.status.size}=4", waiting("`.status.size` is not `4` yet")),
             (r#"jsonpath={.status.conditions[?(@.type=="Synced")].status}=False"#, Verdict::Ready),

@@ -5,7 +5,7 @@ mod certificate;
 pub(crate) mod claim;
 mod daemon_set;
 mod definition;
-mod deployment;
+pub(crate) mod deployment;
 pub(crate) mod expectation;
 mod generic;
 mod ingress;
@@ -75,10 +75,21 @@ impl Criterion {
             Self::Rule(rule) => rule(object),
             Self::Asked(all) => {
                 let mut verdicts = all.iter().map(|it| it.verdict(object));
-                verdicts.find(|it| *it != Verdict::Ready).unwrap_or(Verdict::Ready)
+                let unmet = verdicts.find(|it| *it != Verdict::Ready);
+                unmet.map_or(Verdict::Ready, |it| end_in_failure(object).unwrap_or(it))
             }
         }
     }
+}
+
+/// The verdict on a Job or Pod that has failed, after which no expectation can be met.
+fn end_in_failure(object: &Json) -> Option<Verdict> {
+    let verdict = match (object["apiVersion"].as_str()?, object["kind"].as_str()?) {
+        ("batch/v1", "Job") => job::verdict(object),
+        ("v1", "Pod") => pod::verdict(object),
+        _ => return None,
+    };
+    matches!(verdict, Verdict::Failed(_)).then_some(verdict)
 }
 
 fn rule(kind: &Kind) -> Option<Rule> {

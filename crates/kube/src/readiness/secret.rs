@@ -4,6 +4,8 @@ use serde_json::Value as Json;
 
 use super::Verdict;
 
+pub(crate) const TOKEN_TYPE: &str = "kubernetes.io/service-account-token";
+
 pub(super) fn verdict(secret: &Json) -> Verdict {
     if is_for_token(secret) && secret["data"]["token"].as_str().is_none_or(str::is_empty) {
         return Verdict::Waiting("its token has not been issued yet".into());
@@ -12,7 +14,7 @@ pub(super) fn verdict(secret: &Json) -> Verdict {
 }
 
 pub(crate) fn is_for_token(secret: &Json) -> bool {
-    secret["type"] == "kubernetes.io/service-account-token"
+    secret["type"] == TOKEN_TYPE
 }
 
 #[cfg(test)]

@@ -120,6 +120,7 @@ pub(super) fn name_action(step: &Step, json: &mut Json) {
     match step.op {
         Op::Adopt => json["action"] = json!("adopt"),
         Op::HandBack => json["action"] = json!("hand-back"),
+        Op::Await => json["action"] = json!("await"),
         Op::Pending => json["action"] = json!("not-known-yet"),
         _ => {}
     }

@@ -30,6 +30,7 @@ fn verb(op: Op) -> Verb {
         Op::HandBack => ("<", Tone::Changed, "hand back", "handing back", "handed back"),
         Op::Read => (">", Tone::Faint, "read", "reading", "read"),
         Op::Discard => ("<", Tone::Faint, "discard", "discarding", "discarded"),
+        Op::Await => ("~", Tone::Changed, "await again", "awaiting", "awaited"),
         Op::Pending => ("?", Tone::Warning, "not known yet", "waiting", "not known yet"),
         Op::Same => ("", Tone::Faint, "", "waiting", ""),
     };

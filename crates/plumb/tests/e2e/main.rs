@@ -42,6 +42,7 @@ mod readiness;
 mod references;
 mod releases;
 mod rendering;
+mod reruns;
 mod sandbox;
 mod secrets;
 mod state_edits;

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::{Project, cluster, second_plane, until};
 
 /// Python for a Job whose pod has these annotations.
-const JOB: &str = r#"
+pub(crate) const JOB: &str = r#"
         def job(name, annotations=None, own=None, **spec):
             template = pods(NAME + name, annotations)["template"]
             template["spec"]["restart_policy"] = "Never"

@@ -80,7 +80,7 @@ impl Release<'_> {
         for document in &render.documents {
             let kind = kind_of(&document.object);
             if kind.is_definition() || kind.is("", "Namespace") {
-                session.note_promise(&kind, &properties(document.object.clone()));
+                session.note_promise(&properties(document.object.clone()));
             }
         }
 

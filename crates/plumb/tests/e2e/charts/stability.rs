@@ -8,6 +8,7 @@ use serde_json::{Value as Json, json};
 use super::{V3, V4};
 use crate::support::{Project, cluster, files, repository};
 
+const RELEASE: &str = "k8s.helm.v3.Release(NAME, name=NAME, chart='chart', values=VALUES)";
 const CHARTS: [&str; 2] = ["chance", "inner"];
 
 /// A project with one of the classes, and the same values for the chart and its subchart.
@@ -118,9 +119,13 @@ fn only_what_is_edited_changes(name: &str, class: &'static str) {
 
     let shown = chance.changes(&json!({"replicas": 1}), &[]);
     assert!(shown.contains("kept 20 generated values"), "{shown}");
-    let mut written = project.writes();
-    written.retain(|write| !write.ends_with("secrets") || class.contains("Chart"));
-    assert!(written.iter().all(|write| write.ends_with("deployments")), "{written:?}");
+    if class != RELEASE {
+        let written = project.writes();
+        assert!(
+            matches!(&written[..], [a, b] if a == b && a.ends_with("deployments")),
+            "{written:?}"
+        );
+    }
 
     let edits = json!({"host": "other.test", "level": "debug", "password": "chosen"});
     let login = [" checksum/login", "-login app.ini", "-login auth", "-login password"];
@@ -146,6 +151,11 @@ fn only_what_is_edited_changes_in_a_v3_chart() {
 #[test]
 fn only_what_is_edited_changes_in_a_v4_chart() {
     only_what_is_edited_changes("chance-v4", V4);
+}
+
+#[test]
+fn only_what_is_edited_changes_in_a_release() {
+    only_what_is_edited_changes("chance-release", RELEASE);
 }
 
 #[test]
