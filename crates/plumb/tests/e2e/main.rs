@@ -38,6 +38,7 @@ mod platform;
 mod plugin_install;
 mod plugins;
 mod protocol;
+mod public_charts;
 mod readiness;
 mod references;
 mod releases;
