@@ -97,16 +97,18 @@ fn a_name_stays_when_its_kind_arrives_later_and_a_failed_object_holds_back_the_g
     assert_eq!(kind["metadata"]["annotations"]["pulumi.com/skipAwait"], "true");
 }
 
+/// It does what the SDK's `yaml/v2` does, since that package takes minutes to compile.
 #[test]
 fn a_go_program_reads_a_group_s_resources() {
     let program = r#"package main
         import (
             core "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/core/v1"
-            yaml "github.com/pulumi/pulumi-kubernetes/sdk/v4/go/kubernetes/yaml/v2"
             "github.com/pulumi/pulumi/sdk/v3/go/pulumi"
         )
+        type group struct { pulumi.ResourceState; Resources pulumi.ArrayOutput `pulumi:"resources"` }
         func main() { pulumi.Run(func(ctx *pulumi.Context) error {
-            file, err := yaml.NewConfigFile(ctx, "all", &yaml.ConfigFileArgs{File: pulumi.String("a.yaml")})
+            file, inputs := &group{}, pulumi.Map{"file": pulumi.String("a.yaml")}
+            err := ctx.RegisterRemoteComponentResource("kubernetes:yaml/v2:ConfigFile", "all", inputs, file)
             ctx.Export("uid", file.Resources.ApplyT(func(all []any) pulumi.StringPtrOutput {
                 return all[0].(*core.ConfigMap).Metadata.Uid()
             }))
