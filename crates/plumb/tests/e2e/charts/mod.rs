@@ -184,3 +184,27 @@ fn a_second_chart_waits_for_the_kind_and_the_webhook_of_the_first() {
     up.wait().ok();
     project.assert_settled();
 }
+
+#[test]
+fn a_patch_sets_a_key_in_a_chart_s_secret_and_the_two_never_fight() {
+    let template = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: {{ .Release.Name }}-s\n\
+                    stringData: {admin: {{ randAlpha 9 }}, other: {{ quote .Values.other }} }";
+    let patch = "k8s.core.v1.SecretPatch('patch', metadata=named('s'), string_data={'admin': 'mine', 'more': 'mine'})";
+    let project =
+        Project::python("patched-chart", &format!("{patch}\nVALUES = {{'other': 'a'}}\n{V4}"));
+    write_chart(&project, "chart", template);
+    let data = || project.live("secrets", "s").unwrap()["data"].clone();
+    project.plumb("up --sandbox -y").ok();
+    assert_eq!(data(), json!({"admin": "bWluZQ==", "more": "bWluZQ==", "other": "YQ=="}));
+    project.assert_settled();
+
+    project.edit(&format!("{patch}\nVALUES = {{'other': 'b'}}\n{V4}"));
+    project.up().ok();
+    assert_eq!(data(), json!({"admin": "bWluZQ==", "more": "bWluZQ==", "other": "Yg=="}));
+
+    project.edit(&format!("VALUES = {{'other': 'b'}}\n{V4}"));
+    project.up().ok();
+    assert_eq!(data()["admin"].as_str().unwrap().len(), 12);
+    assert_eq!(data().get("more"), None);
+    project.assert_settled();
+}
