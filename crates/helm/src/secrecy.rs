@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use base64::{Engine as _, engine::general_purpose::STANDARD};
+use percent_encoding::percent_decode_str;
 use plumb_core::{Map, Value};
 
 /// Anything shorter turns up by chance.
@@ -10,7 +11,7 @@ pub(crate) const SHORTEST: usize = 4;
 /// A Secret may hold a Docker login, which holds base64 itself.
 const ENCODINGS: usize = 3;
 
-/// `text`, and what each piece of base64 in it stands for.
+/// `text`, and what it stands for in a URL, and each piece of base64 in it.
 pub(crate) fn readings(text: &str) -> Vec<String> {
     let mut all = vec![text.to_owned()];
     let mut done = 0;
@@ -19,6 +20,11 @@ pub(crate) fn readings(text: &str) -> Vec<String> {
         done = all.len();
         all.extend(decoded);
     }
+    let escaped =
+        all.iter().filter(|text| text.contains(['%', '+'])).map(|it| it.replace('+', " "));
+    let unescaped: Vec<_> =
+        escaped.map(|it| percent_decode_str(&it).decode_utf8_lossy().into_owned()).collect();
+    all.extend(unescaped);
     all
 }
 
@@ -121,7 +127,7 @@ mod tests {
         let login = STANDARD.encode(format!("{{auth: {}}}", STANDARD.encode("me:hun\"ter2")));
         let mut object = Value::from(json!({
             "metadata": {"name": "12345", "labels": {"a": "ab", "b": "abc"}},
-            "data": ["url=hun\"ter2;", r#"{"p": "hun\"ter2"}"#, login, "k: |\n  second line", 12345, "open"],
+            "data": ["url=hun\"ter2;", r#"{"p": "hun\"ter2"}"#, login, "k: |\n  second line", 12345, "u:hun%22ter2@", "open"],
         }));
         secrets.mark(object.as_object_mut().unwrap());
         let hidden = "[secret]";
@@ -129,7 +135,7 @@ mod tests {
             object.to_masked_json(),
             json!({
                 "metadata": {"name": "12345", "labels": {"a": hidden, "b": "abc"}},
-                "data": [hidden, hidden, hidden, hidden, hidden, "open"],
+                "data": [hidden, hidden, hidden, hidden, hidden, hidden, "open"],
             })
         );
     }

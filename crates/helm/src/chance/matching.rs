@@ -33,13 +33,16 @@ pub(crate) fn rematch(stored: &[Draw], new: &[Draw]) -> Vec<Draw> {
 }
 
 /// How well `old` fits, the greater the better. `None` if it belongs elsewhere.
-fn fit(old: &Draw, new: &Draw, all: [&[Draw]; 2]) -> Option<(usize, usize, bool)> {
-    let count = |same: fn(&super::Landing, &super::Landing) -> bool| {
-        old.landings.iter().filter(|a| new.landings.iter().any(|b| same(a, b))).count()
-    };
-    let fields =
-        count(|a, b| a.field.object.is_like(&b.field.object) && a.field.path == b.field.path);
-    let (labels, same_call) = (count(|a, b| a == b), old.call == new.call);
+fn fit(old: &Draw, new: &Draw, all: [&[Draw]; 2]) -> Option<([usize; 3], bool)> {
+    let (mut fields, mut nearest, mut shared) = (0, 0, 0);
+    for (a, b) in old.landings.iter().flat_map(|a| new.landings.iter().map(move |b| (a, b))) {
+        if a.field.object.is_like(&b.field.object) && a.field.path == b.field.path {
+            fields += 1;
+            nearest += a.label.iter().zip(&b.label).take_while(|(a, b)| a == b).count();
+            shared += a.label.iter().filter(|word| b.label.contains(word)).count();
+        }
+    }
+    let same_call = old.call == new.call;
     let is_unseen = old.landings.is_empty() && new.landings.is_empty();
     // A key may be renamed, but one user in a loop must not inherit another's password.
     let is_only =
@@ -47,7 +50,7 @@ fn fit(old: &Draw, new: &Draw, all: [&[Draw]; 2]) -> Option<(usize, usize, bool)
     let fits = fields > 0
         || (same_call && all.into_iter().all(is_only))
         || (is_unseen && old.call.file == new.call.file);
-    fits.then_some((labels, fields, same_call))
+    fits.then_some(([fields, nearest, shared], same_call))
 }
 
 #[cfg(test)]
@@ -89,6 +92,13 @@ mod tests {
             r#"{f: "[ann]\npw=1111\n[bo]\npw=2222\n[cy]\npw=3333"}"#,
         );
         assert_eq!(assigned(&stored, &new), ["0 1111", "2 2222"]);
+    }
+
+    #[test]
+    fn a_value_in_a_list_stays_with_its_user_when_another_comes_first() {
+        let stored = draws(&["1111", "2222"], "{f: 'all users: bob=1111,cy=2222'}");
+        let new = draws(&["1111", "2222", "3333"], "{f: 'all users: al=1111,bob=2222,cy=3333'}");
+        assert_eq!(assigned(&stored, &new), ["1 1111", "2 2222"]);
     }
 
     #[test]

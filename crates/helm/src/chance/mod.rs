@@ -73,11 +73,11 @@ impl std::fmt::Debug for Draw {
 }
 
 /// Where a drawn value can be seen in a render.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Landing {
     pub(crate) field: Field,
-    /// The digest of the words before it, which tell apart the values in one configuration file.
-    pub(crate) label: String,
+    /// The words before it, nearest first. They tell apart the values in one configuration file.
+    pub(crate) label: Vec<String>,
 }
 
 impl Draw {
@@ -128,10 +128,10 @@ pub(crate) fn trace(draws: &mut [Draw], documents: &[Document], namespace: &str)
     }
 }
 
-/// The last two lines of `before`, from the end of any other drawn value on.
-fn label<'a>(before: &str, marks: impl Iterator<Item = &'a String>) -> String {
-    let lines = before.rmatch_indices('\n').nth(1).map(|(at, _)| at);
-    let ends = marks.filter_map(|mark| Some(before.rfind(mark)? + mark.len()));
-    let start = ends.chain(lines).max().unwrap_or_default();
-    crate::digest(before[start..].trim())[..8].to_owned()
+/// The last words of `before`, from the end of any other drawn value on.
+fn label<'a>(before: &str, marks: impl Iterator<Item = &'a String>) -> Vec<String> {
+    const WORDS: usize = 16;
+    let start = marks.filter_map(|mark| Some(before.rfind(mark)? + mark.len())).max();
+    let words = before[start.unwrap_or_default()..].rsplit(|c: char| !c.is_alphanumeric());
+    words.filter(|word| !word.is_empty()).take(WORDS).map(String::from).collect()
 }

@@ -82,9 +82,12 @@ impl Values {
             secrets.learn_marked(&layer);
             // The SDKs' older classes drop the marks.
             layer.walk_mut(&mut |part| {
-                if let Value::String(text) = part {
-                    events.secrets_in(text).iter().for_each(|secret| secrets.learn(secret));
-                }
+                let known = match part {
+                    Value::String(text) => events.secrets_in(text),
+                    Value::Number(number) => events.secrets_in(&number.to_string()),
+                    _ => return,
+                };
+                known.iter().for_each(|secret| secrets.learn(secret));
             });
             merge(&mut json, layer.to_exposed_json().unwrap_or(json!({})));
         }
