@@ -35,7 +35,10 @@ impl Mask {
         let quoted = serde_json::Value::from(text).to_string();
         let escaped = quoted[1..quoted.len() - 1].to_owned();
         let by_go = escaped.replace('&', r"\u0026").replace('<', r"\u003c").replace('>', r"\u003e");
-        for form in lines.chain([text.to_owned(), escaped, by_go, STANDARD.encode(text)]) {
+        let single_quoted = escaped.replace("\\\"", "\"").replace('\'', r"\'");
+        for form in
+            lines.chain([text.to_owned(), escaped, by_go, single_quoted, STANDARD.encode(text)])
+        {
             self.0.insert((Reverse(form.len()), form));
         }
     }
@@ -84,6 +87,11 @@ mod tests {
     #[test]
     fn a_secret_is_masked_as_go_writes_it_in_json() {
         assert_eq!(masked(&["a=1&b=<2>"], r"a=1\u0026b=\u003c2\u003e"), "[secret]");
+    }
+
+    #[test]
+    fn a_secret_is_masked_between_single_quotes() {
+        assert_eq!(masked(&[r#"a"b\c'd"#], r#"'a"b\\c\'d'"#), "'[secret]'");
     }
 
     #[test]

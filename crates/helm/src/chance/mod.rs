@@ -62,7 +62,7 @@ pub(crate) struct Draw {
     pub(crate) value: String,
     /// For a certificate: when it is to be renewed.
     pub(crate) due: Option<Timestamp>,
-    /// Empty if the chart drops the value, or hashes it.
+    /// Empty if the chart drops the value, or hashes it for anything but a Secret.
     pub(crate) landings: Vec<Landing>,
 }
 

@@ -108,6 +108,8 @@ impl<'a> Private<'a> {
             problem.hint("give the server's authority as `caFile`")
         } else if says(&["http response to https client"]) {
             problem.hint("for a registry without TLS, set `plainHttp`")
+        } else if says(&["not found", "no chart version"]) {
+            problem.hint("check the chart's name, its `version` and the repository's address")
         } else {
             problem
         }

@@ -5,6 +5,7 @@ mod loose;
 mod memo;
 mod own;
 mod post;
+mod probe;
 mod remark;
 mod renewal;
 mod settle;

@@ -134,12 +134,13 @@ impl Settler<'_> {
     ) -> Result<Settled, Failure> {
         let mut stored = stored.to_vec();
         for _ in 0..MOST_RUNS {
-            let pass = self.template.run(&script).await?;
+            let mut pass = self.template.run(&script).await?;
             if pass.lacks_key {
                 stored.retain(|draw| !draw.is_keyless());
                 script.draws.retain(|draw| !draw.is_keyless());
                 continue;
             }
+            self.probe(&mut pass, &script).await?;
             let (draws, promised) =
                 (chance::rematch(&stored, &pass.draws), own::promised(&pass.documents));
             let is_news = |api: &String| promised.contains(api) != script.promised.contains(api);

@@ -152,3 +152,13 @@ async fn a_revision_is_no_change_and_a_changed_job_gets_a_new_name() {
     let third = bench.with(json!({"image": "b"})).await;
     assert!(third.keys().ne(second.keys()));
 }
+
+#[tokio::test]
+async fn a_hashed_value_stays_in_its_field_when_another_comes_before_it() {
+    let keys = "data:\n{{- range .Values.keys }}\n  {{ . }}: {{ randAlphaNum 32 | sha256sum | b64enc }}\n{{- end }}";
+    let mut bench = Bench::of(&object("Secret", "a", keys));
+    let first = bench.with(json!({"keys": ["b"]})).await["a"]["data"].clone();
+    let second = bench.with(json!({"keys": ["a", "b"]})).await["a"]["data"].clone();
+    assert_eq!(second["b"], first["b"]);
+    assert_ne!(second["a"], first["b"]);
+}
