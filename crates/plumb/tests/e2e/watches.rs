@@ -123,7 +123,7 @@ fn a_wait_outlasts_a_restart_of_the_api_server() {
     let home = Home::new();
     home.plumb("sandbox start").ok();
     let gate = Gate::before(&home);
-    let project = doors("restarted", &gate);
+    let project = doors("server-restarted", &gate);
     let mut up = project.start("up -f");
     for name in ["a", "b"] {
         up.says(&format!("Door {name}: it has no"));

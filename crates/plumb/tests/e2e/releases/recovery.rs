@@ -107,16 +107,16 @@ fn a_release_waits_for_its_namespace_its_kind_and_a_webhook_in_one_slot() {
         kind = k8s.helm.v3.Release("kind", name=NAME, chart="kind")
         kind.status.apply(later)"#;
     let guarded = format!(
-        "{{apiVersion: late.test/v1, kind: Note, metadata: {{name: a, labels: {{{LABEL}: patient}}}}}}"
+        "{{apiVersion: late.test/v1, kind: Note, metadata: {{name: a, labels: {{{LABEL}: patient-release}}}}}}"
     );
     let project = super::equip(
-        Project::python("patient", program).on(second_plane()),
+        Project::python("patient-release", program).on(second_plane()),
         Tool::Helm,
         &[&guarded],
     );
     project.write("kind/Chart.yaml", "{apiVersion: v2, name: kind, version: 1.0.0}");
     project.write("kind/crds/note.yaml", &super::neighbours::definition("late.test"));
-    let webhook = Webhook::reserve("patient");
+    let webhook = Webhook::reserve("patient-release");
     webhook.register(Bundle::Right);
 
     let mut up = project.start("up --sandbox -f --parallel 1");
@@ -125,7 +125,8 @@ fn a_release_waits_for_its_namespace_its_kind_and_a_webhook_in_one_slot() {
     up.says("failed calling webhook");
     webhook.serve(|_| Verdict::Allow);
     up.wait().ok();
-    let stored = second_plane().cluster().get("/api/v1/namespaces/patient/secrets").unwrap();
+    let stored =
+        second_plane().cluster().get("/api/v1/namespaces/patient-release/secrets").unwrap();
     assert_eq!(stored["items"].as_array().unwrap().len(), 1);
     project.plumb("destroy --sandbox -y --parallel 1").ok();
 }

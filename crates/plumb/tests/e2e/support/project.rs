@@ -139,6 +139,8 @@ impl Project {
         let program = program.trim_start_matches('\n');
         let margin = &program[..program.len() - program.trim_start_matches(' ').len()];
         let lines = program.lines().map(|line| line.strip_prefix(margin).unwrap_or(line.trim()));
+        // Python takes a source of the same size and second for the one that it has compiled.
+        let _ = fs_err::remove_dir_all(self.folder.join("__pycache__"));
         self.write("prelude.py", PRELUDE);
         self.write(
             "__main__.py",
