@@ -28,9 +28,12 @@ use crate::{Chart, Document, Helm, Request, chance, document, loopback::Loopback
 const HEADING: &str = "---\n# Source: ";
 /// A template that renders to no YAML. Given one and `--debug`, helm prints every file and stops.
 /// It would otherwise go on to check the objects against a cluster that may lack their CRDs yet.
-const STOP: &str = "templates/plumb-stop";
+/// By its name it is rendered last, and so most often printed last.
+const STOP: &str = "templates/!plumb-stop";
 /// A template in each chart that prints that chart's folder, and so shows it to be enabled.
 const ROLL_CALL: &str = "templates/plumb-roll-call";
+
+const MOST_TRIES: usize = 16;
 
 /// A chart that is ready to be run any number of times.
 pub(crate) struct Template<'a> {
@@ -79,7 +82,18 @@ impl<'a> Template<'a> {
         Self { helm, request, facts, name, chart, reads_apis }
     }
 
+    /// Helm prints the files in a random order, and trims the last. Where that matters, it runs again.
     pub(crate) async fn run(&self, script: &Script) -> Result<Pass, Failure> {
+        for _ in 1..MOST_TRIES {
+            if let (pass, false) = self.attempt(script).await? {
+                return Ok(pass);
+            }
+        }
+        Ok(self.attempt(script).await?.0)
+    }
+
+    /// Also says whether the end of a text may have been trimmed away.
+    async fn attempt(&self, script: &Script) -> Result<(Pass, bool), Failure> {
         let Request { release, namespace, values, .. } = self.request;
         let local = |error: io::Error| Problem::caused("cannot prepare for helm", &error);
         let (program, loopback) =
@@ -106,7 +120,7 @@ impl<'a> Template<'a> {
         let stdout = String::from_utf8_lossy(&output.stdout);
         let files: BTreeMap<_, _> = files(&stdout).collect();
         if pass.lacks_key {
-            return Ok(pass);
+            return Ok((pass, false));
         }
         if !files.keys().any(|source| source.ends_with(STOP)) {
             let problem = Problem::new(format!("cannot render the chart `{}`", self.name));
@@ -115,7 +129,7 @@ impl<'a> Template<'a> {
         pass.documents = self.documents(&files)?;
         chance::trace(&mut pass.draws, &pass.documents, self.request.home);
         pass.carry(&script.carried, self.request.home);
-        Ok(pass)
+        Ok((pass, ends_in_block(&stdout)))
     }
 
     /// Those of `crds/` folders come first, as helm installs them first.
@@ -141,6 +155,24 @@ impl<'a> Template<'a> {
         documents.append(&mut rendered);
         Ok(documents)
     }
+}
+
+/// Whether the last line is inside a block scalar, whose trailing space is data.
+fn ends_in_block(text: &str) -> bool {
+    let mut depth = usize::MAX;
+    for line in text.lines().rev().filter(|line| !line.trim().is_empty()) {
+        let indent = line.len() - line.trim_start().len();
+        if indent < depth {
+            let header = line
+                .trim_end()
+                .trim_end_matches(|c: char| c.is_ascii_digit() || c == '+' || c == '-');
+            if header.ends_with(['|', '>']) && depth != usize::MAX {
+                return true;
+            }
+            depth = indent;
+        }
+    }
+    false
 }
 
 /// Each file's name and text. A heading inside a file's own text names no template, and is text.

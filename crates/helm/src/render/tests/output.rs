@@ -56,3 +56,11 @@ async fn a_post_renderer_edits_all_but_hooks() {
     bench.post_renderer = Some(sed("d"));
     assert!(bench.attempt().await.err().unwrap().contains("printed nothing"));
 }
+
+#[tokio::test]
+async fn the_end_of_a_file_s_last_text_is_the_same_in_every_render() {
+    let mut bench = Bench::of(&object("ConfigMap", "a", "data:\n  k: |+\n    text \n"));
+    for round in 0..8 {
+        assert_eq!(bench.with(json!({"round": round})).await["a"]["data"]["k"], "text \n\n\n");
+    }
+}
