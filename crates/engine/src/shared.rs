@@ -167,4 +167,11 @@ impl Shared {
             Mode::Update { journal, .. } => journal.sync().await,
         }
     }
+
+    /// Whether the stack is still this run's to change. If not, the run stops, and its last
+    /// [`Self::sync`] says why.
+    pub(crate) async fn may_write(&self) -> bool {
+        let Mode::Update { journal, .. } = &self.settings.mode else { return true };
+        journal.confirm().await.inspect_err(|_| self.halt.cancel()).is_ok()
+    }
 }

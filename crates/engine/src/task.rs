@@ -204,7 +204,9 @@ impl<'run> Task<'run> {
         let in_slot = || async {
             let slot = self.unless_halted(self.run.slots.acquire(), Stop::Skipped).await;
             match slot {
-                Ok(_slot) => call().await.map(Ok),
+                // The wait may have outlasted the lease.
+                Ok(_slot) if self.run.may_write().await => call().await.map(Ok),
+                Ok(_) => Ok(Err(Stop::Skipped)),
                 Err(stop) => Ok(Err(stop)),
             }
         };

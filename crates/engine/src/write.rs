@@ -87,7 +87,11 @@ where
     run.commit(Entry::Put(id, intent.clone()));
     let result = match run.sync().await {
         Ok(()) => task.write(limit, write).await,
-        Err(problem) => Err(problem.into()),
+        Err(_) => {
+            // The run says why, once.
+            run.halt.cancel();
+            Err(Stop::Skipped)
+        }
     };
     match result {
         Err(Stop::Failed(_) | Stop::Outdated(_) | Stop::Skipped) => {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use plumb_core::Problem;
+use tokio_util::task::TaskTracker;
 
 use crate::{commands::Globals, display::Ui, project::Project, prompt::Prompt, signals::Signals};
 
@@ -11,6 +12,8 @@ pub(crate) struct Context {
     pub(crate) ui: Ui,
     pub(crate) signals: Signals,
     pub(crate) globals: Globals,
+    /// The leases that are being given up, which the process must wait for.
+    pub(crate) releases: TaskTracker,
 }
 
 impl Context {

@@ -14,12 +14,14 @@ pub(crate) const PASSPHRASE: &str = "PULUMI_CONFIG_PASSPHRASE";
 pub(crate) const PASSPHRASE_FILE: &str = "PULUMI_CONFIG_PASSPHRASE_FILE";
 /// The folder of state, the key file and the sandbox.
 pub(crate) const HOME: &str = "PLUMB_HOME";
+/// How many seconds a stack's lease lasts unless it is renewed.
+pub(crate) const LEASE_SECONDS: &str = "PLUMB_LEASE_SECONDS";
 /// The folder of downloaded programs.
 pub(crate) const CACHE: &str = "PLUMB_CACHE";
 /// `true` stands for `--sandbox`.
 pub(crate) const SANDBOX: &str = "PLUMB_SANDBOX";
 /// The user's name. The first that is set counts.
-pub(crate) const USER: [&str; 2] = ["USER", "LOGNAME"];
+const USER: [&str; 2] = ["USER", "LOGNAME"];
 /// Set by the Automation API for the commands that it runs.
 const AUTOMATION_API: &str = "PULUMI_AUTOMATION_API";
 /// Turns colour off, unless `--color always` is given.
@@ -36,6 +38,14 @@ pub(crate) fn path(name: &str) -> Option<PathBuf> {
 pub(crate) fn text(name: &str) -> Result<Option<String>, Problem> {
     let text = env::var_os(name).map(|value| value.into_string()).transpose();
     text.map_err(|_| Problem::new(format!("{name} is not UTF-8 text")))
+}
+
+/// The user's name or, failing that, number.
+pub(crate) fn user() -> String {
+    match USER.iter().find_map(|name| path(name)) {
+        Some(name) => name.display().to_string(),
+        None => rustix::process::getuid().as_raw().to_string(),
+    }
 }
 
 pub(crate) fn automation_api() -> bool {

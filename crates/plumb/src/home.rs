@@ -17,8 +17,14 @@ impl Home {
         folder(env::HOME, || Ok(etcetera::choose_base_strategy()?.data_dir())).map(Self)
     }
 
-    pub(crate) fn state(&self) -> PathBuf {
-        self.0.join("state")
+    /// The folder of the store that is used unless a backend is named.
+    pub(crate) fn store(&self) -> PathBuf {
+        self.0.clone()
+    }
+
+    /// The file that holds the backend of `plumb login`.
+    pub(crate) fn login(&self) -> PathBuf {
+        self.0.join("backend")
     }
 
     pub(crate) fn key_file(&self) -> PathBuf {

@@ -18,6 +18,8 @@ use std::{
     time::Duration,
 };
 
+use tokio_util::task::TaskTracker;
+
 use self::{commands::Cli, context::Context, display::Ui, signals::Signals};
 
 /// Values nest deeply, and reading, comparing and showing them recurses.
@@ -52,8 +54,14 @@ fn run(Cli { globals, command }: Cli) -> io::Result<ExitCode> {
         } else {
             Signals::listen(ui.clone())?
         };
-        let cx = Context { ui, signals, globals };
-        let result = match cx.signals.abandon.run_until_cancelled(command.run(&cx)).await {
+        let cx = Context { ui, signals, globals, releases: TaskTracker::new() };
+        let work = async {
+            let result = command.run(&cx).await;
+            cx.releases.close();
+            cx.releases.wait().await;
+            result
+        };
+        let result = match cx.signals.abandon.run_until_cancelled(work).await {
             Some(result) => {
                 let flushed = cx.ui.flush().await;
                 result.and_then(|code| flushed.map(|()| code))

@@ -45,9 +45,9 @@ impl Sandbox {
         self.layout.log(server::AUDIT_LOG)
     }
 
-    /// Where the stacks that are deployed here keep their state. It may not exist yet.
+    /// The folder in which the stacks that are deployed here have their store. It may not exist yet.
     pub fn state_dir(&self) -> PathBuf {
-        self.layout.state()
+        self.layout.data()
     }
 
     /// What the sandbox is doing now.
@@ -234,7 +234,7 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let sandbox = Sandbox::new(home.path().into());
         sandbox.layout.create().unwrap();
-        fs_err::create_dir(sandbox.state_dir()).unwrap();
+        fs_err::create_dir(sandbox.state_dir().join("state")).unwrap();
         fs_err::write(home.path().join("notes"), "mine").unwrap();
 
         sandbox.reset().await.unwrap();

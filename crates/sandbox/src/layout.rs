@@ -61,10 +61,6 @@ impl Layout {
         self.data().join("cluster")
     }
 
-    pub(crate) fn state(&self) -> PathBuf {
-        self.data().join("state")
-    }
-
     pub(crate) fn kubeconfig(&self) -> PathBuf {
         self.root.join("kubeconfig")
     }

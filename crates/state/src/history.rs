@@ -1,23 +1,22 @@
-//! What was done to a stack: one appended line of JSON for each update.
+//! What was done to a stack: a file for each update, and copies of what the last ones deployed.
 
-use std::{
-    collections::BTreeMap,
-    io::{self, Write as _},
-    os::unix::fs::FileExt as _,
-    path::PathBuf,
-};
+use std::collections::BTreeMap;
 
+use futures::{StreamExt as _, TryStreamExt as _, stream};
 use jiff::Timestamp;
 use plumb_core::{Config, Problem};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Cipher, Lease, Stack, disk};
+use crate::{Cipher, Lease, Stack, Stored, envelope, format::Line, layout::Kind, stack::FETCHES};
 
-const HISTORY: &str = "history.jsonl";
-const FORMAT: u64 = 1;
+/// How many updates a stack's history keeps.
+pub(crate) const UPDATES: usize = 100;
+/// How many different deployments are kept to go back to.
+pub(crate) const DEPLOYMENTS: usize = 20;
 
 /// One run that was allowed to write.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Update {
     /// Pulumi's name for the command: `update`, `destroy`, `refresh` or `resource-import`.
     pub kind: String,
@@ -35,6 +34,9 @@ pub struct Update {
     pub succeeded: bool,
     /// The number of resources by kind of step.
     pub changes: BTreeMap<String, usize>,
+    /// The version under which [`Stack::deployment`] has its records. [`Lease::record`] sets it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deployment: Option<u64>,
 }
 
 /// A value of an [`Update`]'s configuration.
@@ -61,121 +63,64 @@ impl Setting {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-struct Line<T> {
-    format: u64,
-    update: T,
-}
-
 impl Stack {
-    /// At most `count` updates with their numbers, newest first, after leaving out `skip`.
-    pub fn history(&self, skip: usize, count: usize) -> Result<Vec<(usize, Update)>, Problem> {
-        let path = self.history_path();
-        let bytes = disk::read(&path)
-            .map_err(|error| Problem::caused("cannot read the stack's history", &error))?
-            .unwrap_or_default();
-        let lines: Vec<_> = whole_lines(&bytes).split_inclusive(|byte| *byte == b'\n').collect();
-        let read = |(at, line): (usize, &&[u8])| match decode(line) {
-            Ok(update) => Ok((at + 1, update)),
-            Err(why) => Err(Problem {
-                message: format!("cannot read {}:{}: {}", path.display(), at + 1, why.message),
-                ..why
-            }),
+    /// At most `count` updates with their versions, newest first, after leaving out `skip`.
+    pub async fn history(&self, skip: usize, count: usize) -> Result<Vec<(u64, Update)>, Problem> {
+        let versions: Vec<_> =
+            self.list().await?.numbers(Kind::Update).rev().skip(skip).take(count).collect();
+        let read = |version| async move {
+            Ok::<_, Problem>(self.past(Kind::Update, version).await?.map(|it| (version, it)))
         };
-        lines.iter().enumerate().rev().skip(skip).take(count).map(read).collect()
+        let updates: Vec<_> =
+            stream::iter(versions).map(read).buffered(FETCHES).try_collect().await?;
+        Ok(updates.into_iter().flatten().collect())
     }
 
-    fn history_path(&self) -> PathBuf {
-        self.folder.join(HISTORY)
+    /// The stack as an update left it, by its [`Update::deployment`]. `None` once that is too old.
+    pub async fn deployment(&self, version: u64) -> Result<Option<Stored>, Problem> {
+        self.past(Kind::Deployed, version).await
+    }
+
+    async fn past<T: DeserializeOwned>(
+        &self,
+        kind: Kind,
+        version: u64,
+    ) -> Result<Option<T>, Problem> {
+        let name = kind.file(version);
+        let past = self.folder.get(&name).await?.map(|bytes| envelope::unwrap(&bytes)).transpose();
+        let remedy = "remove that file; it is only a part of the stack's history";
+        past.map_err(|why| why.at(&self.folder.locate(&name), remedy))
     }
 }
 
 impl Lease {
-    /// Adds an update to the stack's history.
-    pub fn record(&self, update: &Update) -> Result<(), Problem> {
-        append(self.stack.history_path(), update)
-            .map_err(|error| Problem::caused("cannot add to the stack's history", &error))
-    }
-}
-
-fn append(path: PathBuf, update: &Update) -> io::Result<()> {
-    let mut line = serde_json::to_vec(&Line { format: FORMAT, update })?;
-    line.push(b'\n');
-    let opened = fs_err::OpenOptions::new().read(true).append(true).open(&path);
-    let Some(mut file) = disk::unless_missing(opened)? else { return disk::create(&path, &line) };
-    let mut last = [b'\n'];
-    file.file().read_at(&mut last, file.metadata()?.len().saturating_sub(1))?;
-    if last != [b'\n'] {
-        file.set_len(whole_lines(&fs_err::read(&path)?).len() as u64)?;
-    }
-    file.write_all(&line)?;
-    file.sync_data()
-}
-
-/// Without the half line that a crash may have left.
-fn whole_lines(bytes: &[u8]) -> &[u8] {
-    &bytes[..bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1)]
-}
-
-fn decode(line: &[u8]) -> Result<Update, Problem> {
-    let damaged = |error: serde_json::Error| {
-        Problem::caused("the line is damaged", &error)
-            .hint("remove the line; no deployment depends on the history")
-    };
-    match serde_json::from_slice::<Line<serde::de::IgnoredAny>>(line).map_err(damaged)?.format {
-        FORMAT => Ok(serde_json::from_slice::<Line<Update>>(line).map_err(damaged)?.update),
-        other => Err(Problem::new(format!("it has format {other}, and this plumb reads {FORMAT}"))
-            .hint("use the release of plumb that wrote it, or a later one")),
+    /// Adds an update to the stack's history, drops what is then too old, and returns its version.
+    ///
+    /// If the records are what a program `deployed`, a copy of them is kept to go back to.
+    pub async fn record(&self, mut update: Update, deployed: bool) -> Result<u64, Problem> {
+        self.confirm().await?;
+        let (folder, listing) = (&self.stack().folder, self.stack().list().await?);
+        let version = listing.last(Kind::Update).max(listing.last(Kind::Deployed)) + 1;
+        let mut obsolete = listing.beyond(Kind::Update, UPDATES - 1);
+        if deployed {
+            let stored = self.existing().await?;
+            update.deployment = stored.deployed.filter(|it| listing.has(Kind::Deployed, *it));
+            if update.deployment.is_none() {
+                folder.put(&Kind::Deployed.file(version), envelope::wrap(&stored)?).await?;
+                self.log().await?.append(vec![Line::Deployed(version)]).await?;
+                update.deployment = Some(version);
+                obsolete.extend(listing.beyond(Kind::Deployed, DEPLOYMENTS - 1));
+            }
+        }
+        folder.put(&Kind::Update.file(version), envelope::wrap(&update)?).await?;
+        folder.delete(obsolete).await.map(|()| version)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Store, codec::tests::cipher};
-
-    fn stack(folder: &tempfile::TempDir) -> Stack {
-        Store::new(folder.path().into()).stack(&"shop".parse().unwrap(), &"dev".parse().unwrap())
-    }
-
-    fn update(message: &str) -> Update {
-        Update {
-            kind: "update".into(),
-            started: Timestamp::UNIX_EPOCH,
-            ended: Timestamp::UNIX_EPOCH,
-            message: message.into(),
-            environment: BTreeMap::new(),
-            config: BTreeMap::new(),
-            succeeded: true,
-            changes: BTreeMap::new(),
-        }
-    }
-
-    #[test]
-    fn a_line_torn_anywhere_is_passed_over_and_then_overwritten() {
-        let folder = tempfile::tempdir().unwrap();
-        let (stack, lease) = (stack(&folder), stack(&folder).lock().unwrap());
-        lease.record(&update("one\ntwo")).unwrap();
-        let line = fs_err::read(stack.history_path()).unwrap();
-        for length in [0, 1, line.len() / 2, line.len() - 1] {
-            fs_err::write(stack.history_path(), [&line, &line[..length]].concat()).unwrap();
-            assert_eq!(stack.history(0, 9).unwrap(), [(1, update("one\ntwo"))]);
-            lease.record(&update("next")).unwrap();
-            assert_eq!(stack.history(0, 1).unwrap(), [(2, update("next"))]);
-            assert_eq!(stack.history(1, 9).unwrap(), [(1, update("one\ntwo"))]);
-        }
-    }
-
-    #[test]
-    fn an_unreadable_line_is_named_and_hides_no_later_one() {
-        let folder = tempfile::tempdir().unwrap();
-        let (stack, lease) = (stack(&folder), stack(&folder).lock().unwrap());
-        fs_err::write(stack.history_path(), "{\"format\":2,\"update\":7}\nnonsense\n").unwrap();
-        lease.record(&update("fine")).unwrap();
-        assert_eq!(stack.history(0, 1).unwrap(), [(3, update("fine"))]);
-        assert!(stack.history(1, 1).unwrap_err().message.contains(":2: the line is damaged"));
-        assert!(stack.history(2, 1).unwrap_err().message.contains(":1: it has format 2"));
-    }
+    use crate::codec::tests::cipher;
 
     #[test]
     fn secret_settings_are_sealed() {

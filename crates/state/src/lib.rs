@@ -1,22 +1,36 @@
-//! What plumb remembers of a stack, and how that is kept on disk.
+//! What plumb remembers of a stack, and how that is kept.
 //!
-//! A [`Snapshot`] is the model. On disk it is a snapshot file plus a journal of [`Entry`]s, so that
-//! a step costs the same however large the stack is. `docs/state.md` describes the files.
+//! A [`Snapshot`] is the model. In a [`Backend`] it is a snapshot file and a log of what came after,
+//! so that a step costs the same however large the stack is. `docs/state-format.md` describes the
+//! files, and `lease` the protocol that lets one writer at a time add to the log.
 
+mod backend;
+mod bucket;
 mod cancel;
 mod cipher;
 mod codec;
 mod disk;
 pub mod edit;
+pub mod envelope;
 mod format;
 mod history;
-mod journal;
+mod layout;
+mod lease;
+mod notes;
 mod record;
+mod stack;
 mod store;
 
+#[cfg(test)]
+mod tests;
+
+pub use backend::Backend;
+pub use bucket::Bucket;
 pub use cipher::{Cipher, Encryption};
-pub use format::{Header, Stored};
+pub use format::{Header, Holder, Stored};
 pub use history::{Setting, Update};
-pub use journal::{FileJournal, Journal};
+pub use lease::{Interruption, Journal, Lease, Tenant};
+pub use notes::Notes;
 pub use record::{Body, Condition, Entry, Life, Record, RecordId, Snapshot, Terms};
-pub use store::{Lease, Stack, Store};
+pub use stack::Stack;
+pub use store::Store;

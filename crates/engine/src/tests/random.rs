@@ -5,11 +5,12 @@ use std::{
     sync::Arc,
 };
 
-use plumb_core::Value;
+use plumb_core::{Events, Value};
 use plumb_state::{
-    Cipher, Condition, Encryption, Header, Journal as _, Life, Record, RecordId, Snapshot, Store,
+    Bucket, Cipher, Condition, Encryption, Header, Life, Record, RecordId, Snapshot, Store, Tenant,
 };
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
+use tokio_util::task::TaskTracker;
 
 use super::{
     stack::{Report, Stack, Thing, named, plain, thing},
@@ -138,16 +139,20 @@ async fn play(stack: &mut Stack, (program, fault, target): Episode) {
 async fn assert_loads(stack: &Stack) {
     let folder = tempfile::tempdir().unwrap();
     let (project, name) = ("shop".parse().unwrap(), "dev".parse().unwrap());
-    let stored = Store::new(folder.path().into()).stack(&project, &name);
-    let (lease, cipher) =
-        (stored.lock().unwrap(), Cipher::new_key_file(&folder.path().join("key")).unwrap());
-    lease
-        .create(Header::new(&project, &name, Encryption::KeyFile { check: String::new() }).unwrap())
-        .unwrap();
-    let journal = lease.journal(cipher.clone()).unwrap();
+    let (events, releases) = (Events::discard(), TaskTracker::new());
+    let tenant = Tenant { name: String::new(), seconds: 30, events, releases: releases.clone() };
+    let stored = Store::new(Bucket::folder(folder.path()).unwrap(), tenant).stack(&project, &name);
+    let cipher = Cipher::new_key_file(&folder.path().join("key")).unwrap();
+    let header = Header::new(&project, &name, Encryption::KeyFile { check: String::new() });
+    let lease = stored.lock().await.unwrap();
+    lease.create(header.unwrap()).await.unwrap();
+    let journal = lease.journal(cipher.clone());
     stack.journal.entries.lock().unwrap().iter().for_each(|entry| journal.append(entry.clone()));
     journal.sync().await.unwrap();
-    assert_eq!(stored.read().unwrap().unwrap().open(&cipher).unwrap(), stack.snapshot());
+    assert_eq!(stored.read().await.unwrap().unwrap().open(&cipher).unwrap(), stack.snapshot());
+    drop(lease);
+    stored.lock().await.unwrap().remove().await.unwrap();
+    releases.wait().await;
 }
 
 fn unprotect(snapshot: &mut Snapshot) {

@@ -116,6 +116,10 @@ impl Journal for MemoryJournal {
     async fn sync(&self) -> Result<(), Problem> {
         if *self.broken.lock().unwrap() { Err(Problem::new("the disk is full")) } else { Ok(()) }
     }
+
+    async fn confirm(&self) -> Result<(), Problem> {
+        self.sync().await
+    }
 }
 
 /// What came of a run.

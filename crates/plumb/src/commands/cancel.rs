@@ -4,11 +4,11 @@ use plumb_core::Problem;
 
 use crate::{context::Context, stacks::Stacks};
 
-const POLL: Duration = Duration::from_millis(100);
+const POLL: Duration = Duration::from_millis(250);
 
 /// Stop the run that holds the stack, as Ctrl-C would, and wait until it has ended
 ///
-/// A run that has died needs no cancelling: its lock went with it.
+/// A run that has died needs no cancelling: the next command takes its lease over.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// The stack [default: the current one]
@@ -20,30 +20,24 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
-        let stacks = Stacks::open(cx)?;
-        let name = stacks.current(self.name.as_deref())?;
-        let state = stacks.state(&name);
-        if !state.exists() {
-            return Err(stacks.not_found(&name));
-        }
+        let stacks = Stacks::open(cx).await?;
+        let name = stacks.current(self.name.as_deref()).await?;
+        let state = stacks.existing(&name).await?;
+        let Some(holder) = state.holder().await? else {
+            cx.ui.note(format!("Nothing is running on '{name}'{}.", stacks.suffix()));
+            return Ok(());
+        };
         if let Some(prompt) = cx.prompt().filter(|_| !self.yes) {
-            let question = format!("Stop whatever is running on '{name}'?");
+            let question = format!("'{name}' is held by {holder}. Stop it?");
             if prompt.choose(&question, &["yes", "no"]).await? != Some("yes") {
                 return Err(Problem::new("confirmation declined; nothing was cancelled"));
             }
         }
-        if !state.request_cancel()? {
-            cx.ui.note(format!("Nothing is running on '{name}'{}.", stacks.suffix()));
-            return Ok(());
-        }
-        // A run that had only just taken the lock may not have described itself yet.
-        if !state.is_cancel_requested() {
-            state.request_cancel()?;
-        }
+        state.request_cancel(&holder).await?;
         let ended = async {
             let _waiting = cx.ui.events().activity("waiting for the run to stop");
             // A later run has not been asked to stop, and is not waited for.
-            while state.is_cancel_requested() && state.is_locked()? {
+            while state.holder().await?.as_ref() == Some(&holder) {
                 tokio::time::sleep(POLL).await;
             }
             Ok(())

@@ -7,6 +7,7 @@ mod drift;
 mod import;
 mod install;
 mod link;
+mod login;
 mod plugin;
 mod preview;
 mod refresh;
@@ -94,6 +95,8 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Sandbox(sandbox::Command),
     Link(link::Args),
+    Login(login::Login),
+    Logout(login::Logout),
     Whoami(whoami::Args),
     Version(version::Args),
 }
@@ -122,6 +125,8 @@ impl Command {
             Self::Plugin(command) => command.run(cx).await,
             Self::Sandbox(command) => command.run(cx).await,
             Self::Link(args) => args.run(cx),
+            Self::Login(args) => args.run(cx).await,
+            Self::Logout(args) => args.run(cx),
             Self::Whoami(args) => args.run(cx),
             Self::Version(args) => args.run(cx),
         };

@@ -13,12 +13,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) fn run(self, cx: &Context) -> Result<(), Problem> {
-        let named = env::USER.iter().find_map(|name| env::path(name));
-        let user = match named {
-            Some(name) => name.display().to_string(),
-            None => rustix::process::getuid().as_raw().to_string(),
-        };
-        let url = || stacks::location(cx).map(|folder| format!("file://{}", folder.display()));
+        let (user, url) = (env::user(), || stacks::location(cx).map(|it| it.to_string()));
         if self.json {
             cx.ui.json(&json!({"user": user, "url": url()?, "organizations": []}));
         } else if cx.globals.verbose.is_some() {

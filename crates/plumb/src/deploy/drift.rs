@@ -25,7 +25,7 @@ pub(crate) async fn survey(cx: &Context, request: &Request) -> Result<bool, Prob
 
 impl Deployment<'_> {
     async fn survey(&mut self) -> Result<bool, Problem> {
-        let stacks = Stacks::open(self.cx)?;
+        let stacks = Stacks::open(self.cx).await?;
         let target = Target::open(self.cx, &stacks, self.request).await?;
         self.pass(&stacks, &target, self.request.verb.words().doing, Mode::Preview).await;
 

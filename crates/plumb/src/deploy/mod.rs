@@ -90,7 +90,7 @@ impl<'a> Deployment<'a> {
     async fn carry_out(&mut self) -> Result<(), Problem> {
         let (cx, request) = (self.cx, self.request);
         request.options.refuse_unsupported()?;
-        let stacks = Stacks::open(cx)?;
+        let stacks = Stacks::open(cx).await?;
         let prompt = self.prompt()?;
         let target = Target::open(cx, &stacks, request).await?;
         let words = request.verb.words();
@@ -108,9 +108,9 @@ impl<'a> Deployment<'a> {
         }
         if let Some(writer) = &target.writer {
             let (started, planned) = (Timestamp::now(), DriftReport::of(&self.last.model));
-            let mode = Mode::Update { journal: writer.journal()?, approval };
+            let mode = Mode::Update { journal: writer.journal(), approval };
             self.pass(&stacks, &target, words.doing, mode).await;
-            writer.conclude(cx, request, &target.config, started, &self.last.summary);
+            writer.conclude(cx, request, &target.config, started, &self.last.summary).await;
             self.show_result(&target, &planned);
             self.verdict()?;
         }
@@ -144,7 +144,10 @@ impl<'a> Deployment<'a> {
             log.send(|it| it.begin(model.preview, &target.config));
         }
         let run = target.run(self.cx, self.request, mode);
-        let (mut model, (summary, program)) = ui.follow(model, run).await;
+        let (mut model, (mut summary, program)) = ui.follow(model, run).await;
+        if !summary.succeeded && summary.problem.is_none() {
+            summary.problem = target.writer.as_ref().and_then(|writer| writer.loss());
+        }
         model.skipped = summary.skipped;
         if let Some(log) = self.log {
             log.send(|it| it.end(&model, &summary.outputs));

@@ -55,11 +55,10 @@ impl Target {
         stacks: &Stacks,
         request: &Request,
     ) -> Result<Self, Problem> {
-        let (project, stack) = (&stacks.project, stacks.current(None)?);
+        let (project, stack) = (&stacks.project, stacks.current(None).await?);
         let (state, adds) = (stacks.state(&stack), request.verb.adds());
-        if !(state.exists() || adds && stacks.is_usable(&stack)?) {
-            // State that is there but damaged says so.
-            stacks.read(&stack)?;
+        if !(adds && stacks.is_usable(&stack).await?) {
+            stacks.existing(&stack).await?;
         }
         let refresh_first = request.refreshes_first(project.always_refreshes)?;
         let mut keys = Keys::new(cx, &stacks.home);
@@ -87,12 +86,17 @@ impl Target {
             cx.signals.unless_stopped(sandbox::start::ensure(cx, &stacks.home)).await?;
         }
 
-        let lease = (!request.consent.preview_only).then(|| state.lock()).transpose()?;
-        let stored = match (state.read()?, &lease, file.as_mut().filter(|_| adds)) {
+        let (stored, lease) = if request.consent.preview_only {
+            (cx.signals.unless_stopped(state.read()).await?, None)
+        } else {
+            let lease = cx.signals.unless_stopped(state.lock()).await?;
+            (lease.stored().await?, Some(lease))
+        };
+        let stored = match (stored, &lease, file.as_mut().filter(|_| adds)) {
             (None, Some(lease), Some(file)) => {
                 Some(stacks.create(cx, lease, file, &mut keys).await?)
             }
-            (None, _, None) => return Err(stacks.not_found(&stack)),
+            (None, _, None) => return Err(stacks.not_found(&stack).await),
             (Some(stored), ..) => {
                 if matches!(stored.header.encryption, Encryption::KeyFile { .. }) {
                     keys.warn_if_passphrase_is_unused("the stack's state is");
@@ -106,7 +110,7 @@ impl Target {
             (
                 stored.open(&cipher)?,
                 stored.header.owner,
-                lease.map(|lease| Writer::new(cx, state, lease, cipher)),
+                lease.map(|lease| Writer::new(cx, lease, cipher)),
             )
         } else {
             // A preview of a stack that is yet to be made stores nothing, so it needs no key.
@@ -163,7 +167,8 @@ impl Target {
         request: &Request,
         mode: Mode,
     ) -> (Summary, Option<Problem>) {
-        let (events, stop) = (cx.ui.events(), &cx.signals.stop);
+        let events = cx.ui.events();
+        let stop = self.writer.as_ref().map_or(&cx.signals.stop, |writer| &writer.stop);
         let launch = Launch {
             project: self.project.clone(),
             stack: self.stack.clone(),

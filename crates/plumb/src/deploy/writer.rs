@@ -1,6 +1,6 @@
 //! The right to change a stack, and what is stored when a run ends.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use plumb_core::{
@@ -8,43 +8,54 @@ use plumb_core::{
     event::{Op, Severity},
 };
 use plumb_engine::Summary;
-use plumb_state::{Cipher, Journal, Lease, Setting, Stack, Update};
-use tokio_util::task::AbortOnDropHandle;
+use plumb_state::{Cipher, Interruption, Journal, Lease, Setting, Update};
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use super::Request;
+use super::{Request, Verb};
 use crate::context::Context;
 
-/// How soon a run notices `plumb cancel`.
-const CANCEL_POLL: Duration = Duration::from_millis(200);
-
-/// The stack's lock, held from before the preview, and its key.
+/// The stack's lease, held from before the preview, and its key.
 pub(super) struct Writer {
     lease: Lease,
     cipher: Cipher,
-    _cancel_watch: AbortOnDropHandle<()>,
+    /// Cancelled by a signal, by `plumb cancel`, and when the lease is lost.
+    pub(super) stop: CancellationToken,
+    loss: Arc<OnceLock<Problem>>,
+    _watch: AbortOnDropHandle<()>,
 }
 
 impl Writer {
-    pub(super) fn new(cx: &Context, state: Stack, lease: Lease, cipher: Cipher) -> Self {
-        let (events, stop) = (cx.ui.events().clone(), cx.signals.stop.clone());
+    pub(super) fn new(cx: &Context, lease: Lease, cipher: Cipher) -> Self {
+        let (stop, loss) = (cx.signals.stop.child_token(), Arc::new(OnceLock::new()));
+        let (cx, interruption) = (cx.clone(), lease.interruption());
+        let (halt, lost) = (stop.clone(), loss.clone());
         let watch = tokio::spawn(async move {
-            while !state.is_cancel_requested() {
-                tokio::time::sleep(CANCEL_POLL).await;
+            match interruption.await {
+                Interruption::Cancelled => {
+                    let notice = "cancelled; writes in flight finish first";
+                    cx.ui.events().say(Severity::Warning, notice);
+                    cx.signals.stop.cancel();
+                }
+                Interruption::Lost(problem) => {
+                    let _ = lost.set(problem);
+                    halt.cancel();
+                }
             }
-            events.say(Severity::Warning, "cancelled; writes in flight finish first");
-            stop.cancel();
         });
-        Self { lease, cipher, _cancel_watch: AbortOnDropHandle::new(watch) }
+        Self { lease, cipher, stop, loss, _watch: AbortOnDropHandle::new(watch) }
     }
 
-    pub(super) fn journal(&self) -> Result<Arc<dyn Journal>, Problem> {
-        Ok(Arc::new(self.lease.journal(self.cipher.clone())?))
+    pub(super) fn journal(&self) -> Arc<dyn Journal> {
+        self.lease.journal(self.cipher.clone())
     }
 
-    /// Folds the journal in, and adds the run to the history.
-    ///
-    /// A failure loses no record: the journal stays, and is read with the snapshot.
-    pub(super) fn conclude(
+    /// Why nothing more can be recorded, if that is so.
+    pub(super) fn loss(&self) -> Option<Problem> {
+        self.loss.get().cloned()
+    }
+
+    /// Adds the run to the history. A failure loses no record.
+    pub(super) async fn conclude(
         &self,
         cx: &Context,
         Request { verb, options, .. }: &Request,
@@ -52,25 +63,29 @@ impl Writer {
         started: Timestamp,
         summary: &Summary,
     ) {
-        let compacted = self.lease.compact();
         let mut message = options.message.clone().unwrap_or_default();
         cx.ui.events().mask_text(&mut message);
         let origin = options.exec_kind.clone().unwrap_or_else(|| "cli".into());
         let agent = options.exec_agent.clone().map(|agent| ("exec.agent".into(), agent));
-        let recorded = Setting::all(config, &self.cipher).and_then(|config| {
-            self.lease.record(&Update {
+        let recorded = async {
+            let update = Update {
                 kind: verb.words().kind.into(),
                 started,
                 ended: Timestamp::now(),
                 message,
                 environment: [("exec.kind".into(), origin)].into_iter().chain(agent).collect(),
-                config,
+                config: Setting::all(config, &self.cipher)?,
                 succeeded: summary.succeeded,
                 changes: Op::tally(&summary.steps),
-            })
-        });
-        for problem in [compacted, recorded].into_iter().filter_map(Result::err) {
-            cx.ui.events().say(Severity::Warning, problem.to_string());
+                deployment: None,
+            };
+            self.lease.record(update, summary.succeeded && matches!(verb, Verb::Up)).await
+        };
+        if let Err(problem) = recorded.await
+            && summary.problem.as_ref() != Some(&problem)
+        {
+            let notice = format!("the run is missing from the stack's history: {problem}");
+            cx.ui.events().say(Severity::Warning, notice);
         }
     }
 }

@@ -1,71 +1,97 @@
-//! Which folder holds a project's state.
+//! Which place holds a project's state.
 
-use std::path::{Path, PathBuf};
+use std::{fmt, path::Path, path::PathBuf};
 
 use plumb_core::Problem;
+use plumb_state::{Backend, Bucket, Store, Tenant};
 
-use crate::{env, home::Home, project::Project};
+use crate::{context::Context, env, home::Home, project::Project};
 
-/// The folder that a `file://` backend names, or else the one in plumb's home.
-pub(super) fn folder(project: Option<&Project>, home: &Home) -> Result<PathBuf, Problem> {
-    let from_env = env::text(env::BACKEND_URL)?.filter(|url| !url.is_empty());
-    let configured = project.and_then(|it| it.backend.clone());
-    let root =
-        project.map_or_else(|| std::env::current_dir().unwrap_or_default(), |it| it.root.clone());
-    match from_env.map(|url| (url, env::BACKEND_URL.to_owned())).or(configured) {
-        Some((url, origin)) => resolve(&url, &origin, &root, etcetera::home_dir().ok()),
-        None => Ok(home.state()),
-    }
+/// plumb's part of a backend, beside any that Pulumi has there.
+const FOLDER: &str = ".plumb";
+
+const LEASE_SECONDS: u32 = 30;
+const LONGEST_LEASE_SECONDS: u32 = 3600;
+
+/// Where state is kept.
+pub(crate) enum Location {
+    /// In one of plumb's own folders.
+    Own(PathBuf),
+    /// In a backend, and what names it.
+    Named(Backend, String),
 }
 
-fn resolve(
-    url: &str,
-    origin: &str,
-    root: &Path,
-    user: Option<PathBuf>,
-) -> Result<PathBuf, Problem> {
-    let Some(path) = url.strip_prefix("file://") else {
-        // The rest of the address may hold credentials.
-        let kind =
-            url.split_once("://").map_or("this".into(), |(scheme, _)| format!("the `{scheme}://`"));
-        return Err(Problem::unsupported(format!("{origin}: {kind} backend")).hint(format!(
-            "to keep state on this machine, set {} to `file://~`",
-            env::BACKEND_URL
-        )));
-    };
-    if path.contains('?') {
-        return Err(Problem::unsupported(format!("{origin}: a query in a `file://` backend")));
-    }
-    let folder = match Path::new(path).strip_prefix("~") {
-        Ok(below) => user.map(|user| user.join(below)).ok_or_else(|| {
-            Problem::new(format!("{origin}: cannot tell what `~` stands for"))
-                .hint("write the path out")
-        })?,
-        Err(_) => root.join(path),
-    };
-    Ok(folder.join(".plumb/state"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn resolved(url: &str) -> Result<PathBuf, Problem> {
-        resolve(url, "Pulumi.yaml:4", Path::new("/shop"), Some("/home/me".into()))
+impl Location {
+    /// The backend that the environment, the project or a login names, or else plumb's home.
+    pub(crate) fn of(project: Option<&Project>, home: &Home) -> Result<Self, Problem> {
+        let from_env = env::text(env::BACKEND_URL)?.filter(|url| !url.is_empty());
+        let from_env = from_env.map(|url| (url, env::BACKEND_URL.to_owned()));
+        let named = from_env.or_else(|| project?.backend.clone());
+        let Some((url, origin)) = named.map_or_else(|| login(home), |it| Ok(Some(it)))? else {
+            return Ok(Self::Own(home.store()));
+        };
+        let here = std::env::current_dir().unwrap_or_default();
+        let backend = parse(&url, project.map_or(&here, |it| &it.root))
+            .map_err(|why| Problem { message: format!("{origin}: {}", why.message), ..why })?;
+        Ok(Self::Named(backend, origin))
     }
 
-    #[test]
-    fn a_file_backend_is_absolute_in_the_project_or_at_home() {
-        for (url, folder) in
-            [("file:///srv", "/srv"), ("file://.", "/shop"), ("file://~/a", "/home/me/a")]
-        {
-            assert_eq!(resolved(url).unwrap(), Path::new(folder).join(".plumb/state"));
+    pub(crate) fn of_sandbox(home: &Home) -> Self {
+        Self::Own(home.sandbox().state_dir())
+    }
+
+    pub(crate) fn is_local(&self) -> bool {
+        match self {
+            Self::Own(_) => true,
+            Self::Named(backend, _) => backend.is_local(),
         }
     }
 
-    #[test]
-    fn another_backend_is_refused_without_its_credentials() {
-        let message = resolved("postgres://me:hunter2@db").unwrap_err().message;
-        assert_eq!(message, "Pulumi.yaml:4: the `postgres://` backend is not supported");
+    pub(crate) async fn open(&self, cx: &Context) -> Result<Store, Problem> {
+        let bucket = match self {
+            Self::Own(folder) => Bucket::folder(folder)?,
+            Self::Named(backend, _) => {
+                cx.signals.unless_stopped(backend.open()).await?.within(FOLDER)
+            }
+        };
+        Ok(Store::new(bucket, tenant(cx)?))
     }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Own(folder) => write!(f, "file://{}", folder.join("state").display()),
+            Self::Named(backend, _) => backend.fmt(f),
+        }
+    }
+}
+
+/// Reads a backend's address. A relative folder starts at `base`.
+pub(crate) fn parse(url: &str, base: &Path) -> Result<Backend, Problem> {
+    Backend::parse(url, base, etcetera::home_dir().ok().as_deref())
+}
+
+/// The address that `plumb login` has stored, and where it stands.
+fn login(home: &Home) -> Result<Option<(String, String)>, Problem> {
+    match fs_err::read_to_string(home.login()) {
+        Ok(url) => Ok(Some((url.trim_end().into(), home.login().display().to_string()))),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(Problem::caused("cannot read which backend is logged in to", &error)),
+    }
+}
+
+fn tenant(cx: &Context) -> Result<Tenant, Problem> {
+    let seconds = match env::text(env::LEASE_SECONDS)?.filter(|it| !it.is_empty()) {
+        None => LEASE_SECONDS,
+        Some(text) => {
+            let seconds = text.parse().ok().filter(|it| (1..=LONGEST_LEASE_SECONDS).contains(it));
+            seconds.ok_or_else(|| {
+                Problem::new(format!("{} is `{}`", env::LEASE_SECONDS, text.escape_debug()))
+                    .hint(format!("set it to a whole number from 1 to {LONGEST_LEASE_SECONDS}"))
+            })?
+        }
+    };
+    let name = format!("{}@{}", env::user(), rustix::system::uname().nodename().to_string_lossy());
+    Ok(Tenant { name, seconds, events: cx.ui.events().clone(), releases: cx.releases.clone() })
 }

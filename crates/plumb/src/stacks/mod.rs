@@ -1,16 +1,14 @@
 //! A project's stacks: which there are, which one is meant, and the keys to their secrets.
 
-mod backend;
+pub(crate) mod backend;
 mod references;
 mod secrets;
 mod selection;
 
-use std::path::PathBuf;
-
 use plumb_core::{Problem, ProjectName, StackName};
-use plumb_state::{Header, Lease, Stack, Store, Stored};
+use plumb_state::{Encryption, Header, Lease, Stack, Store, Stored};
 
-use self::selection::Selection;
+use self::{backend::Location, selection::Selection};
 pub(crate) use self::{
     references::References,
     secrets::{Keys, require_passphrase},
@@ -31,27 +29,27 @@ const ORGANIZATION: &str = "organization";
 pub(crate) struct Stacks {
     pub(crate) project: Project,
     pub(crate) home: Home,
-    real: Store,
-    /// Under `--sandbox`, its store.
-    rehearsals: Option<Store>,
+    /// `None` under `--sandbox` if it is not on this machine, since a rehearsal reaches no account.
+    real: Option<Store>,
+    rehearsals: Store,
+    in_sandbox: bool,
     /// From `--stack`.
     flag: Option<String>,
 }
 
 impl Stacks {
-    pub(crate) fn open(cx: &Context) -> Result<Self, Problem> {
-        let (project, home) = (cx.project()?, Home::locate()?);
-        Ok(Self {
-            real: Store::new(backend::folder(Some(&project), &home)?),
-            rehearsals: cx.globals.sandbox.then(|| Store::new(home.sandbox().state_dir())),
-            flag: cx.globals.stack.clone(),
-            project,
-            home,
-        })
+    pub(crate) async fn open(cx: &Context) -> Result<Self, Problem> {
+        let (project, home, in_sandbox) = (cx.project()?, Home::locate()?, cx.globals.sandbox);
+        let real = match Location::of(Some(&project), &home)? {
+            location if in_sandbox && !location.is_local() => None,
+            location => Some(location.open(cx).await?),
+        };
+        let rehearsals = Location::of_sandbox(&home).open(cx).await?;
+        Ok(Self { real, rehearsals, in_sandbox, flag: cx.globals.stack.clone(), project, home })
     }
 
     pub(crate) fn in_sandbox(&self) -> bool {
-        self.rehearsals.is_some()
+        self.in_sandbox
     }
 
     /// What follows a stack's name in a message.
@@ -64,23 +62,23 @@ impl Stacks {
         format!("{}--stack {name}", if self.in_sandbox() { "--sandbox " } else { "" })
     }
 
-    fn is_rehearsed(&self, name: &StackName) -> bool {
-        Store::new(self.home.sandbox().state_dir()).stack(&self.project.name, name).exists()
+    async fn is_rehearsed(&self, name: &StackName) -> bool {
+        self.rehearsals.stack(&self.project.name, name).exists().await == Ok(true)
     }
 
-    fn store(&self) -> &Store {
-        self.rehearsals.as_ref().unwrap_or(&self.real)
+    pub(crate) fn store(&self) -> &Store {
+        self.real.as_ref().filter(|_| !self.in_sandbox).unwrap_or(&self.rehearsals)
     }
 
-    pub(crate) fn names(&self) -> Result<Vec<StackName>, Problem> {
-        self.store().stacks(&self.project.name)
+    pub(crate) async fn names(&self) -> Result<Vec<StackName>, Problem> {
+        self.store().stacks(&self.project.name).await
     }
 
     /// The stacks of the backend's other projects, by their qualified names.
-    pub(crate) fn foreign(&self) -> Result<Vec<(String, Stack)>, Problem> {
+    pub(crate) async fn foreign(&self) -> Result<Vec<(String, Stack)>, Problem> {
         let (store, mut found) = (self.store(), Vec::new());
-        for project in store.projects()?.iter().filter(|it| **it != self.project.name) {
-            found.extend(store.stacks(project)?.iter().map(|name| {
+        for project in store.projects().await?.iter().filter(|it| **it != self.project.name) {
+            found.extend(store.stacks(project).await?.iter().map(|name| {
                 (format!("{ORGANIZATION}/{project}/{name}"), store.stack(project, name))
             }));
         }
@@ -92,18 +90,33 @@ impl Stacks {
         self.store().stack(&self.project.name, name)
     }
 
+    /// A stack's place, which must exist.
+    pub(crate) async fn existing(&self, name: &StackName) -> Result<Stack, Problem> {
+        let state = self.state(name);
+        if state.exists().await? { Ok(state) } else { Err(self.not_found(name).await) }
+    }
+
     /// A stack's state, which must exist.
-    pub(crate) fn read(&self, name: &StackName) -> Result<Stored, Problem> {
-        self.state(name).read()?.ok_or_else(|| self.not_found(name))
+    pub(crate) async fn read(&self, name: &StackName) -> Result<Stored, Problem> {
+        self.found(name, self.state(name).read().await?).await
     }
 
     /// The right to write a stack that must exist, and its state from then on.
-    pub(crate) fn lock(&self, name: &StackName) -> Result<(Lease, Stored), Problem> {
-        if !self.state(name).exists() {
-            // This says why, and makes no folder for a mistyped name.
-            self.read(name)?;
+    pub(crate) async fn lock(
+        &self,
+        cx: &Context,
+        name: &StackName,
+    ) -> Result<(Lease, Stored), Problem> {
+        let lease = cx.signals.unless_stopped(self.existing(name).await?.lock()).await?;
+        let stored = self.found(name, lease.stored().await?).await?;
+        Ok((lease, stored))
+    }
+
+    async fn found(&self, name: &StackName, stored: Option<Stored>) -> Result<Stored, Problem> {
+        match stored {
+            Some(stored) => Ok(stored),
+            None => Err(self.not_found(name).await),
         }
-        Ok((self.state(name).lock()?, self.read(name)?))
     }
 
     /// Reads a stack's name, which may be qualified.
@@ -127,7 +140,7 @@ impl Stacks {
     }
 
     /// The stack that a command is about. It need not exist.
-    pub(crate) fn current(&self, argument: Option<&str>) -> Result<StackName, Problem> {
+    pub(crate) async fn current(&self, argument: Option<&str>) -> Result<StackName, Problem> {
         if let Some(name) = self.named(argument)? {
             return Ok(name);
         }
@@ -136,8 +149,12 @@ impl Stacks {
                 return Ok(name);
             }
         }
-        let real = self.real.stacks(&self.project.name)?;
-        match &(if real.is_empty() { self.names()? } else { real })[..] {
+        let mut names =
+            self.real.as_ref().unwrap_or(&self.rehearsals).stacks(&self.project.name).await?;
+        if names.is_empty() && self.in_sandbox {
+            names = self.names().await?;
+        }
+        match &names[..] {
             [] => FIRST.parse(),
             [sole] => Ok(sole.clone()),
             several => Err(Problem::new("no stack selected")
@@ -147,28 +164,29 @@ impl Stacks {
     }
 
     /// Whether `name` exists, or is made on first use: as a rehearsal, or as a project's first.
-    pub(crate) fn is_usable(&self, name: &StackName) -> Result<bool, Problem> {
-        let first = name.as_str() == FIRST && self.names()?.is_empty();
-        Ok(first || self.in_sandbox() || self.state(name).exists())
+    pub(crate) async fn is_usable(&self, name: &StackName) -> Result<bool, Problem> {
+        Ok(self.in_sandbox
+            || self.state(name).exists().await?
+            || name.as_str() == FIRST && self.names().await?.is_empty())
     }
 
     /// Fails unless the stack is usable, rehearsed, or known by its file alone.
-    pub(crate) fn require_known(&self, name: &StackName) -> Result<(), Problem> {
+    pub(crate) async fn require_known(&self, name: &StackName) -> Result<(), Problem> {
         let has_file = self.project.stack_path(name)?.exists();
-        let known = has_file || self.is_rehearsed(name) || self.is_usable(name)?;
-        if known { Ok(()) } else { Err(self.not_found(name)) }
+        let known = has_file || self.is_rehearsed(name).await || self.is_usable(name).await?;
+        if known { Ok(()) } else { Err(self.not_found(name).await) }
     }
 
-    pub(crate) fn not_found(&self, name: &StackName) -> Problem {
+    pub(crate) async fn not_found(&self, name: &StackName) -> Problem {
         let mut problem = Problem::new(format!("no stack named '{name}' found"));
         let (place, hint) = match self.in_sandbox() {
             true => ("sandbox", format!("`plumb up --sandbox --stack {name}` rehearses it")),
             false => ("project", format!("`plumb stack init {name}` creates it")),
         };
-        if let Some(names) = self.names().ok().filter(|names| !names.is_empty()) {
+        if let Some(names) = self.names().await.ok().filter(|names| !names.is_empty()) {
             problem = problem.detail(format!("The {place} has {}.", listed(&names)));
         }
-        if self.is_rehearsed(name) {
+        if self.is_rehearsed(name).await {
             problem = problem.hint("add `--sandbox` for its rehearsal");
         }
         problem.hint(hint)
@@ -183,7 +201,15 @@ impl Stacks {
         keys: &mut Keys<'_>,
     ) -> Result<Stored, Problem> {
         let (encryption, _) = keys.for_writing(file, None).await?;
-        let stored = lease.create(Header::new(&self.project.name, file.stack(), encryption)?)?;
+        if !self.store().is_local() && matches!(encryption, Encryption::KeyFile { .. }) {
+            return Err(Problem::new(
+                "a stack in a shared backend needs a key that others can have",
+            )
+            .detail("Without a passphrase, only this machine's key file would open its secrets.")
+            .hint(format!("set {} or {}", env::PASSPHRASE, env::PASSPHRASE_FILE)));
+        }
+        let header = Header::new(&self.project.name, file.stack(), encryption)?;
+        let stored = lease.create(header).await?;
         if !self.in_sandbox() {
             file.save()?;
         }
@@ -220,12 +246,12 @@ impl Stacks {
     }
 }
 
-/// The folder that state is kept in, also outside a project.
-pub(crate) fn location(cx: &Context) -> Result<PathBuf, Problem> {
+/// Where state is kept, also outside a project.
+pub(crate) fn location(cx: &Context) -> Result<Location, Problem> {
     let home = Home::locate()?;
     match cx.globals.sandbox {
-        true => Ok(home.sandbox().state_dir()),
-        false => backend::folder(cx.project().ok().as_ref(), &home),
+        true => Ok(Location::of_sandbox(&home)),
+        false => Location::of(cx.project().ok().as_ref(), &home),
     }
 }
 

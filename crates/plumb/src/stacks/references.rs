@@ -55,8 +55,9 @@ impl plumb_engine::Stacks for References {
 
 impl References {
     async fn load(&self, project: &ProjectName, stack: &StackName) -> Result<Arc<Map>, Problem> {
-        let stored = self.store.stack(project, stack).read()?;
-        let stored = stored.ok_or_else(|| self.missing(project, stack))?;
+        let Some(stored) = self.store.stack(project, stack).read().await? else {
+            return Err(self.missing(project, stack).await);
+        };
         let masked = stored.open_masked()?.outputs();
         if !masked.values().any(Value::contains_secret) {
             return Ok(masked);
@@ -74,14 +75,15 @@ impl References {
     }
 
     /// Not worded as [`Stacks::not_found`], which scripts take to mean the stack that they run.
-    fn missing(&self, project: &ProjectName, stack: &StackName) -> Problem {
+    async fn missing(&self, project: &ProjectName, stack: &StackName) -> Problem {
         let (place, flag) = match self.cx.globals.sandbox {
             true => ("the sandbox", " --sandbox"),
             false => ("this backend", ""),
         };
         let name = format!("{ORGANIZATION}/{project}/{stack}");
         let mut problem = Problem::new(format!("the referenced stack '{name}' is not in {place}"));
-        if let Some(names) = self.store.stacks(project).ok().filter(|names| !names.is_empty()) {
+        if let Some(names) = self.store.stacks(project).await.ok().filter(|names| !names.is_empty())
+        {
             problem = problem.detail(format!("`{project}` has {}.", listed(&names)));
         }
         problem

@@ -50,11 +50,6 @@ impl InFlight {
         let writes = self.project.audit();
         assert!(matches!(&writes[..], [only] if only.path.contains("/third-")), "{writes:?}");
     }
-
-    fn snapshot(&self) -> String {
-        let path = format!("../../state/{}/dev/snapshot.json", self.project.name);
-        self.project.read(&path)
-    }
 }
 
 #[test]
@@ -69,7 +64,7 @@ fn the_first_signal_lets_the_write_finish_and_saves_it() {
         outcome.fails(&["interrupted", "ConfigMap second"]);
         assert_eq!(run.project.plumb("stack history --json").json()[0]["result"], "failed");
         assert_eq!(run.project.plumb("stack ls --json").json()[0]["updateInProgress"], false);
-        let snapshot = run.snapshot();
+        let snapshot = run.project.stored_state();
         let second = snapshot.lines().find(|line| line.contains("ConfigMap::second")).unwrap();
         assert!(second.contains(r#""condition":"ready""#), "{second}");
         run.assert_a_plain_up_goes_on();

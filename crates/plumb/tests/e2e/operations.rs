@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::support::{Project, cluster, plane};
+use crate::support::{Project, cluster};
 
 const CONFIG_MAP: &str = "kubernetes:core/v1:ConfigMap";
 
@@ -187,9 +187,8 @@ fn the_history_and_the_event_log_tell_each_run_and_no_secret() {
         log.lines().filter_map(kind).collect::<Vec<_>>().join(" "),
         format!("{pass} {pass} cancel")
     );
-    let stored =
-        fs_err::read_to_string(plane().sandbox_file("data/state/historic/dev/history.jsonl"))
-            .unwrap();
+    let stored = project.stored();
+    assert!(stored.contains("\"sealed\""));
     assert!(!log.contains("hunter2") && !stored.contains("hunter2"));
 
     project.plumb("stack rm --sandbox -y").ok();

@@ -29,7 +29,7 @@ fn a_secret_is_in_no_output_and_no_file() {
     project.assert_settled();
 
     let state = files(&plane().sandbox_file("data/state/hidden"));
-    assert!(state.iter().any(|file| file.ends_with("snapshot.json")));
+    assert!(state.iter().any(|file| file.to_string_lossy().contains("/snapshot-")));
     for file in state.into_iter().chain([project.folder.join("Pulumi.dev.yaml")]) {
         assert_clean(&fs_err::read_to_string(file).unwrap());
     }

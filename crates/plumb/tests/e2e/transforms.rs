@@ -2,15 +2,11 @@
 
 use serde_json::json;
 
-use crate::{
-    plugins,
-    support::{Project, plane},
-};
+use crate::{plugins, support::Project};
 
 #[track_caller]
 fn assert_password_is_still_secret(project: &Project) {
-    let snapshot = plane().sandbox_file(format!("data/state/{}/dev/snapshot.json", project.name));
-    let state = fs_err::read_to_string(snapshot).unwrap();
+    let state = project.stored();
     assert!(state.contains("ConfigMap") && !state.contains("hunter2"), "{state}");
 }
 

@@ -43,7 +43,7 @@ pub(super) async fn set(
                 let cipher = match &mut cipher {
                     Some(cipher) => cipher,
                     none => {
-                        let encryption = state.read()?.map(|stored| stored.header.encryption);
+                        let encryption = state.read().await?.map(|stored| stored.header.encryption);
                         none.insert(keys.for_writing(&mut file, encryption.as_ref()).await?.1)
                     }
                 };
@@ -52,8 +52,8 @@ pub(super) async fn set(
         };
         file.set(&address, written)?;
     }
-    if !stacks.in_sandbox() && !state.exists() && stacks.is_usable(stack)? {
-        stacks.create(cx, &state.lock()?, &mut file, &mut keys).await.map(drop)?;
+    if !stacks.in_sandbox() && !state.exists().await? && stacks.is_usable(stack).await? {
+        stacks.create(cx, &state.lock().await?, &mut file, &mut keys).await.map(drop)?;
     }
     file.save()
 }

@@ -22,7 +22,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
-        let (stacks, stack) = super::open(cx)?;
+        let (stacks, stack) = super::open(cx).await?;
         let address = Address::parse(&self.key, self.path, &stacks.project.name)?;
         let file = stacks.project.stack_file(&stack)?;
         let needed = file.is_secret(&address);

@@ -22,7 +22,7 @@ pub(super) struct Listing {
 
 impl Listing {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
-        let (stacks, stack) = super::open(cx)?;
+        let (stacks, stack) = super::open(cx).await?;
         let file = stacks.project.stack_file(&stack)?;
         let needed = self.show_secrets && !file.ciphertexts().is_empty();
         let decrypt = Keys::new(cx, &stacks.home).decrypter(&file, needed).await?;

@@ -58,10 +58,10 @@ impl Args {
 }
 
 /// The project's stacks, and the one whose configuration is meant.
-fn open(cx: &Context) -> Result<(Stacks, StackName), Problem> {
-    let stacks = Stacks::open(cx)?;
-    let stack = stacks.current(None)?;
-    stacks.require_known(&stack)?;
+async fn open(cx: &Context) -> Result<(Stacks, StackName), Problem> {
+    let stacks = Stacks::open(cx).await?;
+    let stack = stacks.current(None).await?;
+    stacks.require_known(&stack).await?;
     Ok((stacks, stack))
 }
 

@@ -19,10 +19,10 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
-        let (stacks, stack) = super::open(cx)?;
-        let (project, encryption) = (&stacks.project, stacks.read(&stack)?.header.encryption);
+        let (stacks, stack) = super::open(cx).await?;
+        let (project, encryption) = (&stacks.project, stacks.read(&stack).await?.header.encryption);
         // A run without the program has no configuration to record.
-        let history = stacks.state(&stack).history(0, usize::MAX)?.into_iter();
+        let history = stacks.state(&stack).history(0, usize::MAX).await?.into_iter();
         let last = history.map(|(_, update)| update).find(|update| update.kind == "update");
         let last = last.ok_or_else(|| {
             Problem::new(format!("stack '{stack}' has no previous deployment"))

@@ -31,7 +31,7 @@ impl One {
 
 impl Many {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
-        let (stacks, stack) = super::open(cx)?;
+        let (stacks, stack) = super::open(cx).await?;
         let project = &stacks.project;
         let _turn = cx.signals.unless_stopped(async { Ok(project.take_turn().await) }).await?;
         let mut file = project.stack_file(&stack)?;

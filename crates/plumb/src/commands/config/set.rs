@@ -39,7 +39,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
-        let (stacks, stack) = super::open(cx)?;
+        let (stacks, stack) = super::open(cx).await?;
         let project = &stacks.project;
         let address = Address::parse(&self.key, self.path, &project.name)?;
         let was_secret = project.stack_file_to_write(&stack)?.is_secret(&address);

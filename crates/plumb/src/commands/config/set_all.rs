@@ -30,7 +30,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
-        let (stacks, stack) = super::open(cx)?;
+        let (stacks, stack) = super::open(cx).await?;
         let values = match &self.json {
             Some(json) => from_json(json, &stacks.project.name)?,
             None => self.pairs(&stacks.project.name)?,

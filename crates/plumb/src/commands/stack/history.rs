@@ -31,19 +31,16 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
-        let stacks = Stacks::open(cx)?;
-        let stack = stacks.current(None)?;
-        let state = stacks.state(&stack);
-        if !state.exists() {
-            return Err(stacks.not_found(&stack));
-        }
+        let stacks = Stacks::open(cx).await?;
+        let stack = stacks.current(None).await?;
+        let state = stacks.existing(&stack).await?;
         let size = if self.page_size == 0 { usize::MAX } else { self.page_size };
-        let updates = state.history(size.saturating_mul(self.page.get() - 1), size)?;
+        let updates = state.history(size.saturating_mul(self.page.get() - 1), size).await?;
         if self.json {
             let mut settings = updates.iter().flat_map(|(_, update)| update.config.values());
             let mut cipher = None;
             if self.show_secrets && settings.any(|it| matches!(it, Setting::Sealed(_))) {
-                let encryption = stacks.read(&stack)?.header.encryption;
+                let encryption = stacks.read(&stack).await?.header.encryption;
                 cipher = Some(Keys::new(cx, &stacks.home).for_state(&encryption).await?);
             }
             let entries = updates.iter().map(|(number, it)| entry(*number, it, cipher.as_ref()));
@@ -62,7 +59,7 @@ fn result(update: &Update) -> &'static str {
     if update.succeeded { "succeeded" } else { "failed" }
 }
 
-fn row((number, update): &(usize, Update)) -> [String; 7] {
+fn row((number, update): &(u64, Update)) -> [String; 7] {
     let changes = update.changes.iter().map(|(op, count)| format!("{count} {op}"));
     [
         number.to_string(),
@@ -76,7 +73,7 @@ fn row((number, update): &(usize, Update)) -> [String; 7] {
 }
 
 /// In Pulumi's shape. Without a `cipher`, a secret has no value.
-fn entry(number: usize, update: &Update, cipher: Option<&Cipher>) -> Result<Json, Problem> {
+fn entry(number: u64, update: &Update, cipher: Option<&Cipher>) -> Result<Json, Problem> {
     let mut config = json!({});
     for (key, setting) in &update.config {
         config[key] = match (setting, cipher) {

@@ -32,7 +32,7 @@ impl Args {
                 return Err(Problem::unsupported(format!("the secrets provider `{kind}`")));
             }
         }
-        let stacks = Stacks::open(cx)?;
+        let stacks = Stacks::open(cx).await?;
         let name = match (stacks.named(self.name.as_deref())?, cx.prompt()) {
             (Some(name), _) => name,
             (None, Some(prompt)) => prompt.text("Name of the new stack:").await?.trim().parse()?,
@@ -49,10 +49,13 @@ impl Args {
 pub(super) async fn create(cx: &Context, stacks: &Stacks, name: &StackName) -> Result<(), Problem> {
     let state = stacks.state(name);
     // Said first, so that neither a held lock nor a missing passphrase hides it.
-    if state.exists() {
+    if state.read().await?.is_some() {
         return Err(Problem::new(format!("stack '{name}' already exists"))
             .hint(format!("to use it, run `plumb stack select {name}`")));
     }
     let mut file = stacks.project.stack_file_to_write(name)?;
-    stacks.create(cx, &state.lock()?, &mut file, &mut Keys::new(cx, &stacks.home)).await.map(drop)
+    stacks
+        .create(cx, &state.lock().await?, &mut file, &mut Keys::new(cx, &stacks.home))
+        .await
+        .map(drop)
 }

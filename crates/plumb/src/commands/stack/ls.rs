@@ -32,17 +32,21 @@ struct Listed {
 }
 
 impl Args {
-    pub(super) fn run(self, cx: &Context) -> Result<(), Problem> {
-        let stacks = Stacks::open(cx)?;
-        let current = stacks.current(None).ok();
-        let mut found: Vec<_> =
-            stacks.names()?.iter().map(|name| (name.to_string(), stacks.state(name))).collect();
+    pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
+        let stacks = Stacks::open(cx).await?;
+        let current = stacks.current(None).await.ok();
+        let mut found: Vec<_> = stacks
+            .names()
+            .await?
+            .iter()
+            .map(|name| (name.to_string(), stacks.state(name)))
+            .collect();
         if self.all {
-            found.extend(stacks.foreign()?);
+            found.extend(stacks.foreign().await?);
         }
         let mut list = Vec::new();
         for (name, state) in found {
-            let Some(read) = state.read().transpose() else { continue };
+            let Some(read) = state.read().await.transpose() else { continue };
             let read = read.and_then(|it| Ok((super::resource_count(&it)?, it.header)));
             // One damaged stack must not hide the others.
             let read =
@@ -51,7 +55,7 @@ impl Args {
             list.push(Listed {
                 current: current.as_ref().is_some_and(|it| it.as_str() == name),
                 name,
-                update_in_progress: state.is_locked().unwrap_or(false),
+                update_in_progress: state.holder().await.is_ok_and(|it| it.is_some()),
                 last_update: updated.map(|time| self.time(time)),
                 resource_count: read.map(|(count, _)| count),
             });

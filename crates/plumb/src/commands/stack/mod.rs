@@ -52,7 +52,7 @@ impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
         match self.command {
             Some(command) => command.run(cx).await,
-            None => self.show.run(cx),
+            None => self.show.run(cx).await,
         }
     }
 }
@@ -65,10 +65,10 @@ impl Command {
         match self {
             Self::Init(args) => args.run(cx).await,
             Self::Select(args) => args.run(cx).await,
-            Self::Ls(args) => args.run(cx),
+            Self::Ls(args) => args.run(cx).await,
             Self::Rm(args) => args.run(cx).await,
             Self::Rename(args) => args.run(cx).await,
-            Self::Tag(command) => command.run(cx),
+            Self::Tag(command) => command.run(cx).await,
             Self::Output(args) => args.run(cx).await,
             Self::History(args) => args.run(cx).await,
             Self::Export(_) => Err(Problem::unsupported("`stack export`")),

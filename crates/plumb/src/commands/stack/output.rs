@@ -21,9 +21,9 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
-        let stacks = Stacks::open(cx)?;
-        let stack = stacks.current(None)?;
-        let stored = stacks.read(&stack)?;
+        let stacks = Stacks::open(cx).await?;
+        let stack = stacks.current(None).await?;
+        let stored = stacks.read(&stack).await?;
         let mut outputs = Map::clone(&stored.open_masked()?.outputs());
         if self.show_secrets && outputs.values().any(Value::contains_secret) {
             let cipher = Keys::new(cx, &stacks.home).for_state(&stored.header.encryption).await?;

@@ -21,22 +21,22 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
-        let stacks = Stacks::open(cx)?;
-        let (old, new) = (stacks.current(None)?, stacks.parse(&self.name)?);
-        let (lease, stored) = stacks.lock(&old)?;
-        if stacks.state(&new).exists() {
+        let stacks = Stacks::open(cx).await?;
+        let (old, new) = (stacks.current(None).await?, stacks.parse(&self.name)?);
+        let (lease, stored) = stacks.lock(cx, &old).await?;
+        if stacks.state(&new).read().await?.is_some() {
             return Err(Problem::new(format!("stack '{new}' already exists"))
                 .hint("choose another name, or first remove that stack"));
         }
         let cipher = Keys::new(cx, &stacks.home).for_state(&stored.header.encryption).await?;
-        let entries = edit::rename_stack(&stored.open(&cipher)?, &stacks.project.name, &old, &new);
-        let target = stacks.state(&new).lock()?;
+        let target = cx.signals.unless_stopped(stacks.state(&new).lock()).await?;
 
         let project = &stacks.project;
         let _turn = cx.signals.unless_stopped(async { Ok(project.take_turn().await) }).await?;
         // Both names have a file while the state moves, so a crash leaves no stack without one.
         let old_file = if stacks.in_sandbox() { None } else { double_file(project, &old, &new)? };
-        lease.rename(&target, &entries, &cipher)?;
+        let name = &project.name;
+        lease.rename(&target, &cipher, &|it| edit::rename_stack(it, name, &old, &new)).await?;
         stacks.reselect(&old, &new)?;
         old_file.as_deref().map_or(Ok(()), project::remove)?;
         cx.ui.note(format!("Renamed stack '{old}' to '{new}'{}.", stacks.suffix()));

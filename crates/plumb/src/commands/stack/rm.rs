@@ -28,16 +28,14 @@ impl Args {
     }
 
     pub(crate) async fn run(self, cx: &Context) -> Result<(), Problem> {
-        let stacks = Stacks::open(cx)?;
-        let name = stacks.current(self.name.as_deref())?;
-        let state = stacks.state(&name);
+        let stacks = Stacks::open(cx).await?;
+        let name = stacks.current(self.name.as_deref()).await?;
+        let (state, file) = (stacks.existing(&name).await?, stacks.project.stack_path(&name)?);
         // State that can't be read is still there to be removed.
-        if !state.exists() && matches!(state.read(), Ok(None)) {
-            return Err(stacks.not_found(&name));
-        }
-        let file = stacks.project.stack_path(&name)?;
-        let lease = state.lock()?;
-        let count = if self.force { 0 } else { super::resource_count(&stacks.read(&name)?)? };
+        let lease = async { if self.force { state.seize().await } else { state.lock().await } };
+        let lease = cx.signals.unless_stopped(lease).await?;
+        let stored = lease.stored().await?.filter(|_| !self.force);
+        let count = stored.as_ref().map_or(Ok(0), super::resource_count)?;
         if count > 0 {
             return Err(Problem::new(format!("'{name}' still has resources; removal rejected"))
                 .detail(format!("Its state records {}.", counted(count, "resource")))
@@ -56,7 +54,7 @@ impl Args {
                 return Err(Problem::new("confirmation declined; the stack was not removed"));
             }
         }
-        lease.remove()?;
+        lease.remove().await?;
         stacks.deselect(&name)?;
         if !self.preserve_config && !stacks.in_sandbox() {
             project::remove(&file)?;

@@ -17,10 +17,10 @@ pub(super) struct Resources {
 }
 
 impl Resources {
-    pub(super) fn run(self, cx: &Context) -> Result<(), Problem> {
-        let stacks = Stacks::open(cx)?;
-        let stack = stacks.current(None)?;
-        let records = stacks.read(&stack)?.open_masked()?.records;
+    pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
+        let stacks = Stacks::open(cx).await?;
+        let stack = stacks.current(None).await?;
+        let records = stacks.read(&stack).await?.open_masked()?.records;
         let urns = records.values().map(|record| &record.urn);
         if self.show_name {
             cx.ui.value(stack.as_str());

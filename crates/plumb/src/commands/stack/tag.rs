@@ -43,10 +43,10 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(super) fn run(self, cx: &Context) -> Result<(), Problem> {
-        let stacks = Stacks::open(cx)?;
-        let stack = stacks.current(None)?;
-        let tags = stacks.read(&stack)?.header.tags;
+    pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
+        let stacks = Stacks::open(cx).await?;
+        let stack = stacks.current(None).await?;
+        let tags = stacks.read(&stack).await?.header.tags;
         match self {
             Self::Get { name } => cx.ui.value(tags.get(&name).ok_or_else(|| {
                 Problem::new(format!("stack tag '{name}' not found for stack '{stack}'"))
@@ -54,9 +54,11 @@ impl Command {
             })?),
             Self::Set { name, value } => {
                 check(&name, &value)?;
-                change(&stacks, &stack, |tags| drop(tags.insert(name, value)))?;
+                change(cx, &stacks, &stack, |tags| drop(tags.insert(name, value))).await?;
             }
-            Self::Rm { name } => change(&stacks, &stack, |tags| drop(tags.remove(&name)))?,
+            Self::Rm { name } => {
+                change(cx, &stacks, &stack, |tags| drop(tags.remove(&name))).await?
+            }
             Self::Ls { json: true } => cx.ui.json(&serde_json::json!(tags)),
             Self::Ls { json: false } => {
                 let rows = tags.into_iter().map(Into::into).collect();
@@ -67,14 +69,14 @@ impl Command {
     }
 }
 
-fn change(
+async fn change(
+    cx: &Context,
     stacks: &Stacks,
     stack: &StackName,
     change: impl FnOnce(&mut BTreeMap<String, String>),
 ) -> Result<(), Problem> {
-    let (lease, mut stored) = stacks.lock(stack)?;
-    change(&mut stored.header.tags);
-    lease.set_tags(stored.header.tags)
+    let (lease, _) = stacks.lock(cx, stack).await?;
+    lease.edit_header(|header| change(&mut header.tags)).await
 }
 
 /// Pulumi's limits, so that a stack's tags can go back there.

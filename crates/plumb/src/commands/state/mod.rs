@@ -3,8 +3,8 @@ mod forget_cluster;
 mod protect;
 mod rename;
 
-use plumb_core::{Problem, event::Severity};
-use plumb_state::{Entry, Journal as _, Snapshot, edit::Scope};
+use plumb_core::Problem;
+use plumb_state::{Entry, Snapshot, edit::Scope};
 
 use crate::{
     context::Context,
@@ -51,9 +51,9 @@ impl Consent {
         cx: &Context,
         edit: impl FnOnce(&Snapshot) -> Result<Vec<Entry>, Problem>,
     ) -> Result<usize, Problem> {
-        let stacks = Stacks::open(cx)?;
-        let stack = stacks.current(None)?;
-        let (lease, stored) = stacks.lock(&stack)?;
+        let stacks = Stacks::open(cx).await?;
+        let stack = stacks.current(None).await?;
+        let (lease, stored) = stacks.lock(cx, &stack).await?;
         let cipher = Keys::new(cx, &stacks.home).for_state(&stored.header.encryption).await?;
         let snapshot = stored.open(&cipher)?;
         let entries = edit(&snapshot)?;
@@ -74,14 +74,7 @@ impl Consent {
                 return Err(Problem::new("confirmation declined; the state was not changed"));
             }
         }
-        let journal = lease.journal(cipher)?;
-        entries.into_iter().for_each(|entry| journal.append(entry));
-        journal.sync().await?;
-        // A failure loses nothing: the journal stays, and is read with the snapshot.
-        if let Err(problem) = lease.compact() {
-            cx.ui.events().say(Severity::Warning, problem.to_string());
-        }
-        Ok(count)
+        lease.commit(&entries, &cipher).await.map(|()| count)
     }
 }
 

@@ -140,7 +140,7 @@ fn only_what_is_edited_changes(name: &str, class: &'static str) {
 
     project.destroy().ok();
     assert_eq!(chance.fields(), BTreeMap::new());
-    assert!(!project.stored().contains("memos"));
+    assert!(!project.snapshot().contains("memos"));
 }
 
 #[test]

@@ -106,8 +106,8 @@ impl Project {
         self.set_env("KUBECONFIG", self.folder.join(file));
     }
 
-    /// The stack's stored state, outside the sandbox.
+    /// The stack's newest snapshot, outside the sandbox.
     pub(crate) fn stored_state(&self) -> String {
-        self.read(&format!("../../state/{}/dev/snapshot.json", self.name))
+        super::newest_snapshot(&self.home.path.join("state").join(&self.name))
     }
 }

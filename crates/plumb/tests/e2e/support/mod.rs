@@ -66,6 +66,13 @@ pub(crate) fn tool(tool: plumb_tools::Tool) -> PathBuf {
     tokio::runtime::Runtime::new().unwrap().block_on(toolbox.path(tool)).unwrap()
 }
 
+/// The text of the newest snapshot of the stack `dev`, in the folder of a project's state.
+fn newest_snapshot(project: &Path) -> String {
+    let snapshots = files(&project.join("dev")).into_iter();
+    let newest = snapshots.filter(|it| it.to_string_lossy().contains("/snapshot-")).max();
+    fs_err::read_to_string(newest.unwrap()).unwrap()
+}
+
 /// Every file under `folder`, except installed packages.
 pub(crate) fn files(folder: &Path) -> Vec<PathBuf> {
     let entries = fs_err::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

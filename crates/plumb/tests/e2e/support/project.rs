@@ -199,6 +199,11 @@ impl Project {
         state.iter().map(|file| fs_err::read_to_string(file).unwrap()).collect()
     }
 
+    /// Its newest snapshot, which has nothing of its history.
+    pub(crate) fn snapshot(&self) -> String {
+        super::newest_snapshot(&self.home.sandbox_file("data/state").join(&self.name))
+    }
+
     /// What the API server was asked to write since the last call, in order.
     pub(crate) fn audit(&self) -> Vec<Write> {
         self.audit.borrow_mut().writes(&self.name)
