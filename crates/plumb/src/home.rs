@@ -27,6 +27,11 @@ impl Home {
         self.0.join("backend")
     }
 
+    /// The folder for what can't be recorded while a store is away.
+    pub(crate) fn spool(&self) -> PathBuf {
+        self.0.join("unrecorded")
+    }
+
     pub(crate) fn key_file(&self) -> PathBuf {
         self.0.join("key")
     }

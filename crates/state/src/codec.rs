@@ -145,6 +145,31 @@ pub(crate) fn open(raw: &RawValue, cipher: Option<&Cipher>) -> Result<Record, Pr
     Ok(Record { urn, parent, dependencies, terms, body })
 }
 
+/// A sealed record under another name, that needs nothing but its `provider`.
+pub(crate) fn detach(
+    raw: &RawValue,
+    urn: Urn,
+    provider: Option<RecordId>,
+) -> Result<Box<RawValue>, Problem> {
+    let failed = |error| Problem::caused("a record is malformed", &error);
+    let StoredRecord { terms, mut body, .. } = parse(raw.get().as_bytes()).map_err(failed)?;
+    if let (StoredBody::Managed { provider: old, .. }, Some(new)) = (&mut body, provider) {
+        *old = new;
+    }
+    let Terms { retain_on_delete, timeouts, secret_outputs, .. } = terms;
+    let terms = Terms { retain_on_delete, timeouts, secret_outputs, ..Terms::default() };
+    let (parent, dependencies, trigger) = Default::default();
+    serde_json::value::to_raw_value(&StoredRecord {
+        urn,
+        parent,
+        dependencies,
+        terms,
+        trigger,
+        body,
+    })
+    .map_err(failed)
+}
+
 /// Reads JSON of any depth: whatever was stored must load again.
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
     let mut reader = serde_json::Deserializer::from_slice(bytes);

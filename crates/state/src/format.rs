@@ -182,6 +182,10 @@ impl Stored {
         }
     }
 
+    pub(crate) fn sealed(&self, id: RecordId) -> Option<Arc<RawValue>> {
+        self.records.get(&id).cloned()
+    }
+
     pub(crate) fn record_count(&self) -> usize {
         self.records.len()
     }

@@ -20,11 +20,20 @@ pub(crate) enum Kind {
     Update,
     /// A copy of the stack as an update left it, by the update's version.
     Deployed,
+    /// The objects that a holder could not record, by the position at which it failed.
+    Unrecorded,
 }
 
 impl Kind {
-    const ALL: [Self; 6] =
-        [Self::Log, Self::Snapshot, Self::Removed, Self::Fence, Self::Update, Self::Deployed];
+    const ALL: [Self; 7] = [
+        Self::Log,
+        Self::Snapshot,
+        Self::Removed,
+        Self::Fence,
+        Self::Update,
+        Self::Deployed,
+        Self::Unrecorded,
+    ];
 
     fn word(self) -> &'static str {
         match self {
@@ -34,6 +43,7 @@ impl Kind {
             Self::Fence => "fence",
             Self::Update => "update",
             Self::Deployed => "deployed",
+            Self::Unrecorded => "unrecorded",
         }
     }
 

@@ -17,6 +17,8 @@ pub enum Tool {
     Helm3,
     /// Builds Kustomize folders.
     Kustomize,
+    /// An S3 server. Only tests ask for it.
+    Minio,
 }
 
 /// How to find a program.
@@ -113,6 +115,18 @@ const KUSTOMIZE: Package = Package {
     }],
 };
 
+const MINIO: Package = Package {
+    name: "minio-server",
+    version: "2025.01.20.14.49.07",
+    programs: &["minio"],
+    builds: &[Build {
+        platform: "linux-64",
+        file: "minio-server-2025.01.20.14.49.07-hbcca054_1.conda",
+        bytes: 32_642_210,
+        sha256: "64ec235861580506d91aea596e7459afe2587322567246a35b247318606db43b",
+    }],
+};
+
 /// One minor version, because one server may come from `PATH` and the other from the cache.
 const KUBERNETES_VERSIONS: RangeInclusive<(u32, u32)> = (1, 34)..=(1, 34);
 
@@ -177,6 +191,14 @@ impl Tool {
                 version_args: &["version"],
                 suitable: (5, 0)..=(5, ANY),
                 package: KUSTOMIZE,
+                elsewhere: None,
+            },
+            Self::Minio => Spec {
+                program: "minio",
+                setting: "PLUMB_TEST_MINIO",
+                version_args: &["--version"],
+                suitable: (2025, 1)..=(ANY, ANY),
+                package: MINIO,
                 elsewhere: None,
             },
         }

@@ -140,8 +140,15 @@ async fn assert_loads(stack: &Stack) {
     let folder = tempfile::tempdir().unwrap();
     let (project, name) = ("shop".parse().unwrap(), "dev".parse().unwrap());
     let (events, releases) = (Events::discard(), TaskTracker::new());
-    let tenant = Tenant { name: String::new(), seconds: 30, events, releases: releases.clone() };
-    let stored = Store::new(Bucket::folder(folder.path()).unwrap(), tenant).stack(&project, &name);
+    let bucket = Bucket::folder(folder.path()).unwrap();
+    let tenant = Tenant {
+        name: String::new(),
+        seconds: 30,
+        spool: bucket.within("spool"),
+        events,
+        releases: releases.clone(),
+    };
+    let stored = Store::new(bucket, tenant).stack(&project, &name);
     let cipher = Cipher::new_key_file(&folder.path().join("key")).unwrap();
     let header = Header::new(&project, &name, Encryption::KeyFile { check: String::new() });
     let lease = stored.lock().await.unwrap();

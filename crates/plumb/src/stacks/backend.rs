@@ -93,5 +93,12 @@ fn tenant(cx: &Context) -> Result<Tenant, Problem> {
         }
     };
     let name = format!("{}@{}", env::user(), rustix::system::uname().nodename().to_string_lossy());
-    Ok(Tenant { name, seconds, events: cx.ui.events().clone(), releases: cx.releases.clone() })
+    let spool = Bucket::folder(&Home::locate()?.spool())?;
+    Ok(Tenant {
+        name,
+        seconds,
+        spool,
+        events: cx.ui.events().clone(),
+        releases: cx.releases.clone(),
+    })
 }

@@ -11,6 +11,7 @@ use super::{
     Lease,
     holder::{self, Presence, Sighting, Verdict},
     log::{Log, Moment},
+    salvage,
 };
 use crate::{
     Holder, Stack,
@@ -76,7 +77,7 @@ impl Stack {
             if let Some(predecessor) = self.predecessor(&listing, is_contested).await?
                 && let Some(log) = self.take(&listing, contents, &predecessor).await?
             {
-                return self.move_in(Lease::start(log), predecessor).await;
+                return self.move_in(Lease::start(log), predecessor, &listing).await;
             }
             is_contested = true;
         }
@@ -172,7 +173,12 @@ impl Stack {
     }
 
     /// Clears up after the predecessor.
-    async fn move_in(&self, lease: Lease, predecessor: Predecessor) -> Result<Lease, Problem> {
+    async fn move_in(
+        &self,
+        lease: Lease,
+        predecessor: Predecessor,
+        listing: &Listing,
+    ) -> Result<Lease, Problem> {
         let mut log = lease.log().await?;
         if predecessor != Predecessor::Nobody {
             self.folder.remove_unfinished();
@@ -192,6 +198,7 @@ impl Stack {
                 false => log.append(vec![Line::Renaming(None)]).await?,
             }
         }
+        salvage::take_in(&mut log, listing).await?;
         drop(log);
         Ok(lease)
     }

@@ -10,7 +10,7 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use super::holder::Presence;
+use super::{holder::Presence, salvage};
 use crate::{
     Holder, Stack, envelope,
     format::{Group, Line},
@@ -53,6 +53,8 @@ pub(crate) struct Log {
     unfolded: u64,
     /// Whether this holder has changed anything since the last snapshot.
     is_changed: bool,
+    /// The lines that came after a failure.
+    lost: Vec<Line>,
     pulse: watch::Sender<Pulse>,
     _presence: Option<Presence>,
 }
@@ -67,8 +69,8 @@ impl Log {
         position: u64,
         unfolded: u64,
     ) -> Self {
-        let pulse = watch::Sender::new(Ok(began));
-        Self { stack, holder, contents, position, unfolded, is_changed: false, pulse, _presence }
+        let (pulse, is_changed, lost) = (watch::Sender::new(Ok(began)), false, Vec::new());
+        Self { stack, holder, contents, position, unfolded, is_changed, lost, pulse, _presence }
     }
 
     pub(super) fn pulse(&self) -> watch::Receiver<Pulse> {
@@ -82,10 +84,9 @@ impl Log {
 
     /// Makes every later write fail.
     pub(super) fn fail(&self, problem: Problem) -> Problem {
-        if let Err(first) = &*self.pulse.borrow() {
-            return first.clone();
+        if self.is_sound() {
+            self.pulse.send_modify(|pulse| *pulse = Err(problem.clone()));
         }
-        self.pulse.send_modify(|pulse| *pulse = Err(problem.clone()));
         problem
     }
 
@@ -120,6 +121,9 @@ impl Log {
     /// Gives the lease up. Without that, the next writer takes it over.
     pub(super) async fn release(&mut self) {
         if !self.is_sound() {
+            if let Contents::Stack(stored) = &self.contents {
+                salvage::leave(&self.stack, stored, self.position + 1, &self.lost).await;
+            }
             return;
         }
         let is_due = self.is_changed || self.unfolded >= IDLE_LOG;
@@ -139,11 +143,13 @@ impl Log {
     }
 
     async fn write(&mut self, holder: Option<Holder>, lines: Vec<Line>) -> Result<(), Problem> {
-        self.pulse.borrow().clone()?;
-        let began = Moment::now();
+        let (began, health) = (Moment::now(), self.pulse.borrow().clone());
         let group = Group { written: Timestamp::now(), holder, takeover: false, lines };
-        let placed = async { self.place(&envelope::wrap(&group)?).await }.await;
-        placed.map_err(|problem| self.fail(problem))?;
+        let placed = async { self.place(&health.and_then(|_| envelope::wrap(&group))?).await };
+        if let Err(problem) = placed.await {
+            self.lost.extend(group.lines);
+            return Err(self.fail(problem));
+        }
         self.position += 1;
         self.unfolded += 1;
         self.is_changed |= !group.lines.is_empty();

@@ -10,6 +10,7 @@ mod holder;
 mod journal;
 mod log;
 mod rewrite;
+mod salvage;
 
 use std::{fmt, sync::Arc, time::Duration};
 
@@ -20,7 +21,8 @@ use tokio_util::task::TaskTracker;
 pub use self::journal::Journal;
 use self::{journal::Queue, log::Log};
 use crate::{
-    Cipher, Entry, Header, Holder, Stack, Stored, format::Line, layout::Kind, stack::Contents,
+    Bucket, Cipher, Entry, Header, Holder, Stack, Stored, format::Line, layout::Kind,
+    stack::Contents,
 };
 
 /// How soon a holder notices a request to stop, in a local folder and in an object store.
@@ -33,6 +35,8 @@ pub struct Tenant {
     pub name: String,
     /// How long a lease lasts unless it is renewed.
     pub seconds: u32,
+    /// A folder on this machine, for what can't be recorded while a store is away.
+    pub spool: Bucket,
     /// Where waits and warnings are told.
     pub events: Events,
     /// The leases that have been dropped, and are being given up. Wait for them before exiting.
@@ -168,7 +172,8 @@ impl Lease {
 
     async fn forget_history(&self) -> Result<(), Problem> {
         let listing = self.stack.list().await?;
-        let files = [Kind::Update, Kind::Deployed].map(|kind| listing.beyond(kind, 0));
+        let files =
+            [Kind::Update, Kind::Deployed, Kind::Unrecorded].map(|kind| listing.beyond(kind, 0));
         self.confirm().await?;
         self.stack.folder.delete(files.concat()).await
     }

@@ -3,6 +3,7 @@
 mod files;
 mod history;
 mod leases;
+mod salvage;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -24,7 +25,10 @@ fn in_memory() -> Bucket {
 /// The store as a process of its own sees it.
 fn store(bucket: &Bucket, user: &str) -> Store {
     let (events, releases) = (Events::discard(), TaskTracker::new());
-    Store::new(bucket.clone(), Tenant { name: user.into(), seconds: 30, events, releases })
+    Store::new(
+        bucket.clone(),
+        Tenant { name: user.into(), seconds: 30, spool: in_memory(), events, releases },
+    )
 }
 
 fn stack(store: &Store, name: &str) -> Stack {

@@ -1,11 +1,11 @@
-//! A relay in front of the API server that can hold back its answers, or hang up.
+//! A relay in front of a server that can hold back its answers, or hang up.
 
 use std::{
     io::{self, Read as _, Write as _},
     net::{Shutdown, TcpListener, TcpStream},
     sync::{
         Arc, Condvar, Mutex,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicU64, Ordering},
     },
     thread,
 };
@@ -18,6 +18,8 @@ pub(crate) struct Gate {
     pub(crate) kubeconfig: String,
     closed: Arc<(Mutex<bool>, Condvar)>,
     dropping: Arc<AtomicBool>,
+    pub(crate) address: String,
+    sent: Arc<AtomicU64>,
     server: Arc<Mutex<String>>,
     clients: Arc<Mutex<Vec<TcpStream>>>,
 }
@@ -29,12 +31,20 @@ impl Gate {
 
     /// In front of `home`'s sandbox, which must run.
     pub(crate) fn before(home: &Home) -> Self {
-        let (server, listener) = (address(home), TcpListener::bind("127.0.0.1:0").unwrap());
-        let kubeconfig = fs_err::read_to_string(home.sandbox_file("kubeconfig")).unwrap();
-        let kubeconfig = kubeconfig.replace(&server, &listener.local_addr().unwrap().to_string());
+        let (server, kubeconfig) = (address(home), home.sandbox_file("kubeconfig"));
+        let gate = Self::to(&server);
+        let kubeconfig =
+            fs_err::read_to_string(kubeconfig).unwrap().replace(&server, &gate.address);
+        Self { kubeconfig, ..gate }
+    }
 
-        let (closed, dropping, clients) = Default::default();
-        let gate = Self { kubeconfig, closed, dropping, server: Arc::new(server.into()), clients };
+    /// In front of any server on loopback.
+    pub(crate) fn to(server: &str) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = listener.local_addr().unwrap().to_string();
+        let server = Arc::new(Mutex::new(server.to_owned()));
+        let (kubeconfig, closed, dropping, sent, clients) = Default::default();
+        let gate = Self { kubeconfig, closed, dropping, address, sent, server, clients };
         let inner = gate.clone();
         thread::spawn(move || listener.incoming().for_each(|client| inner.admit(client.unwrap())));
         gate
@@ -46,8 +56,13 @@ impl Gate {
             && let Ok(server) = TcpStream::connect(&*self.server.lock().unwrap())
         {
             clients.push(client.try_clone().unwrap());
-            relay(client, server, self.closed.clone());
+            relay(client, server, self.closed.clone(), self.sent.clone());
         }
+    }
+
+    /// How many pieces clients have sent: about one for each request.
+    pub(crate) fn sent(&self) -> u64 {
+        self.sent.load(Ordering::Relaxed)
     }
 
     /// Hangs up on the connections that are open.
@@ -78,10 +93,20 @@ fn address(home: &Home) -> String {
     status["server"].as_str().unwrap().trim_start_matches("https://").into()
 }
 
-fn relay(mut client: TcpStream, mut server: TcpStream, closed: Arc<(Mutex<bool>, Condvar)>) {
+fn relay(
+    mut client: TcpStream,
+    mut server: TcpStream,
+    closed: Arc<(Mutex<bool>, Condvar)>,
+    sent: Arc<AtomicU64>,
+) {
+    let _ = (client.set_nodelay(true), server.set_nodelay(true));
     let (mut requests, mut upstream) = (client.try_clone().unwrap(), server.try_clone().unwrap());
     thread::spawn(move || {
-        let _ = io::copy(&mut requests, &mut upstream);
+        let mut buffer = [0; 16 << 10];
+        while let Ok(length @ 1..) = requests.read(&mut buffer) {
+            upstream.write_all(&buffer[..length])?;
+            sent.fetch_add(1, Ordering::Relaxed);
+        }
         upstream.shutdown(Shutdown::Both)
     });
     thread::spawn(move || -> io::Result<()> {

@@ -10,6 +10,7 @@ mod plane;
 mod process;
 mod project;
 mod rights;
+pub(crate) mod s3;
 mod site;
 pub(crate) mod webhook;
 

@@ -57,7 +57,7 @@ impl Home {
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_plumb"));
         for (name, _) in std::env::vars_os() {
-            if ["PULUMI_", "KUBE", "PLUMB_SANDBOX"]
+            if ["PULUMI_", "KUBE", "PLUMB_SANDBOX", "AWS_"]
                 .iter()
                 .any(|it| name.to_string_lossy().starts_with(it))
             {
@@ -73,6 +73,9 @@ impl Home {
             .env("PULUMI_HOME", self.path.join("pulumi"))
             .env("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true")
             .env("PULUMI_IGNORE_AMBIENT_PLUGINS", "true")
+            .env("AWS_EC2_METADATA_DISABLED", "true")
+            .env("AWS_CONFIG_FILE", self.path.join("no-aws-config"))
+            .env("AWS_SHARED_CREDENTIALS_FILE", self.path.join("no-aws-credentials"))
             .env("NO_UPDATE_NOTIFIER", "1")
             .env("PIP_DISABLE_PIP_VERSION_CHECK", "1")
             .env_remove("PYTHONDONTWRITEBYTECODE");

@@ -31,9 +31,13 @@ impl Running {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
+    pub(crate) fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
     /// Returns whether it has ended.
     pub(crate) fn signal_unless_ended(&mut self, signal: Signal) -> bool {
-        let ended = self.child.try_wait().unwrap().is_some();
+        let ended = self.has_ended();
         if !ended {
             self.signal(signal);
         }
