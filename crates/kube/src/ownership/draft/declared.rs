@@ -98,7 +98,7 @@ impl Drafting<'_> {
         };
         let changed = before != Some(declared)
             || *path == claim::mark()
-            || (case.tenure.unsure && others.is_empty());
+            || (case.tenure.unsure && self.may_have_let_go(field, &others));
         let is_patch = |holder: &&Holder| case.sibling(holder).is_some_and(|it| it.is_patch);
         // As an aggregated ClusterRole's `rules`, or a `caBundle`, which charts declare empty.
         let is_placeholder = is_blank(declared)
@@ -166,6 +166,17 @@ impl Drafting<'_> {
             }
             self.keep_original(path, &others, is_renewed, false);
         }
+    }
+
+    /// Whether a write that was cut short may have removed the field, or given it back.
+    fn may_have_let_go(&self, Field { path, live, .. }: &Field<'_>, others: &[&Holder]) -> bool {
+        let case = self.case;
+        let is_original = case.tenure.original(path).is_some_and(|original| {
+            FieldPath(path.0[original.path.0.len()..].into()).find(&original.value) == *live
+        });
+        let is_beneath =
+            |holder: &&Holder| case.aim == Aim::Patch && case.sibling(holder).is_some();
+        is_original || others.iter().all(is_beneath)
     }
 
     /// Notes the live value, or else the one that a guest of the same stack found there.

@@ -4,7 +4,10 @@ use super::{
     declared::{Dispute, Ruling},
     *,
 };
-use crate::ownership::managers::tests::{entry, path};
+use crate::ownership::{
+    managers::tests::{entry, path},
+    tenure::Original,
+};
 
 /// A draft's inputs, for an object that has only a `spec`.
 #[derive(Default)]
@@ -111,6 +114,28 @@ fn an_update_leaves_drift_out_and_what_a_webhook_changed_is_none() {
     let drift: Vec<_> =
         draft.drift.iter().map(|it| (it.at.to_string(), it.holder.is_some())).collect();
     assert_eq!(drift, [("spec.edited".into(), true), ("spec.removed".into(), false)]);
+}
+
+#[test]
+fn a_field_that_an_interrupted_write_gave_back_is_taken_again_and_is_no_drift() {
+    let draft = |unsure| {
+        let original =
+            |at| Original { path: path(at), value: 1.into(), holders: vec![], evicted: false };
+        let (originals, former) =
+            (["spec/back", "spec/edited"].map(original).into(), ["host".into()].into());
+        let declared = json!({"back": 2, "edited": 2});
+        Given {
+            live: json!({"back": 1, "edited": 9}),
+            held: vec![entry("host Update", &["spec/back", "spec/edited"])],
+            old: declared.clone(),
+            new: declared,
+            tenure: Tenure { unsure, originals, former, as_found: false, ..guest() },
+            ..Given::default()
+        }
+        .draft()
+    };
+    assert_eq!((&draft(true).body["spec"], draft(true).drift.len()), (&json!({"back": 2}), 1));
+    assert_eq!((&draft(false).body["spec"], draft(false).drift.len()), (&json!({}), 2));
 }
 
 #[test]

@@ -2,6 +2,8 @@
 //!
 //! `PLUMB_TEST_KILLS` is their number on each backend, and `PLUMB_TEST_SEED` chooses others.
 
+#![allow(clippy::print_stdout, reason = "a failure is read with the kills before it")]
+
 mod goal;
 
 use std::{
@@ -15,7 +17,11 @@ use rustix::process::Signal;
 use serde_json::{Value as Json, json};
 
 use self::goal::{FOREIGN, Goal, RESOURCES};
-use crate::support::{Gate, Project, cluster, setting};
+use crate::support::{
+    Gate, Project,
+    cluster::{self, Write},
+    setting,
+};
 
 #[test]
 fn after_a_kill_one_plain_run_converges_with_state_in_a_folder() {
@@ -106,6 +112,7 @@ impl Trial {
         let versions = RESOURCES.map(|name| (name, self.below(4)));
         let goal = Goal(versions.into_iter().filter(|(_, version)| *version < 3).collect());
         self.project.write("goal.json", &goal.declarations(&self.project.name).to_string());
+        println!("{}: {goal:?}", self.project.name);
         ("up", goal)
     }
 
@@ -128,7 +135,9 @@ impl Trial {
             self.lengths.insert(command, (traffic() - before).max(length * 9 / 10));
         } else {
             let writes = self.project.audit();
-            println!("`{command}` was killed after {writes:?}");
+            let name = |it: &Write| format!("{} {}", it.what, it.path.rsplit('/').next().unwrap());
+            let names: Vec<_> = writes.iter().map(name).collect();
+            println!("{}: `{command}` was killed after {names:?}", self.project.name);
             *self.kills.entry(writes.len()).or_default() += 1;
             self.lengths.insert(command, length + 1);
         }
