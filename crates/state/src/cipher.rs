@@ -7,6 +7,7 @@ use aws_lc_rs::{
     pbkdf2,
 };
 use base64::{Engine as _, engine::general_purpose::STANDARD};
+use plumb_aws::KmsKey;
 use plumb_core::{Problem, Secret};
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +32,13 @@ pub enum Encryption {
     KeyFile {
         /// From [`Cipher::check`]; tells that key from any other.
         check: String,
+    },
+    /// From AWS KMS, which alone can decrypt it.
+    Kms {
+        /// As `secretsprovider` in a stack file.
+        url: String,
+        /// As `encryptedkey` in a stack file.
+        key: String,
     },
 }
 
@@ -66,6 +74,23 @@ impl Cipher {
             ));
         }
         Ok(cipher)
+    }
+
+    /// Draws a key, and returns it with its encryption by the KMS key at `url`.
+    pub async fn new_kms(url: &str) -> Result<(Self, String), Problem> {
+        let drawn = Secret::new(random::<KEY_BYTES>()?.to_vec());
+        let key = STANDARD.encode(url.parse::<KmsKey>()?.encrypt(&drawn).await?);
+        // Whoever may encrypt but not decrypt learns that before anything is under the key.
+        Ok((Self::from_kms(url, &key).await?, key))
+    }
+
+    /// Has the KMS key at `url` decrypt `key`.
+    pub async fn from_kms(url: &str, key: &str) -> Result<Self, Problem> {
+        let key = STANDARD.decode(key).map_err(|_| {
+            Problem::new("the stack's encrypted key is malformed")
+                .hint("restore `encryptedkey` from version control")
+        })?;
+        Self::from_key(url.parse::<KmsKey>()?.decrypt(&key).await?.expose())
     }
 
     /// Reads the key file at `path`, first creating it with mode 0600 if there is none.

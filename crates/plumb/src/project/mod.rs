@@ -8,6 +8,7 @@ mod node;
 mod plugins;
 mod policy;
 mod render;
+mod secrets_provider;
 pub(crate) mod settings;
 mod source;
 mod stack_file;
@@ -23,8 +24,9 @@ use serde_json::Value as Json;
 pub(crate) use self::{
     address::Address,
     plugins::SANDBOX_PLUGINS,
+    secrets_provider::SecretsProvider,
     source::{remove, save},
-    stack_file::StackFile,
+    stack_file::{Keying, StackFile},
     written::{Type, Written},
 };
 use self::{declaration::Declaration, node::Node, source::Source};

@@ -1,15 +1,30 @@
-//! `Pulumi.<stack>.yaml`: a stack's configuration, and the salt of its passphrase.
+//! `Pulumi.<stack>.yaml`: a stack's configuration, and where the key to its secrets comes from.
 
-use std::path::Path;
+use std::{collections::HashMap, path::Path};
 
 use plumb_core::{Problem, ProjectName, Segment, StackName};
+use plumb_state::Encryption;
 
 use super::{
-    Address, Written, edit,
+    Address, SecretsProvider, Written, edit,
     key::{self, Entry, Key},
     node::Node,
     source::{self, Source},
 };
+
+const PROVIDER: &str = "secretsprovider";
+const ENCRYPTED_KEY: &str = "encryptedkey";
+const SALT: &str = "encryptionsalt";
+
+/// What a file says of its key.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Keying {
+    /// Nothing. Any secrets in it are under the key file.
+    Unstated,
+    /// The address of a KMS key, which is yet to encrypt one for the stack.
+    Wanted(String),
+    Stated(Encryption),
+}
 
 #[derive(Debug)]
 pub(crate) struct StackFile {
@@ -17,7 +32,7 @@ pub(crate) struct StackFile {
     stack: StackName,
     project: ProjectName,
     entries: Vec<Entry>,
-    salt: Option<String>,
+    keying: Keying,
     /// The values as the file still has them, once there are edits.
     saved: Option<Node>,
 }
@@ -34,20 +49,9 @@ impl StackFile {
                 .unsupported(node, "`environment` (Pulumi ESC)")
                 .hint("move the values that it brings in under `config`"));
         }
-        let provider = source.text(root, "secretsprovider")?.unwrap_or_default();
-        if let Some(node) = root.get("secretsprovider")
-            && !matches!(provider, "" | "passphrase" | "default")
-        {
-            // The rest of the address may name an account.
-            let scheme = provider.split("://").next().unwrap_or_default();
-            return Err(source
-                .unsupported(node, format!("the `secretsprovider` `{scheme}`"))
-                .hint("`pulumi stack change-secrets-provider passphrase` converts the stack"));
-        }
-        let salt = source.text(root, "encryptionsalt")?;
-        let salt = salt.filter(|salt| !salt.is_empty()).map(str::to_owned);
+        let keying = keying(&source)?;
         let entries = key::entries(&source, &project)?;
-        Ok(Self { entries, salt, source, project, stack, saved: None })
+        Ok(Self { entries, keying, source, project, stack, saved: None })
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -55,7 +59,22 @@ impl StackFile {
     }
 
     pub(crate) fn salt(&self) -> Option<&str> {
-        self.salt.as_deref()
+        match &self.keying {
+            Keying::Stated(Encryption::Passphrase { salt }) => Some(salt),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn keying(&self) -> &Keying {
+        &self.keying
+    }
+
+    /// The address of its KMS key.
+    pub(crate) fn kms(&self) -> Option<&str> {
+        match &self.keying {
+            Keying::Wanted(url) | Keying::Stated(Encryption::Kms { url, .. }) => Some(url),
+            _ => None,
+        }
     }
 
     pub(crate) fn stack(&self) -> &StackName {
@@ -106,10 +125,38 @@ impl StackFile {
         self.edit(&format!("remove `{address}`"), &path[..2], |root| root.remove(&path))
     }
 
-    /// Sets `encryptionsalt`. Nothing is saved yet.
-    pub(crate) fn set_salt(&mut self, salt: &str) -> Result<(), Problem> {
-        let path = [Segment::Key("encryptionsalt".into())];
-        self.edit("set `encryptionsalt`", &path, |root| root.put(&path, Written::text(salt).0))
+    /// Makes the file name this key, and no other. Nothing is saved yet.
+    pub(crate) fn set_keying(&mut self, keying: &Keying) -> Result<(), Problem> {
+        let [provider, key, salt] = match keying {
+            Keying::Unstated | Keying::Stated(Encryption::KeyFile { .. }) => [None; 3],
+            Keying::Wanted(url) => [Some(url), None, None],
+            Keying::Stated(Encryption::Kms { url, key }) => [Some(url), Some(key), None],
+            Keying::Stated(Encryption::Passphrase { salt }) => [None, None, Some(salt)],
+        };
+        // `passphrase` and `default` may stay as the user wrote them.
+        let provider = (provider.is_some() || self.kms().is_some()).then_some((PROVIDER, provider));
+        self.edit("name the stack's key", &[], |root| {
+            for (name, text) in provider.into_iter().chain([(ENCRYPTED_KEY, key), (SALT, salt)]) {
+                let path = [Segment::Key(name.into())];
+                match text {
+                    Some(text) => root.put(&path, Written::text(text).0)?,
+                    None => root.remove(&path)?,
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Puts each ciphertext's entry of `new` in its place. Nothing is saved yet.
+    pub(crate) fn reseal(&mut self, new: &HashMap<String, String>) -> Result<(), Problem> {
+        self.edit("encrypt the secrets anew", &[Segment::Key("config".into())], |root| {
+            for leaf in root.leaves_mut() {
+                if let Some(resealed) = leaf.ciphertext().and_then(|old| new.get(old)) {
+                    leaf.kind = Written::secure(resealed).0.kind;
+                }
+            }
+            Ok(())
+        })
     }
 
     /// From the top of the file, with the spelling that the file already has for the key.
@@ -158,6 +205,25 @@ impl StackFile {
     pub(crate) fn save(&self) -> Result<(), Problem> {
         if self.is_edited() { source::save(self.path(), &self.source.text) } else { Ok(()) }
     }
+}
+
+/// As in Pulumi, a salt counts only if no provider of another kind is named.
+fn keying(source: &Source) -> Result<Keying, Problem> {
+    let root = &source.root;
+    let text = |key| {
+        Ok::<_, Problem>(source.text(root, key)?.filter(|it| !it.is_empty()).map(str::to_owned))
+    };
+    let provider = text(PROVIDER)?.map(|it| it.parse()).transpose();
+    let provider =
+        provider.map_err(|why| source.locate(root.get(PROVIDER).unwrap_or(root), why))?;
+    Ok(match (provider, text(ENCRYPTED_KEY)?, text(SALT)?) {
+        (Some(SecretsProvider::Kms(url)), Some(key), _) => {
+            Keying::Stated(Encryption::Kms { url, key })
+        }
+        (Some(SecretsProvider::Kms(url)), None, _) => Keying::Wanted(url),
+        (.., Some(salt)) => Keying::Stated(Encryption::Passphrase { salt }),
+        (.., None) => Keying::Unstated,
+    })
 }
 
 #[cfg(test)]

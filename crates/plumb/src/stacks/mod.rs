@@ -2,6 +2,7 @@
 
 pub(crate) mod backend;
 mod references;
+mod rekey;
 mod secrets;
 mod selection;
 
@@ -192,7 +193,7 @@ impl Stacks {
         problem.hint(hint)
     }
 
-    /// Creates a stack. It shares its key with `file`, which gets a new salt unless this is a rehearsal.
+    /// Creates a stack. It shares its key with `file`, which comes to name it unless this is a rehearsal.
     pub(crate) async fn create(
         &self,
         cx: &Context,
@@ -200,14 +201,12 @@ impl Stacks {
         file: &mut StackFile,
         keys: &mut Keys<'_>,
     ) -> Result<Stored, Problem> {
-        let (encryption, _) = keys.for_writing(file, None).await?;
-        if !self.store().is_local() && matches!(encryption, Encryption::KeyFile { .. }) {
-            return Err(Problem::new(
-                "a stack in a shared backend needs a key that others can have",
-            )
-            .detail("Without a passphrase, only this machine's key file would open its secrets.")
-            .hint(format!("set {} or {}", env::PASSPHRASE, env::PASSPHRASE_FILE)));
-        }
+        let (encryption, _) = match file.kms() {
+            // A rehearsal needs no account.
+            Some(_) if self.in_sandbox() => keys.new_key_file()?,
+            _ => keys.for_writing(file, None).await?,
+        };
+        self.require_shareable(&encryption)?;
         let header = Header::new(&self.project.name, file.stack(), encryption)?;
         let stored = lease.create(header).await?;
         if !self.in_sandbox() {
@@ -215,6 +214,16 @@ impl Stacks {
         }
         cx.ui.note(format!("Created stack '{}'{}.", file.stack(), self.suffix()));
         Ok(stored)
+    }
+
+    fn require_shareable(&self, encryption: &Encryption) -> Result<(), Problem> {
+        if self.store().is_local() || !matches!(encryption, Encryption::KeyFile { .. }) {
+            return Ok(());
+        }
+        Err(Problem::new("a stack in a shared backend needs a key that others can have")
+            .detail("Without a passphrase, only this machine's key file would open its secrets.")
+            .hint(format!("set {} or {}", env::PASSPHRASE, env::PASSPHRASE_FILE))
+            .hint("or use AWS KMS: `plumb stack init --secrets-provider awskms://<key>`"))
     }
 
     pub(crate) fn select(&self, name: &StackName) -> Result<(), Problem> {

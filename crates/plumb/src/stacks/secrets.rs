@@ -8,36 +8,53 @@ use std::path::PathBuf;
 use plumb_core::{Problem, Secret, event::Severity};
 use plumb_state::{Cipher, Encryption};
 
-use crate::{context::Context, env, home::Home, project::StackFile};
+use crate::{
+    context::Context,
+    env,
+    home::Home,
+    project::{Keying, StackFile},
+};
+
+/// A key, and how to get it again.
+pub(super) type Key = (Encryption, Cipher);
 
 /// Makes ciphers. Each is derived once, and the passphrase is asked for once.
 pub(crate) struct Keys<'a> {
     cx: &'a Context,
     key_file: PathBuf,
     pub(super) passphrase: Option<Secret<String>>,
-    derived: Vec<(String, Cipher)>,
+    /// Tried where that one fails.
+    pub(super) spare: Option<Secret<String>>,
+    opened: Vec<(Encryption, Cipher)>,
 }
 
 /// What new secrets in a stack file are encrypted with.
 #[derive(Debug, PartialEq, Eq)]
 enum Choice<'a> {
-    Salt(&'a str),
+    Known(&'a Encryption),
     NewSalt,
-    /// The key file that the stack file's other secrets are under.
-    SameKeyFile,
+    NewKms(&'a str),
+    /// The key of the file's other secrets, which it does not name.
+    Unstated,
     KeyFile,
 }
 
 fn choose<'a>(
-    salt: Option<&'a str>,
+    file: &'a Keying,
     has_secrets: bool,
     state: Option<&'a Encryption>,
     passphrase_is_set: bool,
 ) -> Choice<'a> {
-    match (salt, state) {
-        (Some(salt), _) => Choice::Salt(salt),
-        _ if has_secrets => Choice::SameKeyFile,
-        (_, Some(Encryption::Passphrase { salt })) => Choice::Salt(salt),
+    match (file, state) {
+        (Keying::Stated(key), _) => Choice::Known(key),
+        _ if has_secrets => Choice::Unstated,
+        (Keying::Wanted(wanted), Some(key @ Encryption::Kms { url, .. })) if url == wanted => {
+            Choice::Known(key)
+        }
+        (Keying::Wanted(url), _) => Choice::NewKms(url),
+        (_, Some(key @ (Encryption::Passphrase { .. } | Encryption::Kms { .. }))) => {
+            Choice::Known(key)
+        }
         _ if passphrase_is_set => Choice::NewSalt,
         _ => Choice::KeyFile,
     }
@@ -45,15 +62,22 @@ fn choose<'a>(
 
 impl<'a> Keys<'a> {
     pub(crate) fn new(cx: &'a Context, home: &Home) -> Self {
-        Self { cx, key_file: home.key_file(), passphrase: None, derived: Vec::new() }
+        Self { cx, key_file: home.key_file(), passphrase: None, spare: None, opened: Vec::new() }
     }
 
     /// The cipher of a stack's state.
     pub(crate) async fn for_state(&mut self, encryption: &Encryption) -> Result<Cipher, Problem> {
-        match encryption {
-            Encryption::Passphrase { salt } => self.derive(salt).await,
-            Encryption::KeyFile { check } => Cipher::from_key_file(&self.key_file, Some(check)),
+        if let Some((_, cipher)) = self.opened.iter().find(|(known, _)| known == encryption) {
+            return Ok(cipher.clone());
         }
+        let cipher = match encryption {
+            Encryption::Passphrase { salt } => self.derive(salt).await?,
+            Encryption::KeyFile { check } => Cipher::from_key_file(&self.key_file, Some(check))?,
+            Encryption::Kms { url, key } => {
+                self.cx.signals.unless_stopped(Cipher::from_kms(url, key)).await?
+            }
+        };
+        Ok(self.keep(encryption.clone(), cipher).1)
     }
 
     /// Decrypts the secrets that `file` has. If none is `needed`, no key is looked for.
@@ -68,13 +92,22 @@ impl<'a> Keys<'a> {
         })
     }
 
-    async fn for_reading(&mut self, file: &StackFile) -> Result<Cipher, Problem> {
-        if let Some(salt) = file.salt() {
-            return self.derive(salt).await;
+    pub(super) async fn for_reading(&mut self, file: &StackFile) -> Result<Cipher, Problem> {
+        let problem =
+            Problem::new(format!("cannot decrypt the secrets in {}", file.path().display()));
+        match file.keying() {
+            Keying::Stated(key) => return self.for_state(key).await,
+            Keying::Wanted(_) => {
+                return Err(problem
+                    .detail("It has a `secretsprovider`, and no `encryptedkey`.")
+                    .hint("restore `encryptedkey` from version control")
+                    .hint("if they are under another key, take `secretsprovider` out again, and run `plumb stack change-secrets-provider`"));
+            }
+            Keying::Unstated => {}
         }
         let fits = |cipher: &Cipher| file.ciphertexts().iter().any(|it| cipher.decrypt(it).is_ok());
         Cipher::from_key_file(&self.key_file, None).ok().filter(fits).ok_or_else(|| {
-            Problem::new(format!("cannot decrypt the secrets in {}", file.path().display()))
+            problem
                 .detail(format!(
                     "It has no `encryptionsalt`, and {} does not hold their key.",
                     self.key_file.display()
@@ -84,37 +117,58 @@ impl<'a> Keys<'a> {
         })
     }
 
-    /// The key for new secrets of the stack. `file` gets its salt, and is not saved.
+    /// The key for new secrets of the stack. `file` comes to name it, and is not saved.
     pub(crate) async fn for_writing(
         &mut self,
         file: &mut StackFile,
         state: Option<&Encryption>,
-    ) -> Result<(Encryption, Cipher), Problem> {
+    ) -> Result<Key, Problem> {
         let has_secrets = !file.ciphertexts().is_empty();
-        let keyed = |cipher: Cipher| Ok((Encryption::KeyFile { check: cipher.check()? }, cipher));
-        let (cipher, salt) = match choose(file.salt(), has_secrets, state, passphrase_is_set()) {
-            Choice::KeyFile => {
-                // A lost key file must be missed, not made anew.
-                return keyed(match state {
-                    Some(encryption) => self.for_state(encryption).await?,
-                    None => Cipher::new_key_file(&self.key_file)?,
-                });
-            }
-            Choice::SameKeyFile => {
-                self.warn_if_passphrase_is_unused("the stack file's secrets are");
-                return keyed(self.for_reading(file).await?);
-            }
-            Choice::Salt(salt) => (self.derive(salt).await?, salt.to_owned()),
-            Choice::NewSalt => {
-                let (cipher, salt) = self.with_passphrase(|it| Cipher::new_passphrase(&it)).await?;
-                self.derived.push((salt.clone(), cipher.clone()));
-                (cipher, salt)
-            }
-        };
-        if file.salt().is_none() {
-            file.set_salt(&salt)?;
+        let (encryption, cipher) =
+            match choose(file.keying(), has_secrets, state, passphrase_is_set()) {
+                Choice::KeyFile => {
+                    // A lost key file must be missed, not made anew.
+                    return match state {
+                        Some(encryption) => of_key_file(self.for_state(encryption).await?),
+                        None => self.new_key_file(),
+                    };
+                }
+                Choice::Unstated => {
+                    let cipher = self.for_reading(file).await?;
+                    self.warn_if_passphrase_is_unused("the stack file's secrets are");
+                    return of_key_file(cipher);
+                }
+                Choice::Known(key) => (key.clone(), self.for_state(key).await?),
+                Choice::NewKms(url) => self.new_kms(url).await?,
+                Choice::NewSalt => {
+                    let passphrase = self.passphrase().await?;
+                    self.new_salt(passphrase).await?
+                }
+            };
+        if !matches!(file.keying(), Keying::Stated(_)) {
+            file.set_keying(&Keying::Stated(encryption.clone()))?;
         }
-        Ok((Encryption::Passphrase { salt }, cipher))
+        Ok((encryption, cipher))
+    }
+
+    /// The key file's key. The file is made if there is none.
+    pub(super) fn new_key_file(&self) -> Result<Key, Problem> {
+        of_key_file(Cipher::new_key_file(&self.key_file)?)
+    }
+
+    pub(super) async fn new_salt(&mut self, passphrase: Secret<String>) -> Result<Key, Problem> {
+        let (cipher, salt) = self.slowly(move || Cipher::new_passphrase(&passphrase)).await?;
+        Ok(self.keep(Encryption::Passphrase { salt }, cipher))
+    }
+
+    pub(super) async fn new_kms(&mut self, url: &str) -> Result<Key, Problem> {
+        let (cipher, key) = self.cx.signals.unless_stopped(Cipher::new_kms(url)).await?;
+        Ok(self.keep(Encryption::Kms { url: url.into(), key }, cipher))
+    }
+
+    fn keep(&mut self, encryption: Encryption, cipher: Cipher) -> Key {
+        self.opened.push((encryption.clone(), cipher.clone()));
+        (encryption, cipher)
     }
 
     /// Says that something was under the key file before there was a passphrase, and stays there.
@@ -127,31 +181,40 @@ impl<'a> Keys<'a> {
     }
 
     async fn derive(&mut self, salt: &str) -> Result<Cipher, Problem> {
-        if let Some((_, cipher)) = self.derived.iter().find(|(known, _)| known == salt) {
-            return Ok(cipher.clone());
-        }
-        let owned = salt.to_owned();
-        let cipher = self.with_passphrase(move |it| Cipher::from_passphrase(&it, &owned)).await?;
-        self.derived.push((salt.to_owned(), cipher.clone()));
-        Ok(cipher)
+        let (passphrase, spare) = (self.passphrase().await, self.spare.clone());
+        let salt = salt.to_owned();
+        self.slowly(move || {
+            let derive = |passphrase| Cipher::from_passphrase(&passphrase, &salt);
+            passphrase
+                .and_then(derive)
+                .or_else(|why| spare.and_then(|it| derive(it).ok()).ok_or(why))
+        })
+        .await
     }
 
-    /// Runs a derivation, which is slow on purpose, off the async threads.
-    async fn with_passphrase<T: Send + 'static>(
-        &mut self,
-        derive: impl FnOnce(Secret<String>) -> Result<T, Problem> + Send + 'static,
-    ) -> Result<T, Problem> {
+    pub(super) async fn passphrase(&mut self) -> Result<Secret<String>, Problem> {
         let passphrase = match self.passphrase.take() {
             Some(known) => known,
             None => passphrase(self.cx).await?,
         };
-        self.passphrase = Some(passphrase.clone());
+        Ok(self.passphrase.insert(passphrase).clone())
+    }
+
+    /// Runs a derivation, which is slow on purpose, off the async threads.
+    async fn slowly<T: Send + 'static>(
+        &self,
+        derive: impl FnOnce() -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
         let derived = async {
-            let derived = tokio::task::spawn_blocking(|| derive(passphrase)).await;
+            let derived = tokio::task::spawn_blocking(derive).await;
             derived.map_err(|error| Problem::caused("cannot derive the stack's key", &error))?
         };
         self.cx.signals.unless_stopped(derived).await
     }
+}
+
+fn of_key_file(cipher: Cipher) -> Result<Key, Problem> {
+    Ok((Encryption::KeyFile { check: cipher.check()? }, cipher))
 }
 
 /// Fails unless the environment has a passphrase.
@@ -164,7 +227,7 @@ fn no_passphrase() -> Problem {
     Problem::new("the stack's secrets need a passphrase").hint(hint)
 }
 
-fn passphrase_is_set() -> bool {
+pub(super) fn passphrase_is_set() -> bool {
     env::text(env::PASSPHRASE) != Ok(None) || env::path(env::PASSPHRASE_FILE).is_some()
 }
 
@@ -184,18 +247,4 @@ async fn passphrase(cx: &Context) -> Result<Secret<String>, Problem> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_file_keeps_its_key_and_else_takes_the_state_s_salt() {
-        let salted = Encryption::Passphrase { salt: "state".into() };
-        let keyed = Encryption::KeyFile { check: String::new() };
-        assert_eq!(choose(Some("file"), true, Some(&salted), false), Choice::Salt("file"));
-        assert_eq!(choose(None, true, Some(&salted), true), Choice::SameKeyFile);
-        assert_eq!(choose(None, false, Some(&salted), false), Choice::Salt("state"));
-        assert_eq!(choose(None, false, Some(&keyed), true), Choice::NewSalt);
-        assert_eq!(choose(None, false, None, true), Choice::NewSalt);
-        assert_eq!(choose(None, false, None, false), Choice::KeyFile);
-    }
-}
+mod tests;

@@ -26,6 +26,7 @@ mod hooks;
 mod hosts;
 mod immutability;
 mod interruption;
+mod keys;
 mod kubernetes;
 mod kustomize;
 mod languages;

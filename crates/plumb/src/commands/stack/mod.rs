@@ -1,3 +1,4 @@
+mod change_secrets_provider;
 mod history;
 mod init;
 mod ls;
@@ -37,8 +38,7 @@ enum Command {
     Export(Anything),
     #[command(hide = true)]
     Import(Anything),
-    #[command(hide = true)]
-    ChangeSecretsProvider(Anything),
+    ChangeSecretsProvider(change_secrets_provider::Args),
 }
 
 /// Not supported
@@ -73,9 +73,7 @@ impl Command {
             Self::History(args) => args.run(cx).await,
             Self::Export(_) => Err(Problem::unsupported("`stack export`")),
             Self::Import(_) => Err(Problem::unsupported("`stack import`")),
-            Self::ChangeSecretsProvider(_) => {
-                Err(Problem::unsupported("`stack change-secrets-provider`"))
-            }
+            Self::ChangeSecretsProvider(args) => args.run(cx).await,
         }
     }
 }

@@ -27,7 +27,7 @@ fn edited(name: &str, text: &str, steps: &[&str]) -> Result<String, Problem> {
 fn what_needs_a_cloud_is_refused_by_name() {
     let refusal = |text| open("Pulumi.dev.yaml", text).unwrap_err().message;
     insta::assert_snapshot!(refusal("config: {}\nenvironment: [shared]"), @r"Pulumi.dev.yaml:2: `environment` (Pulumi ESC) is not supported");
-    insta::assert_snapshot!(refusal("secretsprovider: awskms://alias/mine"), @r"Pulumi.dev.yaml:1: the `secretsprovider` `awskms` is not supported");
+    insta::assert_snapshot!(refusal("secretsprovider: gcpkms://mine"), @r"Pulumi.dev.yaml:1: the secrets provider `gcpkms` is not supported");
     assert!(open("f.yaml", "secretsprovider: passphrase\nenvironment: []\nother: 1").is_ok());
 }
 
@@ -199,4 +199,18 @@ fn an_edit_that_an_alias_would_spread_is_refused_with_its_line() {
         let message = edited("f.yaml", text, &[step]).unwrap_err().message;
         assert!(message.starts_with("f.yaml:2: cannot "), "{message}");
     }
+}
+
+#[test]
+fn a_new_key_takes_the_place_of_the_old_one_and_of_every_ciphertext() {
+    let text = "# Ours\nencryptionsalt: s\nconfig:\n  a:\n    secure: x # Why\n  b:\n    - secure: y\n    - x\n";
+    let mut file = open("f.yaml", text).unwrap();
+    let kms = Keying::Stated(Encryption::Kms { url: "awskms://k".into(), key: "e".into() });
+    file.reseal(&[("x".into(), "p".into()), ("y".into(), "q".into())].into()).unwrap();
+    file.set_keying(&kms).unwrap();
+    assert_eq!((file.keying(), file.ciphertexts()), (&kms, vec!["p", "q"]));
+    let text = &file.source.text;
+    assert!(text.contains("# Why") && text.contains("- x") && !text.contains("salt"), "{text}");
+    file.set_keying(&Keying::Unstated).unwrap();
+    assert_eq!(file.keying(), &Keying::Unstated);
 }

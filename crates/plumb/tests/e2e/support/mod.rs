@@ -4,6 +4,7 @@
 pub(crate) mod chart_server;
 pub(crate) mod cluster;
 mod gate;
+mod kms;
 mod kubeconfig;
 pub(crate) mod objects;
 mod plane;
