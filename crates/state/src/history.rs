@@ -7,7 +7,12 @@ use jiff::Timestamp;
 use plumb_core::{Config, Problem};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Cipher, Lease, Stack, Stored, envelope, format::Line, layout::Kind, stack::FETCHES};
+use crate::{
+    Cipher, Lease, Stack, Stored, envelope,
+    format::Line,
+    layout::{Kind, Listing},
+    stack::FETCHES,
+};
 
 /// How many updates a stack's history keeps.
 pub(crate) const UPDATES: usize = 100;
@@ -101,19 +106,27 @@ impl Lease {
         self.confirm().await?;
         let (folder, listing) = (&self.stack().folder, self.stack().list().await?);
         let version = listing.last(Kind::Update).max(listing.last(Kind::Deployed)) + 1;
-        let mut obsolete = listing.beyond(Kind::Update, UPDATES - 1);
-        if deployed {
-            let stored = self.existing().await?;
-            update.deployment = stored.deployed.filter(|it| listing.has(Kind::Deployed, *it));
-            if update.deployment.is_none() {
-                folder.put(&Kind::Deployed.file(version), envelope::wrap(&stored)?).await?;
-                self.log().await?.append(vec![Line::Deployed(version)]).await?;
-                update.deployment = Some(version);
-                obsolete.extend(listing.beyond(Kind::Deployed, DEPLOYMENTS - 1));
-            }
-        }
+        // An update that can't be gone back to is a part of the history all the same.
+        let copy = if deployed { self.copy(version, &listing).await.map(Some) } else { Ok(None) };
+        update.deployment = copy.clone().unwrap_or_default();
+        self.confirm().await?;
         folder.put(&Kind::Update.file(version), envelope::wrap(&update)?).await?;
-        folder.delete(obsolete).await.map(|()| version)
+
+        let mut obsolete = listing.beyond(Kind::Update, UPDATES - 1);
+        if update.deployment == Some(version) {
+            obsolete.extend(listing.beyond(Kind::Deployed, DEPLOYMENTS - 1));
+        }
+        folder.delete(obsolete).await.and(copy).map(|_| version)
+    }
+
+    /// Keeps the records under `version`, unless an earlier version has them. Returns which has.
+    async fn copy(&self, version: u64, listing: &Listing) -> Result<u64, Problem> {
+        let stored = self.existing().await?;
+        if let Some(earlier) = stored.deployed.filter(|it| listing.has(Kind::Deployed, *it)) {
+            return Ok(earlier);
+        }
+        self.stack().folder.put(&Kind::Deployed.file(version), envelope::wrap(&stored)?).await?;
+        self.log().await?.append(vec![Line::Deployed(version)]).await.map(|()| version)
     }
 }
 

@@ -145,8 +145,10 @@ impl<'a> Deployment<'a> {
         }
         let run = target.run(self.cx, self.request, mode);
         let (mut model, (mut summary, program)) = ui.follow(model, run).await;
-        if !summary.succeeded && summary.problem.is_none() {
-            summary.problem = target.writer.as_ref().and_then(|writer| writer.loss());
+        let loss = target.writer.as_ref().and_then(|writer| writer.loss());
+        if let Some(loss) = loss.filter(|_| !summary.succeeded) {
+            model.unrecorded = true;
+            summary.problem.get_or_insert(loss);
         }
         model.skipped = summary.skipped;
         if let Some(log) = self.log {

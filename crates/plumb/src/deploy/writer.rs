@@ -1,6 +1,6 @@
 //! The right to change a stack, and what is stored when a run ends.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use plumb_core::{
@@ -20,15 +20,13 @@ pub(super) struct Writer {
     cipher: Cipher,
     /// Cancelled by a signal, by `plumb cancel`, and when the lease is lost.
     pub(super) stop: CancellationToken,
-    loss: Arc<OnceLock<Problem>>,
     _watch: AbortOnDropHandle<()>,
 }
 
 impl Writer {
     pub(super) fn new(cx: &Context, lease: Lease, cipher: Cipher) -> Self {
-        let (stop, loss) = (cx.signals.stop.child_token(), Arc::new(OnceLock::new()));
-        let (cx, interruption) = (cx.clone(), lease.interruption());
-        let (halt, lost) = (stop.clone(), loss.clone());
+        let stop = cx.signals.stop.child_token();
+        let (cx, halt, interruption) = (cx.clone(), stop.clone(), lease.interruption());
         let watch = tokio::spawn(async move {
             match interruption.await {
                 Interruption::Cancelled => {
@@ -36,13 +34,10 @@ impl Writer {
                     cx.ui.events().say(Severity::Warning, notice);
                     cx.signals.stop.cancel();
                 }
-                Interruption::Lost(problem) => {
-                    let _ = lost.set(problem);
-                    halt.cancel();
-                }
+                Interruption::Lost => halt.cancel(),
             }
         });
-        Self { lease, cipher, stop, loss, _watch: AbortOnDropHandle::new(watch) }
+        Self { lease, cipher, stop, _watch: AbortOnDropHandle::new(watch) }
     }
 
     pub(super) fn journal(&self) -> Arc<dyn Journal> {
@@ -51,7 +46,7 @@ impl Writer {
 
     /// Why nothing more can be recorded, if that is so.
     pub(super) fn loss(&self) -> Option<Problem> {
-        self.loss.get().cloned()
+        self.lease.loss()
     }
 
     /// Adds the run to the history. A failure loses no record.
@@ -84,7 +79,7 @@ impl Writer {
         if let Err(problem) = recorded.await
             && summary.problem.as_ref() != Some(&problem)
         {
-            let notice = format!("the run is missing from the stack's history: {problem}");
+            let notice = format!("the stack's history is incomplete: {problem}");
             cx.ui.events().say(Severity::Warning, notice);
         }
     }

@@ -18,6 +18,8 @@ pub(crate) struct Model {
     pub(crate) preview: bool,
     /// Whether the run only looks for drift, so that its steps are no plan.
     pub(crate) surveys: bool,
+    /// Whether the state could not be written to the end.
+    pub(crate) unrecorded: bool,
     /// The engine's count, which includes deletions that never began and so sent no event.
     pub(crate) skipped: usize,
     /// In order of first mention.

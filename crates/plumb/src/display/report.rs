@@ -84,6 +84,7 @@ pub(crate) fn aftermath(model: &Model) -> String {
     let deleted = model.notable().any(|(_, row)| row.deletes);
     let mut sentences = vec![match counts.changes() {
         0 => "No change was completed.".to_owned(),
+        changes if model.unrecorded => format!("{} made.", were(changes, "change")),
         changes => format!("{} made and recorded.", were(changes, "change")),
     }];
     if counts.unfinished > 0 {

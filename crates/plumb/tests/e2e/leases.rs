@@ -132,7 +132,9 @@ fn a_store_that_stays_away_stops_the_run_and_no_record_is_lost() {
     store.set_dropping(true);
     store.cut();
     project.write("go", "");
-    run.wait().fails(&["cannot write s3://bucket/long-outage/", "for the next run to take in"]);
+    let said =
+        run.wait().fails(&["cannot write s3://bucket/long-outage/", "for the next run to take in"]);
+    assert!(!said.contains("and recorded"), "{said}");
     assert_eq!(project.writes(), [""; 0]);
     project.plumb("up -f").fails(&["cannot list s3://bucket/long-outage/"]);
 

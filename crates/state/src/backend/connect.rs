@@ -4,10 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use object_store::{
-    ClientOptions, CredentialProvider, ObjectStore, RetryConfig,
-    aws::{AmazonS3Builder, AwsCredential},
-    azure::MicrosoftAzureBuilder,
-    gcp::GoogleCloudStorageBuilder,
+    ClientConfigKey, CredentialProvider, ObjectStore, RetryConfig,
+    aws::{AmazonS3Builder, AmazonS3ConfigKey, AwsCredential},
+    azure::{AzureConfigKey, MicrosoftAzureBuilder},
+    gcp::{GoogleCloudStorageBuilder, GoogleConfigKey},
 };
 use plumb_aws::{Choice, Session};
 use plumb_core::Problem;
@@ -15,25 +15,24 @@ use plumb_core::Problem;
 use super::{Remote, Service};
 
 /// For one request, which may carry the whole of a large stack.
-const TIMEOUT: Duration = Duration::from_secs(120);
+const TIMEOUT: &str = "120s";
 
 pub(super) async fn to(remote: &Remote) -> Result<Arc<dyn ObjectStore>, Problem> {
     let failed = |error| Problem::caused(format!("cannot use {}", remote.root()), &error);
-    let client = ClientOptions::new().with_timeout(TIMEOUT);
     // A store that is down is soon reported. A writer that has something to lose tries for longer.
     let retry_timeout = Duration::from_secs(10);
     let retry = RetryConfig { max_retries: 4, retry_timeout, ..RetryConfig::default() };
     let variable = |name| std::env::var(name).ok().filter(|it| !it.is_empty());
     Ok(match remote.service {
-        Service::S3 => {
-            Arc::new(s3(remote, client).await?.with_retry(retry).build().map_err(failed)?)
-        }
+        Service::S3 => Arc::new(s3(remote).await?.with_retry(retry).build().map_err(failed)?),
         Service::Google => {
             let mut builder = GoogleCloudStorageBuilder::from_env();
             if let Some(key) = variable("GOOGLE_CREDENTIALS") {
                 builder = builder.with_service_account_key(key);
             }
-            let builder = builder.with_bucket_name(&remote.bucket).with_client_options(client);
+            let builder = builder
+                .with_bucket_name(&remote.bucket)
+                .with_config(GoogleConfigKey::Client(ClientConfigKey::Timeout), TIMEOUT);
             Arc::new(builder.with_retry(retry).build().map_err(failed)?)
         }
         Service::Azure => {
@@ -45,13 +44,15 @@ pub(super) async fn to(remote: &Remote) -> Result<Arc<dyn ObjectStore>, Problem>
             if let Some(key) = variable("AZURE_STORAGE_KEY") {
                 builder = builder.with_access_key(key);
             }
-            let builder = builder.with_container_name(&remote.bucket).with_client_options(client);
+            let builder = builder
+                .with_container_name(&remote.bucket)
+                .with_config(AzureConfigKey::Client(ClientConfigKey::Timeout), TIMEOUT);
             Arc::new(builder.with_retry(retry).build().map_err(failed)?)
         }
     })
 }
 
-async fn s3(remote: &Remote, client: ClientOptions) -> Result<AmazonS3Builder, Problem> {
+async fn s3(remote: &Remote) -> Result<AmazonS3Builder, Problem> {
     let option = |name: &str| remote.options.get(name).cloned();
     let switch = |names: [&str; 2]| names.into_iter().find_map(option).map(|it| it == "true");
     let scheme =
@@ -70,7 +71,8 @@ async fn s3(remote: &Remote, client: ClientOptions) -> Result<AmazonS3Builder, P
     let mut builder = AmazonS3Builder::new()
         .with_bucket_name(&remote.bucket)
         .with_virtual_hosted_style_request(by_host)
-        .with_client_options(client.with_allow_http(endpoint.is_some()));
+        .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), TIMEOUT)
+        .with_allow_http(endpoint.is_some());
     if let Some(region) = session.region() {
         builder = builder.with_region(region);
     }

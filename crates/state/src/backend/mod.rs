@@ -191,6 +191,12 @@ mod tests {
         }
     }
 
+    #[tokio::test]
+    async fn an_azure_container_is_opened_at_its_folder_without_a_request() {
+        let backend = Backend::parse("azblob://c/x?storage_account=a", Path::new("/"), None);
+        assert_eq!(backend.unwrap().open().await.unwrap().locate("f"), "azblob://c/x/f");
+    }
+
     #[test]
     fn what_cannot_be_honoured_is_refused_without_its_credentials() {
         for (address, words) in [

@@ -69,7 +69,7 @@ impl Queue {
         let (reply, answer) = oneshot::channel();
         self.send(Request::Sync(reply));
         answer.await.map_err(|_| Problem::new("the stack's lease has been given up"))?;
-        self.pulse.borrow().clone().map(drop)
+        self.loss().map_or(Ok(()), Err)
     }
 
     pub(super) async fn confirm(&self) -> Result<(), Problem> {
@@ -81,16 +81,14 @@ impl Queue {
         self.sync().await
     }
 
-    /// Ends when a write has failed.
-    pub(super) fn lost(&self) -> impl Future<Output = Problem> + use<> {
+    pub(super) fn loss(&self) -> Option<Problem> {
+        self.pulse.borrow().clone().err()
+    }
+
+    /// Ends when nothing more can be written.
+    pub(super) fn lost(&self) -> impl Future<Output = ()> + use<> {
         let mut pulse = self.pulse.clone();
-        async move {
-            let lost = pulse.wait_for(Result::is_err).await.ok().and_then(|it| it.clone().err());
-            match lost {
-                Some(problem) => problem,
-                None => std::future::pending().await,
-            }
-        }
+        async move { drop(pulse.wait_for(Result::is_err).await) }
     }
 
     pub(super) fn release(&self, token: TaskTrackerToken) {

@@ -50,12 +50,12 @@ impl fmt::Debug for Tenant {
 }
 
 /// Why a holder must stop.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Interruption {
     /// Somebody has asked it to.
     Cancelled,
-    /// It can record nothing more.
-    Lost(Problem),
+    /// It can record nothing more. [`Lease::loss`] says why.
+    Lost,
 }
 
 /// The right to write one stack. It is renewed until it is dropped, and then given up.
@@ -139,10 +139,15 @@ impl Lease {
         };
         async {
             tokio::select! {
-                problem = lost => Interruption::Lost(problem),
+                () = lost => Interruption::Lost,
                 () = cancelled => Interruption::Cancelled,
             }
         }
+    }
+
+    /// Why nothing more can be recorded, if that is so.
+    pub fn loss(&self) -> Option<Problem> {
+        self.queue.loss()
     }
 
     /// Fails unless the lease is still held.

@@ -76,7 +76,7 @@ async fn a_holder_that_stalls_past_its_term_can_write_nothing_afterwards() {
     assert!(journal.sync().await.is_err());
     assert!(stalled.replace(crate::Stored::empty(header())).await.is_err());
     assert!(stalled.record(update("late"), true).await.is_err());
-    assert!(matches!(stalled.interruption().await, Interruption::Lost(_)));
+    assert_eq!(stalled.interruption().await, Interruption::Lost);
     release(stalled).await;
     assert_eq!(ids(&first).await, [1, 2, 3, 4]);
     assert_eq!(first.history(0, 9).await.unwrap(), []);
