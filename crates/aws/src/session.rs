@@ -5,8 +5,13 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use aws_config::{Region, SdkConfig};
-use aws_credential_types::{Credentials, provider::ProvideCredentials as _};
+use aws_config::{
+    Region, SdkConfig, profile::ProfileFileCredentialsProvider, provider_config::ProviderConfig,
+};
+use aws_credential_types::{
+    Credentials,
+    provider::{ProvideCredentials as _, SharedCredentialsProvider},
+};
 use plumb_core::Problem;
 use tokio::sync::Mutex;
 
@@ -36,13 +41,21 @@ impl Session {
     /// Reads the environment and the shared files. Credentials are fetched on first use.
     pub async fn load(Choice { profile, region, endpoint }: Choice) -> Self {
         let mut loader = aws_config::from_env();
-        if let Some(profile) = profile {
+        if let Some(profile) = &profile {
             loader = loader.profile_name(profile);
         }
         if let Some(region) = region {
             loader = loader.region(Region::new(region));
         }
-        Self { config: Arc::new(loader.load().await), endpoint, current: Arc::default() }
+        let mut config = loader.load().await;
+        // The usual search would find the environment's keys first, which may be another account's.
+        if let Some(profile) = profile.filter(|_| std::env::var_os("AWS_ACCESS_KEY_ID").is_some()) {
+            let within = ProviderConfig::default().with_region(config.region().cloned());
+            let provider = ProfileFileCredentialsProvider::builder().configure(&within);
+            let provider = SharedCredentialsProvider::new(provider.profile_name(profile).build());
+            config = config.into_builder().credentials_provider(provider).build();
+        }
+        Self { config: Arc::new(config), endpoint, current: Arc::default() }
     }
 
     /// The region, if anything names one.

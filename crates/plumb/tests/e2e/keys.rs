@@ -41,6 +41,7 @@ fn a_stack_under_kms_opens_only_with_its_context_and_can_leave() {
     let init = |url: &str| project.plumb(&format!("stack init dev --secrets-provider {url}"));
     init(&KMS.replace("ours", "theirs")).fails(&["`alias/theirs`", "NotFoundException"]);
     init(&format!("{KMS}&fips=true")).fails(&["`fips` is not supported"]);
+    init(&format!("{KMS}&profile=nobody")).fails(&["no AWS credentials"]);
     init(KMS).ok();
     deploy(&project);
     assert_opens(&project);

@@ -84,8 +84,24 @@ func local(ctx context.Context) {
 	check(auto.IsCompilationError(err), err)
 }
 
+func rekey(ctx context.Context) {
+	outside := auto.EnvVars(map[string]string{"PLUMB_SANDBOX": "false"})
+	stack := must(auto.UpsertStackInlineSource(ctx, "keyed", "auto-go", program, outside))
+	err := stack.SetConfig(ctx, "token", auto.ConfigValue{Value: "hunter2", Secret: true})
+	check(err == nil, err)
+	phrase := "sesame"
+	err = stack.ChangeSecretsProvider(ctx, "passphrase", &auto.ChangeSecretsProviderOptions{NewPassphrase: &phrase})
+	check(err == nil, err)
+	_, err = stack.GetConfig(ctx, "token")
+	check(err != nil, "the secret opens without the passphrase")
+	stack.Workspace().SetEnvVar("PULUMI_CONFIG_PASSPHRASE", phrase)
+	token := must(stack.GetConfig(ctx, "token"))
+	check(token.Value == "hunter2", token)
+}
+
 func main() {
 	inline(context.Background())
 	local(context.Background())
+	rekey(context.Background())
 	fmt.Println("the script has ended")
 }

@@ -17,6 +17,8 @@ impl Project {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         self.set_env("AWS_ENDPOINT_URL", format!("http://{}", listener.local_addr().unwrap()));
         self.set_env("AWS_EC2_METADATA_DISABLED", "true");
+        self.set_env("AWS_CONFIG_FILE", "/dev/null");
+        self.set_env("AWS_SHARED_CREDENTIALS_FILE", "/dev/null");
         self.set_env("AWS_ACCESS_KEY_ID", "tester");
         self.set_env("AWS_SECRET_ACCESS_KEY", "dummy");
         thread::spawn(move || listener.incoming().for_each(|client| serve(client.unwrap())));
