@@ -15,7 +15,8 @@ use plumb_core::{
 use crate::Stacks;
 
 pub(crate) const PACKAGE: &str = "pulumi";
-const STACK_REFERENCE: &str = "pulumi:pulumi:StackReference";
+/// The type of a `StackReference`.
+pub const STACK_REFERENCE: &str = "pulumi:pulumi:StackReference";
 const STASH: &str = "pulumi:index:Stash";
 
 pub(crate) struct BuiltIn(pub(crate) Arc<dyn Stacks>);

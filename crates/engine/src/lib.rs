@@ -33,6 +33,7 @@ mod write;
 #[cfg(test)]
 mod tests;
 
+pub use builtin::STACK_REFERENCE;
 pub use run::{Ending, Run};
 pub use selection::{Selection, UrnPattern};
 pub use settings::{Mode, Purpose, Settings, Stacks};

@@ -83,6 +83,7 @@ async fn refresh(task: &Task<'_>, found: Found) -> Result<(), Stop> {
     let Some(observed) =
         task.read(limit, || provider.read(&task.cx, Lookup::Recorded(object))).await?
     else {
+        write::found_gone(task, &record).await?;
         let reason = "it no longer exists, and only its record goes";
         note(task, reason.to_owned());
         task.start(Op::Delete, details.because(reason));

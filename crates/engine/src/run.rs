@@ -81,9 +81,10 @@ impl Run {
 
         let problem = self.conclusion().await.and(run.sync().await).err();
         let succeeded = run.is_healthy() && problem.is_none();
-        let outputs = run.ledger().snapshot().outputs();
+        let snapshot = run.ledger().snapshot().clone();
+        let outputs = snapshot.outputs();
         run.summary().approval.memos = run.memos.settled();
-        Summary { succeeded, problem, outputs, ..run.summary().clone() }
+        Summary { succeeded, problem, outputs, snapshot, ..run.summary().clone() }
     }
 
     /// Does what comes after the last goal, once.

@@ -4,7 +4,7 @@ use std::{num::NonZeroUsize, sync::Arc};
 
 use async_trait::async_trait;
 use plumb_core::{Config, Map, Problem, ProjectName, StackName};
-use plumb_state::Journal;
+use plumb_state::{Journal, Record};
 
 use crate::{Approval, Selection};
 
@@ -66,4 +66,9 @@ pub enum Purpose {
 pub trait Stacks: Send + Sync {
     /// The outputs of the stack that a `StackReference` names, with their secrets.
     async fn outputs(&self, name: &str) -> Result<Arc<Map>, Problem>;
+
+    /// Tells them that a record's object has been deleted. The record stays until this succeeds.
+    async fn deleted(&self, _record: &Record) -> Result<(), Problem> {
+        Ok(())
+    }
 }

@@ -7,7 +7,7 @@ use plumb_core::{
     Map, Problem,
     event::{Op, Outcome, Role},
 };
-use plumb_state::RecordId;
+use plumb_state::{RecordId, Snapshot};
 
 use crate::memos::Texts;
 
@@ -28,6 +28,8 @@ pub struct Summary {
     pub unfinished: usize,
     /// The stack's outputs. A run that fails leaves those of the last one that succeeded.
     pub outputs: Arc<Map>,
+    /// The records as the run has left them.
+    pub snapshot: Snapshot,
     /// For a preview: what an update may do, once the user has accepted this plan.
     pub approval: Approval,
 }

@@ -168,9 +168,21 @@ pub(crate) async fn remove(
     if let Some(existing) = existing.filter(|_| writes && !task.run.is_preview()) {
         let write = |_| dispose(task, &existing, disposal);
         hooks::retrying(task, &bound.on_error, call.clone(), write).await?;
+        if disposal == Disposal::Delete {
+            task.run.settings.stacks.deleted(&existing.found.record).await?;
+        }
     }
     task.run.commit(then);
     hooks::run(task, &bound.after_delete, &call).await.map(drop)
+}
+
+/// Completes a deletion that was cut short, once the object of its record is found to be gone.
+pub(crate) async fn found_gone(task: &Task<'_>, record: &Record) -> Result<(), Stop> {
+    let was_begun = matches!(record.life(), Some(Life::Created(_, Condition::Interrupted)));
+    if was_begun && !task.run.is_preview() {
+        task.run.settings.stacks.deleted(record).await?;
+    }
+    Ok(())
 }
 
 async fn dispose(task: &Task<'_>, existing: &Existing, disposal: Disposal) -> Result<(), Stop> {

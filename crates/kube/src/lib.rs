@@ -11,6 +11,7 @@
 
 mod cluster;
 mod diagnosis;
+mod endpoint;
 mod families;
 mod hooks;
 mod object;
@@ -25,7 +26,10 @@ mod source;
 
 use std::{path::PathBuf, sync::Arc};
 
-use plumb_core::{Events, Map, Problem, Provider, Urn, provider::ProviderRef};
+use plumb_core::{
+    Events, Map, Problem, Provider, Urn,
+    provider::{Deletions, ProviderRef},
+};
 
 use crate::{
     cluster::{Access, Cause, Clusters},
@@ -35,6 +39,7 @@ use crate::{
     source::Sources,
 };
 pub use crate::{
+    endpoint::Endpoint,
     site::Site,
     source::{Renewal, chart::is_chart},
 };
@@ -53,6 +58,8 @@ pub struct Policy {
     pub allow_cascade: bool,
     /// `--allow-move`.
     pub allow_move: bool,
+    /// Whether other stacks are destroyed first, whose objects a preview still sees.
+    pub after_others: bool,
 }
 
 /// What all the providers of one command have in common.
@@ -69,6 +76,8 @@ pub struct Setup {
     pub policy: Policy,
     /// What is resolved or drawn anew.
     pub renewal: Renewal,
+    /// The clusters that stacks have deleted.
+    pub deletions: Arc<dyn Deletions>,
 }
 
 /// Makes the Kubernetes providers of one stack. They share their connections.
@@ -81,9 +90,9 @@ pub struct Kubernetes {
 impl Kubernetes {
     /// Nothing is read or reached yet.
     pub fn new(setup: Setup, events: Events) -> Self {
-        let Setup { owner, root, cache, only_cluster, policy, renewal } = setup;
+        let Setup { owner, root, cache, only_cluster, policy, renewal, deletions } = setup;
         let sources = Arc::new(Sources::new(root.clone(), cache, renewal, events.clone()));
-        let clusters = Arc::new(Clusters::new(&owner, root, only_cluster, events));
+        let clusters = Arc::new(Clusters::new(&owner, root, only_cluster, deletions, events));
         Self { policy, clusters, sources }
     }
 
@@ -134,12 +143,16 @@ impl Kubernetes {
     }
 
     /// Why the kubeconfig or context that recorded settings name no longer works, if it doesn't.
-    pub async fn stale_credentials(&self, settings: &Map) -> Option<Problem> {
+    ///
+    /// None is needed if the cluster of the `sites` of its objects has been deleted.
+    pub async fn stale_credentials(&self, settings: &Map, sites: Vec<Site>) -> Option<Problem> {
         settings.values().for_each(|setting| self.clusters.events.conceal(setting));
         let settings = self.clusters.settings(settings).ok()?;
         let is_named = |access: &Access| !access.is_ambient() && self.clusters.only.is_none();
         let access = settings.access.filter(is_named)?;
         let unreached = self.clusters.reach(&access, settings.limits).await.err()?;
-        (unreached.cause == Cause::Credentials).then_some(unreached.problem)
+        let is_stale = unreached.cause == Cause::Credentials
+            && !matches!(self.clusters.deletion(&sites).await, Ok(Some(_)));
+        is_stale.then_some(unreached.problem)
     }
 }

@@ -20,6 +20,8 @@ pub struct Site {
     pub(crate) uid: Option<String>,
     /// The provider's `clusterIdentifier`, which may be secret.
     pub(crate) identifier: Option<Value>,
+    /// Of its address and its certificate authority, by which the stack that owns it knows it.
+    pub(crate) fingerprint: Option<String>,
 }
 
 impl Site {
@@ -109,6 +111,7 @@ impl Notes {
             server: text("server")?,
             uid: text("uid"),
             identifier: notes.get("identifier").cloned(),
+            fingerprint: text("fingerprint"),
         };
         let reliance = text("namespace")
             .map(|namespace| Reliance { namespace, context: text("chosenContext") });
@@ -116,12 +119,13 @@ impl Notes {
     }
 
     pub(crate) fn write(self, private: &mut Map) {
-        let Self { site: Site { context, server, uid, identifier }, reliance } = self;
+        let Self { site: Site { context, server, uid, identifier, fingerprint }, reliance } = self;
         let (namespace, chosen) = reliance.map(|it| (it.namespace, it.context)).unzip();
         let texts = [
             ("context", Some(context)),
             ("server", Some(server)),
             ("uid", uid),
+            ("fingerprint", fingerprint),
             ("namespace", namespace),
             ("chosenContext", chosen.flatten()),
         ];
@@ -148,7 +152,7 @@ mod tests {
         let mut parts = text.split(' ').map(|it| (it != "-").then(|| it.to_owned()));
         let mut next = || parts.next().flatten();
         let (uid, identifier) = (next(), next().map(Value::String));
-        Site { uid, identifier, server: next().unwrap_or_default(), context: "c".into() }
+        Site { uid, identifier, server: next().unwrap_or_default(), ..Site::default() }
     }
 
     fn object(place: &str, private: Map) -> Object {
@@ -184,7 +188,7 @@ mod tests {
     fn notes_come_back_from_a_record_and_hold_no_password() {
         let url = "https://me:hunter2@127.0.0.1:1/k8s/".parse().unwrap();
         let identifier = Some(Value::from("prod").into_secret());
-        let site = Site { identifier, ..Site::at("c".into(), &url) };
+        let site = Site { identifier, fingerprint: Some("f".into()), ..Site::at("c".into(), &url) };
         assert_eq!(site.to_string(), "`c` at https://127.0.0.1:1/k8s");
         let reliance = Some(Reliance { namespace: "shop".into(), context: Some("c".into()) });
         let (notes, mut private) = (Notes { site, reliance }, Map::new());

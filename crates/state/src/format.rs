@@ -24,6 +24,9 @@ pub struct Header {
     /// The user's labels.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub tags: BTreeMap<String, String>,
+    /// Its earlier names, by which other stacks may still refer to it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub formerly: Vec<String>,
 }
 
 impl Header {
@@ -35,7 +38,7 @@ impl Header {
     ) -> Result<Self, Problem> {
         // Short enough for a Kubernetes field manager, with room for a suffix.
         let owner = format!("{project:.40}-{stack:.40}-{}", hex::encode(random::<4>()?));
-        Ok(Self { owner, encryption, updated: None, tags: BTreeMap::new() })
+        Ok(Self { owner, encryption, updated: None, tags: BTreeMap::new(), formerly: Vec::new() })
     }
 }
 

@@ -7,6 +7,7 @@
 
 mod construction;
 mod context;
+mod deletions;
 mod memos;
 mod plan;
 
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     construction::{Child, Construction},
     context::{Context, Inventory, Recorded},
+    deletions::{Deletion, Deletions},
     memos::{Memo, Memos},
     plan::{Adoption, Assessment, Hindsight, Occasion, Parting, Phase, Plan, Succession},
 };

@@ -182,6 +182,7 @@ impl Resource<'_> {
                 self.update(prior, intent, desired).await
             }
             Plan::Recreate => {
+                write::found_gone(task, &prior.found.record).await?;
                 let mut details = details(Vec::new());
                 if details.reasons.is_empty() {
                     details = details.because(match prior.condition {

@@ -1,6 +1,9 @@
 //! Makes the removals, each as soon as the schedule lets it go.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use futures::{FutureExt as _, StreamExt as _, stream::FuturesUnordered};
 use plumb_core::event::Severity;
@@ -11,11 +14,16 @@ use super::{
     order::DeletionOrder,
     schedule::{Schedule, Turn},
 };
+use crate::{Purpose, STACK_REFERENCE};
 
 impl Teardown<'_> {
     pub(super) async fn sweep(&self) {
         let run = self.run;
-        let needs = self.doomed.iter().map(|(id, record)| (*id, record.needs().collect()));
+        let references = self.last_references();
+        let needs = self.doomed.iter().map(|(id, record)| {
+            let references = references.iter().copied().filter(|_| record.life().is_some());
+            (*id, record.needs().chain(references).collect())
+        });
         let mut schedule = Schedule::new(DeletionOrder::new(needs), self.turns());
         let pass_failures = |schedule: &mut Schedule<'_>| {
             schedule.pass_failures(|staying, others| self.upholders(staying, others))
@@ -51,6 +59,25 @@ impl Teardown<'_> {
             let note = "the skipped resources stay, since what could not be deleted may need them";
             run.events.say(Severity::Warning, note);
         }
+    }
+
+    /// The stack references that a destroy keeps until every object is gone, so that a stack that is
+    /// half destroyed still counts as a dependent. One that needs an object itself can't wait.
+    fn last_references(&self) -> Vec<RecordId> {
+        let needs_no_object = |id: &RecordId| {
+            let (mut seen, mut queue) = (BTreeSet::new(), vec![*id]);
+            while let Some(id) = queue.pop() {
+                match self.doomed.get(&id).filter(|_| seen.insert(id)) {
+                    Some(record) if record.life().is_some() => return false,
+                    Some(record) => queue.extend(record.needs()),
+                    None => {}
+                }
+            }
+            true
+        };
+        let records = self.doomed.iter().filter(|_| self.run.settings.purpose == Purpose::Destroy);
+        let references = records.filter(|(_, it)| it.urn.type_token().as_str() == STACK_REFERENCE);
+        references.map(|(id, _)| *id).filter(needs_no_object).collect()
     }
 
     /// When each object that is written to has its turn.

@@ -2,6 +2,7 @@
 
 mod access;
 mod api;
+mod deletion;
 mod discovery;
 mod error;
 mod evidence;
@@ -20,7 +21,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use plumb_core::{Events, Problem, event::Severity, lock};
+use plumb_core::{Events, Problem, event::Severity, lock, provider::Deletions};
 use tokio::sync::OnceCell;
 
 pub(crate) use self::{
@@ -52,6 +53,7 @@ pub(crate) struct Clusters {
     pub(crate) only: Option<PathBuf>,
     /// The places that a changed `clusterIdentifier` has confirmed a move from.
     pub(crate) left: Mutex<HashSet<String>>,
+    deletions: Arc<dyn Deletions>,
     connections: Mutex<Vec<(Access, Limits, Arc<Connection>)>>,
     announced: Mutex<HashSet<String>>,
 }
@@ -83,9 +85,15 @@ impl From<Problem> for Unreached {
 }
 
 impl Clusters {
-    pub(crate) fn new(owner: &str, root: PathBuf, only: Option<PathBuf>, events: Events) -> Self {
+    pub(crate) fn new(
+        owner: &str,
+        root: PathBuf,
+        only: Option<PathBuf>,
+        deletions: Arc<dyn Deletions>,
+        events: Events,
+    ) -> Self {
         let (left, connections, announced) = Default::default();
-        Self { events, owner: owner.into(), root, only, left, connections, announced }
+        Self { events, owner: owner.into(), root, only, left, deletions, connections, announced }
     }
 
     pub(crate) async fn reach(
@@ -129,6 +137,7 @@ impl Clusters {
         let agent = format!("plumb/{} ({})", env!("CARGO_PKG_VERSION"), self.owner).parse().ok();
         config.headers.extend(agent.map(|agent| (http::header::USER_AGENT, agent)));
         let mut site = Site::at(context, &config.cluster_url);
+        site.fingerprint = deletion::fingerprint(&config);
         let namespace = config.default_namespace.clone();
         let plugin = Plugin::take(&mut config.auth_info, &self.root, &self.events);
         let client = renewal::client(config, plugin).await?;

@@ -65,7 +65,7 @@ impl Session<'_> {
         }
         let origins = origins(&members, &gone, &stack);
         let account = Account::new(address, members.iter().zip(origins).take(contents));
-        if !self.policy.allow_cascade {
+        if !(self.policy.allow_cascade || self.policy.after_others && self.cx.is_preview()) {
             refuse_foreign(address, &account.foreign())?;
             refuse_unlisted(address, &unlisted)?;
         }

@@ -8,9 +8,9 @@ use plumb_core::{
 use super::{
     KubeProvider,
     gate::{Route, Seating},
-    seat::{Home, Seat},
+    seat::{self, Home, Seat},
 };
-use crate::settings::Settings;
+use crate::{settings::Settings, site::Site};
 
 impl KubeProvider {
     /// Judges this provider's settings before they are recorded in place of the `old` ones.
@@ -40,7 +40,7 @@ impl KubeProvider {
         if old.access == self.settings.access {
             return Ok(Succession::Update);
         }
-        if let Route::Left(_) = self.away(cx, seat, place, home)? {
+        if let Route::Left(_) = self.away(cx, seat, place, home).await? {
             return Ok(Succession::Replace);
         }
         match reached_before().await {
@@ -52,26 +52,46 @@ impl KubeProvider {
     }
 
     /// What becomes of the records of a `home` that is not the seat's cluster.
-    pub(super) fn away<'a>(
+    pub(super) async fn away<'a>(
         &self,
         cx: &Context,
         seat: &Seat,
         place: &str,
         home: &Home,
     ) -> Result<Route<'a>, Problem> {
+        if let Some(proof) = self.proof_of_deletion(cx, place, home.sites.last()).await? {
+            return Ok(Route::Gone(proof));
+        }
         if self.policy.allow_move || lock(&self.clusters.left).contains(place) {
             return Ok(Route::Left(home.site()));
         }
-        match self.proof_of_deletion(home) {
-            Some(proof) => Ok(Route::Gone(format!("the cluster {} is gone: {proof}", home.site()))),
-            None => Err(self.wrong_cluster(cx, seat, place, home)),
+        if home.is_own && self.settings.delete_unreachable {
+            let word = "the provider reaches another, and `deleteUnreachable` is set";
+            return Ok(Route::Gone(gone(&home.site(), word)));
         }
+        Err(self.wrong_cluster(cx, seat, place, home))
     }
 
-    /// How a cluster is known to be deleted. Every source of such proof is asked here.
-    fn proof_of_deletion(&self, home: &Home) -> Option<&'static str> {
-        (home.is_own && self.settings.delete_unreachable)
-            .then_some("the provider reaches another, and `deleteUnreachable` is set")
+    /// How the cluster at `place` is known to be deleted. Every source of such proof is asked here.
+    ///
+    /// `site` is that of the object in question, which may be one that the program only reads.
+    pub(super) async fn proof_of_deletion(
+        &self,
+        cx: &Context,
+        place: &str,
+        site: Option<&Site>,
+    ) -> Result<Option<String>, Problem> {
+        let mut proofs = self.proofs.lock().await;
+        if let Some(known) = proofs.get(place) {
+            return Ok(known.clone());
+        }
+        let recorded = cx.recorded(|object| seat::place_of(object) == place);
+        let sites = recorded.iter().filter_map(|it| Site::of(&it.object));
+        let sites: Vec<_> = sites.chain(site.cloned()).collect();
+        let proof = self.clusters.deletion(&sites).await?;
+        let proof = proof.zip(sites.last()).map(|(proof, site)| gone(site, &proof));
+        proofs.insert(place.to_owned(), proof.clone());
+        Ok(proof)
     }
 
     fn wrong_cluster(&self, cx: &Context, seat: &Seat, place: &str, home: &Home) -> Problem {
@@ -94,4 +114,8 @@ impl KubeProvider {
             cx.urn().stack()
         )
     }
+}
+
+fn gone(site: &Site, how_known: &str) -> String {
+    format!("the cluster {site} is gone: {how_known}")
 }

@@ -65,8 +65,15 @@ impl KubeProvider {
         cx: &'a Context,
         object: &Object,
     ) -> Result<Route<'a>, Problem> {
-        let (place, seat) = match self.seating(cx).await? {
-            Seating::Taken(seat) => (seat::place_of(object), seat),
+        let place = seat::place_of(object);
+        if self.is_unseated(cx).await
+            && let Some(proof) =
+                self.proof_of_deletion(cx, place, Site::of(object).as_ref()).await?
+        {
+            return Ok(Route::Gone(proof));
+        }
+        let seat = match self.seating(cx).await? {
+            Seating::Taken(seat) => seat,
             Seating::Unknown => return Ok(Route::Unknown),
             Seating::Silent(_) if self.settings.delete_unreachable => {
                 let reason = "its cluster does not answer, and `deleteUnreachable` is set";
@@ -85,7 +92,7 @@ impl KubeProvider {
             }
         };
         match home.filter(|home| !home.is_here) {
-            Some(home) => self.away(cx, seat, place, home),
+            Some(home) => self.away(cx, seat, place, home).await,
             None => Ok(Route::Here(self.seated(cx, seat))),
         }
     }
@@ -96,6 +103,12 @@ impl KubeProvider {
         cx: &'a Context,
         identity: Option<&Identity>,
     ) -> Result<Option<Session<'a>>, Problem> {
+        if let Some(Identity { place, .. }) = identity
+            && self.is_unseated(cx).await
+            && self.proof_of_deletion(cx, place, None).await?.is_some()
+        {
+            return Ok(None);
+        }
         if matches!(self.seating(cx).await?, Seating::Silent(_)) && self.settings.delete_unreachable
         {
             return Ok(None);
@@ -111,7 +124,7 @@ impl KubeProvider {
         let guessed = Home { sites, is_own: true, is_here };
         match seat.homes.get(place).unwrap_or(&guessed) {
             home if home.is_here => Ok(Some(session)),
-            home => self.away(cx, seat, place, home).map(|_| None),
+            home => self.away(cx, seat, place, home).await.map(|_| None),
         }
     }
 
@@ -154,6 +167,11 @@ impl KubeProvider {
     /// Whether the cluster does not answer, and recorded resources are to stay as they are.
     pub(super) async fn skips(&self, cx: &Context) -> Result<bool, Problem> {
         Ok(matches!(self.seating(cx).await?, Seating::Silent(_)) && self.settings.skip_unreachable)
+    }
+
+    /// Whether the settings are known, and lead to no cluster that can be used.
+    async fn is_unseated(&self, cx: &Context) -> bool {
+        matches!(self.seating(cx).await, Err(_) | Ok(Seating::Silent(_)))
     }
 
     fn seated<'a>(&'a self, cx: &'a Context, seat: &'a Seat) -> Session<'a> {
@@ -200,7 +218,7 @@ impl KubeProvider {
             if seat.site().is_by_identifier(&home.sites) == Some(false) {
                 lock(&self.clusters.left).insert(place.clone());
             }
-            self.away(cx, &seat, place, home)?;
+            self.away(cx, &seat, place, home).await?;
         }
         say(format!("using the cluster {}", seat.site()));
         if seat.overrides_context() {

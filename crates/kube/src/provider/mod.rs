@@ -36,7 +36,7 @@ use plumb_core::{
     },
 };
 use serde_json::Value as Json;
-use tokio::sync::OnceCell;
+use tokio::sync::{Mutex, OnceCell};
 
 use self::{
     gate::{Route, Seating},
@@ -64,6 +64,8 @@ pub(crate) struct KubeProvider {
     clusters: Arc<Clusters>,
     sources: Arc<Sources>,
     seating: OnceCell<Result<Seating, Problem>>,
+    /// For each place that was asked about, how its cluster is known to be deleted.
+    proofs: Mutex<BTreeMap<String, Option<String>>>,
 }
 
 /// What a verb works with, once the cluster has answered.
@@ -84,7 +86,8 @@ impl KubeProvider {
         clusters: Arc<Clusters>,
         sources: Arc<Sources>,
     ) -> Self {
-        Self { resource, settings, policy, clusters, sources, seating: OnceCell::new() }
+        let (seating, proofs) = Default::default();
+        Self { resource, settings, policy, clusters, sources, seating, proofs }
     }
 }
 

@@ -1,5 +1,7 @@
 //! `preview`, `up`, `destroy`, `refresh` and `import`: plan, ask, carry out.
 
+mod cascade;
+mod dependents;
 pub(crate) mod drift;
 mod event_log;
 pub(crate) mod import;
@@ -11,8 +13,9 @@ mod writer;
 
 use jiff::Timestamp;
 use plumb_core::{Map, Problem};
-use plumb_engine::{Mode, Summary};
+use plumb_engine::{Approval, Mode, Summary};
 
+pub(crate) use self::dependents::Dependents;
 pub(crate) use self::request::{
     Allowances, Consent, Options, Request, Scope, Switch, Update, Verb, at_least_one, refuse,
 };
@@ -93,6 +96,10 @@ impl<'a> Deployment<'a> {
         let stacks = Stacks::open(cx).await?;
         let prompt = self.prompt()?;
         let target = Target::open(cx, &stacks, request).await?;
+        let first = dependents::guard(cx, request, &target).await?;
+        if !first.is_empty() {
+            return self.cascade(&stacks, &target, &first, prompt).await;
+        }
         let words = request.verb.words();
 
         let mut approval = None;
@@ -106,15 +113,27 @@ impl<'a> Deployment<'a> {
             }
             approval = Some(std::mem::take(&mut self.last.summary.approval));
         }
-        if let Some(writer) = &target.writer {
-            let (started, planned) = (Timestamp::now(), DriftReport::of(&self.last.model));
-            let mode = Mode::Update { journal: writer.journal(), approval };
-            self.pass(&stacks, &target, words.doing, mode).await;
-            writer.conclude(cx, request, &target.config, started, &self.last.summary).await;
-            self.show_result(&target, &planned);
-            self.verdict()?;
-        }
+        self.write(&stacks, &target, approval).await?;
         self.show_declarations(&target)
+    }
+
+    /// Makes the pass that writes, unless the request is only for a preview.
+    async fn write(
+        &mut self,
+        stacks: &Stacks,
+        target: &Target,
+        approval: Option<Approval>,
+    ) -> Result<(), Problem> {
+        let (cx, request) = (self.cx, self.request);
+        let Some(writer) = &target.writer else { return Ok(()) };
+        dependents::before_writing(target).await?;
+        let (started, planned) = (Timestamp::now(), DriftReport::of(&self.last.model));
+        let mode = Mode::Update { journal: writer.journal(), approval };
+        self.pass(stacks, target, request.verb.words().doing, mode).await;
+        writer.conclude(cx, request, &target.config, started, &self.last.summary).await;
+        self.show_result(target, &planned);
+        dependents::after_writing(cx, &request.verb, target, &self.last.summary).await;
+        self.verdict()
     }
 
     /// Whom to ask, if the request needs asking.

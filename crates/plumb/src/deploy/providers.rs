@@ -1,6 +1,6 @@
 //! Who serves each package: plumb itself, or a plugin.
 
-use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use plumb_core::{
     Events, Map, Problem, Provider, StackName, Urn,
@@ -11,8 +11,8 @@ use plumb_host::{
     Launch,
     plugin::{Plugins, Workspace},
 };
-use plumb_kube::Kubernetes;
-use plumb_state::Snapshot;
+use plumb_kube::{Kubernetes, Site};
+use plumb_state::{Body, Life, Snapshot};
 
 use crate::{home, project::SANDBOX_PLUGINS, stacks::Stacks};
 
@@ -53,11 +53,22 @@ impl Providers {
 
     /// Why a recorded Kubernetes provider that has objects can no longer log in, if one can't.
     pub(super) async fn stale_credentials(&self, prior: &Snapshot) -> Option<Problem> {
-        let used: BTreeSet<_> = prior.records.values().filter_map(|it| it.provider()).collect();
-        let providers = used.iter().filter_map(|id| prior.records.get(id));
-        let ours = providers
-            .filter(|it| it.urn.type_token().provided_package() == Some(plumb_kube::PACKAGE));
-        let checks = ours.filter_map(|it| Some(self.kubernetes.stale_credentials(it.inputs()?)));
+        let mut used = BTreeMap::<_, Vec<_>>::new();
+        for record in prior.records.values() {
+            let object = match &record.body {
+                Body::Managed { life: Life::Created(object, _), .. }
+                | Body::External { object, .. } => Some(object),
+                _ => None,
+            };
+            if let Some(provider) = record.provider() {
+                used.entry(provider).or_default().extend(object.and_then(Site::of));
+            }
+        }
+        let checks = used.into_iter().filter_map(|(id, sites)| {
+            let provider = prior.records.get(&id)?;
+            let is_ours = provider.urn.type_token().provided_package() == Some(plumb_kube::PACKAGE);
+            is_ours.then_some(self.kubernetes.stale_credentials(provider.inputs()?, sites))
+        });
         futures::future::join_all(checks).await.into_iter().flatten().next()
     }
 

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use plumb_core::Problem;
 use plumb_engine::{Purpose, Selection, UrnPattern};
 
-use super::{import::Imports, renewal::Renewal};
+use super::{Dependents, import::Imports, renewal::Renewal};
 use crate::display::Detail;
 
 #[derive(Debug, clap::Args)]
@@ -265,6 +265,7 @@ pub(crate) struct Request {
     pub(crate) options: Options,
     pub(crate) selection: Selection,
     pub(crate) allowances: Allowances,
+    pub(crate) dependents: Dependents,
     pub(crate) renewal: Renewal,
     /// `None` leaves it to the project's `options.refresh`.
     pub(crate) refresh: Option<bool>,
@@ -283,6 +284,7 @@ impl Request {
             options,
             selection: Selection::default(),
             allowances: Allowances::default(),
+            dependents: Dependents::default(),
             renewal: Renewal::default(),
             refresh: None,
             run_program: None,

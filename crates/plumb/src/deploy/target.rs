@@ -12,13 +12,18 @@ use plumb_host::{Launch, Prepared};
 use plumb_kube::{Kubernetes, Policy, Setup};
 use plumb_state::{Encryption, Header, Snapshot};
 
-use super::{Allowances, Request, Verb, import::Goals, providers::Providers, writer::Writer};
+use super::{
+    Allowances, Dependents, Request, Verb, import::Goals, providers::Providers, writer::Writer,
+};
 use crate::{
     commands::sandbox,
     context::Context,
     home,
     project::{StackFile, settings},
-    stacks::{Keys, References, Stacks},
+    stacks::{
+        Keys, References, Stacks,
+        graph::{Graph, Neighbours},
+    },
 };
 
 pub(super) struct Target {
@@ -26,7 +31,8 @@ pub(super) struct Target {
     pub(super) stack: StackName,
     pub(super) config: Config,
     pub(super) source: Source,
-    prior: Snapshot,
+    pub(super) prior: Snapshot,
+    pub(super) graph: Graph,
     /// `None` for a preview.
     pub(super) writer: Option<Writer>,
     providers: Arc<Providers>,
@@ -81,7 +87,8 @@ impl Target {
         let readable = file.is_none().then(|| project.stack_file(&stack).ok()).flatten();
         let Allowances { allow_cascade, allow_move } = request.allowances;
         let policy = project.policy(file.as_ref().or(readable.as_ref()))?;
-        let policy = Policy { allow_cascade, allow_move, ..policy };
+        let after_others = request.dependents == Dependents::Destroy;
+        let policy = Policy { allow_cascade, allow_move, after_others, ..policy };
         if stacks.in_sandbox() {
             cx.signals.unless_stopped(sandbox::start::ensure(cx, &stacks.home)).await?;
         }
@@ -123,7 +130,8 @@ impl Target {
         let (cache, renewal) = (home::cache()?, request.renewal.resolve(&prior)?);
         let providers = Providers::new(stacks, &stack, |root| {
             let (cache, only_cluster) = (cache.clone(), kubeconfig.clone());
-            let setup = Setup { owner, root, cache, only_cluster, policy, renewal };
+            let deletions = Arc::new(stacks.graph(&stack));
+            let setup = Setup { owner, root, cache, only_cluster, policy, renewal, deletions };
             Kubernetes::new(setup, events.clone())
         })?;
         let stale = || async { Ok(providers.stale_credentials(&prior).await) };
@@ -148,6 +156,7 @@ impl Target {
             project: project.name.clone(),
             providers,
             references: Arc::new(stacks.references(cx, &keys)),
+            graph: stacks.graph(&stack),
             seed: RandomState::new().hash_one(()),
             stack,
             config,
@@ -188,7 +197,12 @@ impl Target {
             purpose: request.verb.purpose(),
             selection: request.selection.clone(),
             continue_on_error: request.continue_on_error,
-            stacks: self.references.clone(),
+            stacks: Arc::new(Neighbours {
+                references: self.references.clone(),
+                graph: self.graph.clone(),
+                events: events.clone(),
+                preview: launch.dry_run,
+            }),
         };
         let providers = self.providers.for_run(launch.clone(), events.clone());
         let run = Run::new(settings, self.prior.clone(), providers, events.clone(), stop);

@@ -51,6 +51,8 @@ pub(crate) struct Project {
     pub(crate) config_file: Option<PathBuf>,
     declarations: Vec<Declaration>,
     source: Source,
+    /// The empty folder that stands in for that of a project which is not at hand.
+    stand_in: Option<tempfile::TempDir>,
 }
 
 impl Project {
@@ -64,6 +66,14 @@ impl Project {
         Err(Problem::new(format!("no Pulumi.yaml found in {} or above it", start.display()))
             .hint("run plumb in a project's folder, or name the folder with `-C <dir>`")
             .hint("a new project needs a Pulumi.yaml with `name: <name>` and `runtime: python`"))
+    }
+
+    /// A project of which only the name is known: it has no program, settings or files.
+    pub(crate) fn absent(name: &ProjectName) -> Result<Self, Problem> {
+        let folder = tempfile::tempdir()
+            .map_err(|error| Problem::caused("cannot make a temporary folder", &error))?;
+        let source = Source::parse(folder.path().join("Pulumi.yaml"), format!("name: '{name}'"))?;
+        Ok(Self { stand_in: Some(folder), ..Self::new(source)? })
     }
 
     fn new(source: Source) -> Result<Self, Problem> {
@@ -112,6 +122,7 @@ impl Project {
             always_refreshes: always_refreshes(&source)?,
             stack_folder: folder.map_or(root.clone(), |it| root.join(it)),
             config_file: None,
+            stand_in: None,
             declarations: entries.into_iter().map(declare).collect::<Result<_, _>>()?,
             name,
             root,
@@ -121,6 +132,9 @@ impl Project {
 
     /// The program. Commands that don't run it work whatever its language is.
     pub(crate) fn program(&self) -> Result<Program, Problem> {
+        if self.stand_in.is_some() {
+            return Err(Problem::new(format!("the folder of `{}` is not at hand", self.name)));
+        }
         let (source, top) = (&self.source, &self.source.root);
         let at = |key| move |problem| source.locate(top.get(key).unwrap_or(top), problem);
         if let Some(range) = source.text(top, "requiredPulumiVersion")? {

@@ -1,6 +1,7 @@
 //! A project's stacks: which there are, which one is meant, and the keys to their secrets.
 
 pub(crate) mod backend;
+pub(crate) mod graph;
 mod references;
 mod rekey;
 mod secrets;
@@ -47,6 +48,18 @@ impl Stacks {
         };
         let rehearsals = Location::of_sandbox(&home).open(cx).await?;
         Ok(Self { real, rehearsals, in_sandbox, flag: cx.globals.stack.clone(), project, home })
+    }
+
+    /// The stacks of another stack's project in the same backend, with that stack as the current one.
+    pub(crate) fn of_other(&self, cx: &Context, other: &graph::StackId) -> Result<Self, Problem> {
+        let mut project = match other.project == self.project.name {
+            true => cx.project()?,
+            false => Project::absent(&other.project)?,
+        };
+        project.config_file = None;
+        let (real, rehearsals) = (self.real.clone(), self.rehearsals.clone());
+        let (home, flag) = (self.home.clone(), Some(other.stack.to_string()));
+        Ok(Self { project, home, real, rehearsals, in_sandbox: self.in_sandbox, flag })
     }
 
     pub(crate) fn in_sandbox(&self) -> bool {

@@ -91,7 +91,7 @@ impl References {
     }
 }
 
-fn parse(text: &str, own: &ProjectName) -> Result<(ProjectName, StackName), Problem> {
+pub(super) fn parse(text: &str, own: &ProjectName) -> Result<(ProjectName, StackName), Problem> {
     match text.split('/').collect::<Vec<_>>()[..] {
         [stack] | [ORGANIZATION, stack] => Ok((own.clone(), stack.parse()?)),
         [ORGANIZATION, project, stack] => Ok((project.parse()?, stack.parse()?)),

@@ -13,6 +13,8 @@ mod commands;
 mod configuration;
 mod crashes;
 mod credentials;
+mod deleted_clusters;
+mod dependents;
 mod diagnosis;
 mod drift;
 mod dynamic;

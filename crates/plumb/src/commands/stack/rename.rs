@@ -1,12 +1,12 @@
 use std::path::{Path, PathBuf};
 
 use plumb_core::{Problem, StackName};
-use plumb_state::edit;
+use plumb_state::{Snapshot, edit};
 
 use crate::{
     context::Context,
     project::{self, Project},
-    stacks::{Keys, Stacks},
+    stacks::{Keys, Stacks, graph},
 };
 
 /// Give a stack another name, along with its file
@@ -35,11 +35,21 @@ impl Args {
         let _turn = cx.signals.unless_stopped(async { Ok(project.take_turn().await) }).await?;
         // Both names have a file while the state moves, so a crash leaves no stack without one.
         let old_file = if stacks.in_sandbox() { None } else { double_file(project, &old, &new)? };
-        let name = &project.name;
+        let (name, records) = (&project.name, stored.open_masked()?);
+        stacks.graph(&new).index(&records).await?;
+        let readers = stacks.graph(&old).readers().await;
+        if !readers.as_ref().is_ok_and(Vec::is_empty) {
+            lease.edit_header(|header| header.formerly.push(old.to_string())).await?;
+        }
         lease.rename(&target, &cipher, &|it| edit::rename_stack(it, name, &old, &new)).await?;
+        stacks.graph(&old).prune(&records, &Snapshot::default()).await;
         stacks.reselect(&old, &new)?;
         old_file.as_deref().map_or(Ok(()), project::remove)?;
         cx.ui.note(format!("Renamed stack '{old}' to '{new}'{}.", stacks.suffix()));
+        if let Some(readers) = readers.ok().filter(|it| !it.is_empty()) {
+            let readers = graph::listed(readers.iter().map(|it| &it.id));
+            cx.ui.note(format!("Give the new name to the `StackReference` in: {readers}."));
+        }
         if stacks.in_sandbox() && project.stack_path(&old)?.exists() {
             cx.ui.note(format!("Its configuration is the real stack's, and stays with '{old}'."));
         }

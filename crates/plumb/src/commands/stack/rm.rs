@@ -1,6 +1,15 @@
 use plumb_core::Problem;
+use plumb_state::Snapshot;
 
-use crate::{context::Context, display::text::counted, project, stacks::Stacks};
+use crate::{
+    context::Context,
+    display::text::counted,
+    project,
+    stacks::{
+        Stacks,
+        graph::{self, Graph},
+    },
+};
 
 /// Remove a stack's state and its configuration file
 ///
@@ -10,9 +19,12 @@ use crate::{context::Context, display::text::counted, project, stacks::Stacks};
 pub(crate) struct Args {
     /// The stack [default: the current one]
     name: Option<String>,
-    /// Remove it even if it has resources, which are then left behind
+    /// Remove it even if it has resources, which are then left behind, or dependents
     #[arg(short, long)]
     force: bool,
+    /// Remove it even if other stacks depend on it
+    #[arg(long)]
+    keep_dependents: bool,
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
@@ -23,8 +35,8 @@ pub(crate) struct Args {
 
 impl Args {
     /// The removal of the current stack, which the user has already agreed to.
-    pub(crate) fn confirmed() -> Self {
-        Self { name: None, force: false, yes: true, preserve_config: false }
+    pub(crate) fn confirmed(keep_dependents: bool) -> Self {
+        Self { name: None, force: false, keep_dependents, yes: true, preserve_config: false }
     }
 
     pub(crate) async fn run(self, cx: &Context) -> Result<(), Problem> {
@@ -34,13 +46,17 @@ impl Args {
         // State that can't be read is still there to be removed.
         let lease = async { if self.force { state.seize().await } else { state.lock().await } };
         let lease = cx.signals.unless_stopped(lease).await?;
-        let stored = lease.stored().await?.filter(|_| !self.force);
-        let count = stored.as_ref().map_or(Ok(0), super::resource_count)?;
+        let stored = lease.stored().await?;
+        let count = stored.as_ref().filter(|_| !self.force).map_or(Ok(0), super::resource_count)?;
         if count > 0 {
             return Err(Problem::new(format!("'{name}' still has resources; removal rejected"))
                 .detail(format!("Its state records {}.", counted(count, "resource")))
                 .hint(format!("to delete them, run `plumb destroy {}` first", stacks.flags(&name)))
                 .hint("to leave them behind unmanaged, add `--force`"));
+        }
+        let graph = stacks.graph(&name);
+        if !(self.force || self.keep_dependents) {
+            guard(&graph, &stacks.flags(&name)).await?;
         }
         if !self.yes {
             let prompt = cx.prompt().ok_or_else(|| {
@@ -55,6 +71,8 @@ impl Args {
             }
         }
         lease.remove().await?;
+        let records = stored.and_then(|it| it.open_masked().ok()).unwrap_or_default();
+        graph.prune(&records, &Snapshot::default()).await;
         stacks.deselect(&name)?;
         if !self.preserve_config && !stacks.in_sandbox() {
             project::remove(&file)?;
@@ -62,4 +80,19 @@ impl Args {
         cx.ui.note(format!("Removed stack '{name}'{}.", stacks.suffix()));
         Ok(())
     }
+}
+
+async fn guard(graph: &Graph, flags: &str) -> Result<(), Problem> {
+    let keep = "to remove it all the same, add `--keep-dependents`";
+    let dependents = graph.dependents().await.map_err(|why| why.hint(keep))?;
+    if dependents.is_empty() {
+        return Ok(());
+    }
+    Err(Problem::new(format!("other stacks depend on {}; removal rejected", graph.own))
+        .detail(format!(
+            "These read its outputs and have resources: {}.",
+            graph::listed(&dependents)
+        ))
+        .hint(format!("to destroy them, run `plumb destroy --cascade {flags}` first"))
+        .hint(keep))
 }
