@@ -1,6 +1,9 @@
 //! What a stack's records say that it has read of others.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use plumb_core::{Map, ProjectName, Value};
 use plumb_engine::STACK_REFERENCE;
@@ -22,10 +25,10 @@ pub(crate) fn references(records: &Snapshot, project: &ProjectName) -> BTreeMap<
     references.collect()
 }
 
-/// The outputs that had a value, and now have another or none.
-pub(crate) fn changed_outputs<'a>(old: &'a Map, new: &Map) -> Vec<&'a str> {
-    let changed = old.iter().filter(|(name, value)| new.get(*name) != Some(value));
-    changed.map(|(name, _)| name.as_str()).collect()
+/// The outputs that differ. A new one counts too, as a reader may have it from before a destroy.
+pub(crate) fn changed_outputs<'a>(old: &'a Map, new: &'a Map) -> Vec<&'a str> {
+    let names: BTreeSet<_> = old.keys().chain(new.keys()).map(String::as_str).collect();
+    names.into_iter().filter(|name| old.get(*name) != new.get(*name)).collect()
 }
 
 impl Reader {
@@ -61,6 +64,7 @@ mod tests {
         for (old, new, read, expected) in [
             ("a=1 b=1", "a=2 b=1 c=1", "a=1 b=1", "a"),
             ("a=1", "", "a=1", "a"),
+            ("", "a=2 b=1", "a=1 b=1", "a"),
             ("a=2", "a=1", "a=1", ""),
             ("a=1", "a=2", "", ""),
             ("a=!1 b=!1", "a=!2 b=!1", "a=! b=!", "a"),
