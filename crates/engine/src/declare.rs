@@ -11,7 +11,7 @@ use plumb_core::{
 use plumb_state::{Entry, Record, RecordId};
 
 use crate::{
-    Purpose, component, expansion, external,
+    Purpose, blueprint, component, expansion, external,
     ledger::{Declared, Found, Inheritance},
     managed,
     place::Placement,
@@ -88,6 +88,9 @@ async fn converge(task: &mut Task<'_>, goal: &Goal) -> Result<ResourceState, Sto
     let mut place = place(task, goal)?;
     task.cx.needs = std::mem::take(&mut place.needs);
     let selected = run.settings.selection.admits(place.standing);
+    if selected {
+        blueprint::declare(task, goal)?;
+    }
     let reached = match task.cx.subject().role {
         Role::Provider | Role::DefaultProvider => {
             providers::declare(task, goal, &place, selected).await?

@@ -17,7 +17,8 @@ pub(crate) fn spare(run: &Shared) {
         return;
     }
     let undecided = run.ledger().undecided();
-    let mut veiled = veiled_components(run, &undecided);
+    let mut veiled =
+        veiled_components(run, undecided.iter().filter_map(|it| it.record.parent).collect());
     // A rename can give a record a parent that is younger than itself.
     let mut left = undecided;
     loop {
@@ -37,14 +38,14 @@ pub(crate) fn spare(run: &Shared) {
     }
 }
 
-fn veiled_components(run: &Shared, undecided: &[Found]) -> BTreeSet<RecordId> {
+/// Those of `parents` that are components whose children may not all be known.
+pub(crate) fn veiled_components(run: &Shared, parents: BTreeSet<RecordId>) -> BTreeSet<RecordId> {
     // Only a change gives rise to an unknown.
     let has_unknowns = run.summary().has_changes();
     let ledger = run.ledger();
     let records = &ledger.snapshot().records;
     let declared = records.iter().filter(|(id, _)| ledger.fate(**id).is_some());
     let with_children: BTreeSet<_> = declared.filter_map(|(_, record)| record.parent).collect();
-    let parents: BTreeSet<_> = undecided.iter().filter_map(|it| it.record.parent).collect();
     let is_veiled = |id: &RecordId| {
         let component = records.get(id).filter(|it| it.role() == Role::Component);
         let Some((urn, declared)) =

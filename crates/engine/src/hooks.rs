@@ -49,6 +49,7 @@ pub(crate) fn call(task: &Task<'_>, op: Op, old: Option<&Record>) -> HookCall {
 
 /// Runs the named hooks in order. Returns whether any asked for another try.
 pub(crate) async fn run(task: &Task<'_>, names: &[String], call: &HookCall) -> Result<bool, Stop> {
+    task.keeps_to_plan()?;
     let mut retry = false;
     for name in names {
         let hook = task.run.hooks.get(name)?;

@@ -5,6 +5,7 @@
 //! [`Run::finish`] then removes what was not declared.
 
 mod alias;
+mod blueprint;
 mod builtin;
 mod component;
 mod declare;
@@ -25,6 +26,7 @@ mod run;
 mod selection;
 mod settings;
 mod shared;
+mod standstill;
 mod summary;
 mod task;
 mod teardown;
@@ -33,8 +35,10 @@ mod write;
 #[cfg(test)]
 mod tests;
 
+pub use blueprint::{Blueprint, Planning};
 pub use builtin::STACK_REFERENCE;
 pub use run::{Ending, Run};
 pub use selection::{Selection, UrnPattern};
 pub use settings::{Mode, Purpose, Settings, Stacks};
+pub use standstill::Standstill;
 pub use summary::{Approval, Summary};

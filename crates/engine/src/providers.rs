@@ -203,6 +203,7 @@ pub(crate) async fn declare(
         }
     }
     task.start(op, details);
+    task.keeps_to_plan()?;
 
     lock(&providers.configured).insert(id, provider);
     let body = Body::Provider { id: resource.id.clone(), inputs: settings.clone(), default };

@@ -15,7 +15,7 @@ use tokio::sync::OnceCell;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    Purpose, Settings, Summary, component, declare, hidden, invoke,
+    Purpose, Settings, Standstill, Summary, blueprint, component, declare, hidden, invoke,
     managed::provisional,
     refresh::{self, Voice},
     review,
@@ -64,6 +64,11 @@ impl Run {
         refresh::all(&self.shared, Voice::Notes).await;
     }
 
+    /// Sets aside what the goals are not to touch, before the first of them.
+    pub fn set_aside(&self, standstill: &Standstill) {
+        standstill.impose(&self.shared);
+    }
+
     /// Ends the run, once the program has exited. It must be called, also after a failure.
     ///
     /// What was not declared is removed only if the program was complete and nothing has failed.
@@ -98,6 +103,7 @@ impl Run {
             for pattern in run.settings.selection.check(&known)? {
                 run.events.say(Severity::Warning, format!("`{pattern}` matches no resource"));
             }
+            blueprint::close(run)?;
             component::publish_stack_outputs(run);
             match run.settings.purpose {
                 Purpose::Update | Purpose::Destroy => {
@@ -106,6 +112,7 @@ impl Run {
                     forget_obsolete_memos(run);
                 }
                 Purpose::Refresh | Purpose::Drift => refresh::all(run, Voice::Steps).await,
+                Purpose::Rollback => teardown::remove_undeclared(run).await?,
                 Purpose::Import => {}
             }
             if run.is_healthy() {

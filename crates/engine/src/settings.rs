@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use plumb_core::{Config, Map, Problem, ProjectName, StackName};
 use plumb_state::{Journal, Record};
 
-use crate::{Approval, Selection};
+use crate::{Approval, Planning, Selection};
 
 /// What a run is to do.
 pub struct Settings {
@@ -22,6 +22,8 @@ pub struct Settings {
     pub seed: u64,
     /// Whether to write.
     pub mode: Mode,
+    /// What the run has to do with a saved plan.
+    pub planning: Planning,
     /// What for.
     pub purpose: Purpose,
     /// Which resources may be touched.
@@ -59,6 +61,8 @@ pub enum Purpose {
     Drift,
     /// To record existing objects as they are. Goals may refer to any recorded resource.
     Import,
+    /// As an update, with goals that are made from earlier records. The memos stay as they are.
+    Rollback,
 }
 
 /// The other stacks.

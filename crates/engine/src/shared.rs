@@ -1,8 +1,11 @@
 //! What all the tasks of a run share.
 
-use std::sync::{
-    Arc, Mutex, MutexGuard,
-    atomic::{AtomicBool, AtomicU64, Ordering},
+use std::{
+    collections::BTreeSet,
+    sync::{
+        Arc, Mutex, MutexGuard,
+        atomic::{AtomicBool, AtomicU64, Ordering},
+    },
 };
 
 use plumb_core::{
@@ -39,6 +42,8 @@ pub(crate) struct Shared {
     pub(crate) step_failed: AtomicBool,
     /// Whether an object that has an identity is refreshed only once the program declares it.
     pub(crate) refreshes_late: AtomicBool,
+    /// The resources that stay as they are if only a replacement would reach their goals.
+    pub(crate) irreplaceable: Mutex<BTreeSet<Urn>>,
     ledger: Arc<SharedLedger>,
     summary: Mutex<Summary>,
     failed: AtomicBool,
@@ -57,7 +62,7 @@ impl Shared {
             Mode::Update { journal, approval } if settings.purpose == Purpose::Update => {
                 (Some(journal.clone()), approval.as_ref().map(|it| it.memos.clone()))
             }
-            _ => (None, None),
+            _ => (None, settings.planning.memos()),
         };
         let stored = std::mem::take(&mut prior.memos);
         let memos = Arc::new(MemoBook::new(stored, previewed.unwrap_or_default(), journal));
@@ -78,6 +83,7 @@ impl Shared {
             provisional: Mutex::default(),
             to_review: Mutex::default(),
             step_failed: AtomicBool::new(false),
+            irreplaceable: Mutex::default(),
             refreshes_late: AtomicBool::new(false),
             ledger: Arc::new(SharedLedger(Mutex::new(ledger))),
             summary: Mutex::default(),
@@ -113,7 +119,7 @@ impl Shared {
 
     /// Whether goals lead to steps. In a destroy or a refresh they are answered from the records.
     pub(crate) fn follows_goals(&self) -> bool {
-        matches!(self.settings.purpose, Purpose::Update | Purpose::Import)
+        matches!(self.settings.purpose, Purpose::Update | Purpose::Import | Purpose::Rollback)
     }
 
     /// Whether nothing has failed and the run is not stopping.

@@ -9,7 +9,7 @@ use plumb_core::{
 };
 use plumb_state::{RecordId, Snapshot};
 
-use crate::memos::Texts;
+use crate::{Blueprint, memos::Texts};
 
 /// What a run did or, for a preview, would do.
 #[derive(Clone, Debug, Default)]
@@ -32,6 +32,8 @@ pub struct Summary {
     pub snapshot: Snapshot,
     /// For a preview: what an update may do, once the user has accepted this plan.
     pub approval: Approval,
+    /// For a preview that has to do with a saved plan: all that it foresees.
+    pub blueprint: Blueprint,
 }
 
 impl Summary {

@@ -18,7 +18,7 @@ use plumb_core::{
 use plumb_state::Record;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::shared::Shared;
+use crate::{blueprint, shared::Shared};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
@@ -107,6 +107,8 @@ pub(crate) struct Task<'run> {
     pub(crate) quiet: bool,
     began: Instant,
     op: Mutex<Option<Op>>,
+    /// How the announced step departs from the saved plan.
+    departure: Mutex<Option<Problem>>,
 }
 
 impl<'run> Task<'run> {
@@ -115,7 +117,14 @@ impl<'run> Task<'run> {
         let subject = Arc::new(Subject { serial: run.next_serial(), urn, parent, role });
         let (events, memos) = (run.events.clone(), run.memos.clone());
         let cx = Context::new(subject, events, run.inventory(), memos, seed, run.is_preview());
-        Self { run, cx, quiet: false, began: Instant::now(), op: Mutex::default() }
+        Self {
+            run,
+            cx,
+            quiet: false,
+            began: Instant::now(),
+            op: Mutex::default(),
+            departure: Mutex::default(),
+        }
     }
 
     /// Work on a resource that only a record speaks for.
@@ -146,7 +155,13 @@ impl<'run> Task<'run> {
         let subject = self.cx.subject().clone();
         *lock(&self.op) = Some(op);
         let step = Step { subject, op, changes, reasons, drift, old_inputs, old_state, new_inputs };
+        *lock(&self.departure) = blueprint::step(self, &step).err();
         self.run.events.emit(Event::Started(Arc::new(step)));
+    }
+
+    /// Refuses to go on with a step that the saved plan does not have.
+    pub(crate) fn keeps_to_plan(&self) -> Result<(), Problem> {
+        lock(&self.departure).clone().map_or(Ok(()), Err)
     }
 
     /// Ends the work on a resource that stays, and returns its state if all went well.
@@ -201,6 +216,7 @@ impl<'run> Task<'run> {
     where
         F: Future<Output = Result<T, Failure>>,
     {
+        self.keeps_to_plan()?;
         let in_slot = || async {
             let slot = self.unless_halted(self.run.slots.acquire(), Stop::Skipped).await;
             match slot {

@@ -20,6 +20,7 @@ mod provider;
 mod readiness;
 mod release;
 mod render;
+pub mod rollback;
 mod settings;
 mod site;
 mod source;

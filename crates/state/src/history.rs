@@ -86,6 +86,11 @@ impl Stack {
         self.past(Kind::Deployed, version).await
     }
 
+    /// The versions that [`Self::deployment`] still has.
+    pub async fn deployments(&self) -> Result<Vec<u64>, Problem> {
+        Ok(self.list().await?.numbers(Kind::Deployed).collect())
+    }
+
     async fn past<T: DeserializeOwned>(
         &self,
         kind: Kind,

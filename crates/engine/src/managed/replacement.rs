@@ -6,6 +6,7 @@ use plumb_core::{
     Map, PathPattern, Problem, Urn, Value,
     diff::{self, Change},
     event::Op,
+    lock,
     monitor::Goal,
     provider::{Desired, Occasion, Target},
 };
@@ -14,6 +15,7 @@ use plumb_state::{Condition, Entry, Record, RecordId};
 use super::{Done, Resource, dependents, step::Start};
 use crate::{
     place::Placement,
+    standstill,
     task::{Details, Stop, Task},
     teardown,
     write::{self, Disposal, Existing},
@@ -110,12 +112,18 @@ impl Resource<'_> {
         mut details: Details,
     ) -> Done {
         let (task, run, id) = (self.task, self.task.run, prior.found.id);
+        if prior.condition != Condition::Deleted && lock(&run.irreplaceable).contains(task.urn()) {
+            standstill::tell(task, "going back would replace it");
+            task.start(Op::Same, Details::of(&prior.found.record));
+            return self.keep(prior, prior.object.clone()).await;
+        }
         let successor = match self.provider.keeps_name(&prior.object) {
             true => desired.clone(),
             false => self.check_as(Some(&prior.object), None).await?,
         };
         details.new_inputs = Some(successor.inputs.clone());
         task.start(Op::Replace, details.clone());
+        task.keeps_to_plan()?;
         check_allowed(self.goal, self.place, &prior.found.record)?;
 
         let same_object =

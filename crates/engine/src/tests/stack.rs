@@ -208,6 +208,7 @@ impl Stack {
         let stop = CancellationToken::new();
         self.world.things().stop = stop.clone();
         let settings = Settings {
+            planning: crate::Planning::Free,
             project: "shop".parse().unwrap(),
             stack: "dev".parse().unwrap(),
             config: self.config.clone(),

@@ -11,6 +11,7 @@ mod login;
 mod plugin;
 mod preview;
 mod refresh;
+mod rollback;
 pub(crate) mod sandbox;
 mod stack;
 mod state;
@@ -82,6 +83,7 @@ pub(crate) enum Command {
     Preview(preview::Args),
     Destroy(destroy::Args),
     Refresh(refresh::Args),
+    Rollback(rollback::Args),
     Drift(drift::Args),
     Import(import::Args),
     Cancel(cancel::Args),
@@ -115,6 +117,7 @@ impl Command {
             Self::Preview(args) => args.run(cx).await,
             Self::Destroy(args) => args.run(cx).await,
             Self::Refresh(args) => args.run(cx).await,
+            Self::Rollback(args) => args.run(cx).await,
             Self::Drift(args) => return args.run(cx).await,
             Self::Import(args) => args.run(cx).await,
             Self::Cancel(args) => args.run(cx).await,

@@ -1,8 +1,10 @@
+use std::path::PathBuf;
+
 use plumb_core::Problem;
 
 use crate::{
     context::Context,
-    deploy::{self, Consent, Update},
+    deploy::{self, Consent, PlanFile, Request, Update},
 };
 
 /// Make the cluster match the program
@@ -15,10 +17,14 @@ pub(crate) struct Args {
     consent: Consent,
     #[command(flatten)]
     update: Update,
+    /// Do what this plan from `preview --save-plan` says, and refuse if anything in it has changed
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
 }
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
-        deploy::run(cx, &self.update.request(self.consent)).await
+        let plan = self.plan.map(|path| PlanFile::Follow(cx.path(&path)));
+        deploy::run(cx, &Request { plan, ..self.update.request(self.consent) }).await
     }
 }

@@ -1,13 +1,16 @@
-//! `preview`, `up`, `destroy`, `refresh` and `import`: plan, ask, carry out.
+//! `preview`, `up`, `destroy`, `refresh`, `import` and `rollback`: plan, ask, carry out.
 
 mod cascade;
 mod dependents;
 pub(crate) mod drift;
 mod event_log;
+mod flags;
 pub(crate) mod import;
+mod plan;
 mod providers;
 mod renewal;
 mod request;
+pub(crate) mod rollback;
 mod target;
 mod writer;
 
@@ -16,13 +19,14 @@ use plumb_core::{Map, Problem};
 use plumb_engine::{Approval, Mode, Summary};
 
 pub(crate) use self::dependents::Dependents;
-pub(crate) use self::request::{
-    Allowances, Consent, Options, Request, Scope, Switch, Update, Verb, at_least_one, refuse,
-};
 use self::{
     event_log::EventLog,
     import::{Destination, Imports},
     target::{Source, Target},
+};
+pub(crate) use self::{
+    flags::{Allowances, Consent, Options, Scope, Switch, Update, at_least_one, refuse},
+    request::{PlanFile, Request, Verb},
 };
 use crate::{
     context::Context,
@@ -95,24 +99,29 @@ impl<'a> Deployment<'a> {
         request.options.refuse_unsupported()?;
         let stacks = Stacks::open(cx).await?;
         let prompt = self.prompt()?;
-        let target = Target::open(cx, &stacks, request).await?;
+        let saved = plan::read(&stacks, request).await?;
+        let mut target = Target::open(cx, &stacks, request).await?;
+        plan::bind(&stacks, request, saved, &mut target).await?;
+        rollback::prepare(cx, &stacks, request, &mut target).await?;
         let first = dependents::guard(cx, request, &target).await?;
         if !first.is_empty() {
             return self.cascade(&stacks, &target, &first, prompt).await;
         }
         let words = request.verb.words();
 
-        let mut approval = None;
-        if !request.consent.skip_preview {
+        let approval = if request.consent.skip_preview {
+            self.check_plan(&stacks, &target).await?
+        } else {
             let title = format!("Previewing {} of", words.noun);
             self.pass(&stacks, &target, &title, Mode::Preview).await;
             self.show_plan(&target, prompt.is_some());
             self.verdict()?;
+            plan::conclude(cx, request, &target, &self.last.summary.blueprint)?;
             if let Some(prompt) = prompt.filter(|_| self.last.summary.has_changes()) {
                 self.confirm(prompt).await?;
             }
-            approval = Some(std::mem::take(&mut self.last.summary.approval));
-        }
+            Some(std::mem::take(&mut self.last.summary.approval))
+        };
         self.write(&stacks, &target, approval).await?;
         self.show_declarations(&target)
     }
@@ -130,7 +139,7 @@ impl<'a> Deployment<'a> {
         let (started, planned) = (Timestamp::now(), DriftReport::of(&self.last.model));
         let mode = Mode::Update { journal: writer.journal(), approval };
         self.pass(stacks, target, request.verb.words().doing, mode).await;
-        writer.conclude(cx, request, &target.config, started, &self.last.summary).await;
+        writer.conclude(cx, request, target, started, &self.last.summary).await;
         self.show_result(target, &planned);
         dependents::after_writing(cx, &request.verb, target, &self.last.summary).await;
         self.verdict()

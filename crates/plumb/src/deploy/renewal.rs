@@ -18,6 +18,13 @@ pub(crate) struct Renewal {
 }
 
 impl Renewal {
+    /// The flags as they would be typed.
+    pub(super) fn spelt(&self) -> impl Iterator<Item = String> {
+        let rotate = self.rotate.iter().map(|urn| format!("--rotate {urn}"));
+        let keep = self.keep.iter().map(|urn| format!("--keep {urn}"));
+        rotate.chain(keep).chain(self.upgrade.then(|| "--upgrade".into()))
+    }
+
     /// The flags, with their patterns matched against a stack's records.
     pub(super) fn resolve(&self, stack: &Snapshot) -> Result<plumb_kube::Renewal, Problem> {
         let (rotate, keep) =

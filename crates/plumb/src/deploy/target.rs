@@ -7,13 +7,17 @@ use std::{
 };
 
 use plumb_core::{Config, Problem, ProjectName, StackName, event::Severity};
-use plumb_engine::{Ending, Mode, Run, Settings, Summary};
+use plumb_engine::{Ending, Mode, Planning, Run, Settings, Summary};
 use plumb_host::{Launch, Prepared};
 use plumb_kube::{Kubernetes, Policy, Setup};
-use plumb_state::{Encryption, Header, Snapshot};
+use plumb_state::{Cipher, Encryption, Header, Snapshot};
 
 use super::{
-    Allowances, Dependents, Request, Verb, import::Goals, providers::Providers, writer::Writer,
+    Allowances, Dependents, Request, Verb,
+    import::Goals,
+    providers::Providers,
+    rollback::Course,
+    writer::{Provenance, Writer},
 };
 use crate::{
     commands::sandbox,
@@ -27,7 +31,7 @@ use crate::{
 };
 
 pub(super) struct Target {
-    project: ProjectName,
+    pub(super) project: ProjectName,
     pub(super) stack: StackName,
     pub(super) config: Config,
     pub(super) source: Source,
@@ -43,7 +47,11 @@ pub(super) struct Target {
     /// Whether a provider's recorded settings no longer work.
     stale_credentials: bool,
     /// Shared by a preview and its update, so that they draw the same names.
-    seed: u64,
+    pub(super) seed: u64,
+    /// `None` in the preview of a stack that is yet to be made.
+    pub(super) keyed: Option<(Header, Cipher)>,
+    pub(super) planning: Planning,
+    pub(super) provenance: Provenance,
 }
 
 /// Where a run's goals come from.
@@ -52,6 +60,7 @@ pub(super) enum Source {
     Nothing,
     Program(Box<Prepared>),
     Import(Goals),
+    Rollback(Box<Course>),
 }
 
 impl Target {
@@ -112,8 +121,10 @@ impl Target {
             }
             (None, None, _) => None,
         };
+        let mut keyed = None;
         let (prior, owner, writer) = if let Some(stored) = stored {
             let cipher = keys.for_state(&stored.header.encryption).await?;
+            keyed = Some((stored.header.clone(), cipher.clone()));
             (
                 stored.open(&cipher)?,
                 stored.header.owner,
@@ -157,6 +168,9 @@ impl Target {
             providers,
             references: Arc::new(stacks.references(cx, &keys)),
             graph: stacks.graph(&stack),
+            keyed,
+            planning: Planning::Free,
+            provenance: Provenance::default(),
             seed: RandomState::new().hash_one(()),
             stack,
             config,
@@ -193,6 +207,7 @@ impl Target {
             config,
             parallel: request.options.parallel,
             seed: self.seed,
+            planning: self.planning.clone(),
             mode,
             purpose: request.verb.purpose(),
             selection: request.selection.clone(),
@@ -213,6 +228,10 @@ impl Target {
             Source::Nothing => None,
             Source::Program(program) => {
                 program.run(launch, Arc::new(run.clone()), events, stop.clone()).await.err()
+            }
+            Source::Rollback(course) => {
+                course.follow(&run).await;
+                None
             }
             Source::Import(goals) => {
                 goals.register(&run).await;

@@ -1,18 +1,27 @@
 //! The right to change a stack, and what is stored when a run ends.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 use plumb_core::{
-    Config, Problem,
+    Problem,
     event::{Op, Severity},
 };
 use plumb_engine::Summary;
 use plumb_state::{Cipher, Interruption, Journal, Lease, Setting, Update};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use super::{Request, Verb};
+use super::{Request, Verb, target::Target};
 use crate::context::Context;
+
+/// What the history is to say of a run that follows a saved plan, or goes back to a version.
+#[derive(Default)]
+pub(super) struct Provenance {
+    /// An entry of the update's `environment`.
+    pub(super) fact: Option<(String, String)>,
+    /// The configuration to record, for a run that reads none.
+    pub(super) config: Option<BTreeMap<String, Setting>>,
+}
 
 /// The stack's lease, held from before the preview, and its key.
 pub(super) struct Writer {
@@ -54,7 +63,7 @@ impl Writer {
         &self,
         cx: &Context,
         Request { verb, options, .. }: &Request,
-        config: &Config,
+        Target { config, provenance, .. }: &Target,
         started: Timestamp,
         summary: &Summary,
     ) {
@@ -68,13 +77,22 @@ impl Writer {
                 started,
                 ended: Timestamp::now(),
                 message,
-                environment: [("exec.kind".into(), origin)].into_iter().chain(agent).collect(),
-                config: Setting::all(config, &self.cipher)?,
+                environment: [("exec.kind".into(), origin)]
+                    .into_iter()
+                    .chain(agent)
+                    .chain(provenance.fact.clone())
+                    .collect(),
+                config: provenance
+                    .config
+                    .clone()
+                    .map_or_else(|| Setting::all(config, &self.cipher), Ok)?,
                 succeeded: summary.succeeded,
                 changes: Op::tally(&summary.steps),
                 deployment: None,
             };
-            self.lease.record(update, summary.succeeded && matches!(verb, Verb::Up)).await
+            self.lease
+                .record(update, summary.succeeded && matches!(verb, Verb::Up | Verb::Rollback(_)))
+                .await
         };
         if let Err(problem) = recorded.await
             && summary.problem.as_ref() != Some(&problem)

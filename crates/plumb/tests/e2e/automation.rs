@@ -60,7 +60,6 @@ fn the_link_overwrites_nothing_and_answers_with_pulumis_version() {
 fn what_a_script_cannot_have_is_refused_by_name() {
     let project = Project::python("auto-refused", "");
     for (arguments, name) in [
-        ("up -y --plan plan.json", "`--plan`"),
         ("preview --policy-pack rules", "`--policy-pack`"),
         ("up -y --attach-debugger", "`--attach-debugger`"),
         ("import --yes --from terraform -- state.json", "`--from`"),

@@ -1,5 +1,7 @@
 //! Secrets reach the cluster, and nothing else.
 
+use base64::{Engine as _, engine::general_purpose::STANDARD};
+
 use crate::support::{Project, files, plane};
 
 const SECRET: &str = "correct-horse";
@@ -14,7 +16,36 @@ const PROGRAM: &str = r#"
 
 #[track_caller]
 fn assert_clean(text: &str) {
-    assert!(!text.contains(SECRET) && !text.contains(ENCODED), "a secret shows in:\n{text}");
+    // Within a longer text it has three encodings, by where it starts.
+    let encoded = (0..3).map(|skip| STANDARD.encode(&SECRET[skip..][..9]));
+    for form in encoded.chain([SECRET.to_owned()]) {
+        assert!(!text.contains(&form), "a secret shows as {form} in:\n{text}");
+    }
+}
+
+#[test]
+fn a_secret_is_in_nothing_that_a_saved_plan_or_a_rollback_leaves() {
+    let project = Project::python("planted", PROGRAM);
+    project.plumb(&format!("config set --secret password {SECRET}")).ok();
+    let run = |command: &str| {
+        assert_clean(
+            &project.plumb(&format!("{command} --sandbox --diff --event-log events")).ok(),
+        );
+        assert_clean(&project.read("events"));
+        assert_clean(&project.stored());
+    };
+    run("up -f");
+    // The second Secret's text is not marked as secret.
+    project.edit(&format!(
+        "{PROGRAM}
+    Secret('c', metadata=named('c'), string_data={{'plain': 'x{SECRET}'}})
+    ConfigMap('d', data={{'url': pulumi.Output.concat('d://', password)}})"
+    ));
+    run("preview --save-plan plan.json");
+    assert_clean(&project.read("plan.json"));
+    run("up -y --plan plan.json");
+    run("rollback -y --json");
+    assert_clean(&project.plumb("stack history --sandbox --json").ok());
 }
 
 #[test]

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use crate::{
     context::Context,
-    deploy::at_least_one,
+    deploy::{at_least_one, rollback::versions},
     display::{Stream, text},
     stacks::{Keys, Stacks},
 };
@@ -48,8 +48,21 @@ impl Args {
         } else if updates.is_empty() {
             cx.ui.note(format!("Stack '{stack}' has no updates to list."));
         } else {
-            let headings = ["VERSION", "KIND", "STARTED", "TOOK", "RESULT", "CHANGES", "MESSAGE"];
-            cx.ui.lines(Stream::Out, &text::table(headings, updates.iter().map(row).collect()));
+            let headings = [
+                "VERSION",
+                "KIND",
+                "STARTED",
+                "TOOK",
+                "RESULT",
+                "CHANGES",
+                "RESTORABLE",
+                "MESSAGE",
+            ];
+            let kept = state.deployments().await?;
+            cx.ui.lines(
+                Stream::Out,
+                &text::table(headings, updates.iter().map(|it| row(it, &kept)).collect()),
+            );
         }
         Ok(())
     }
@@ -59,15 +72,16 @@ fn result(update: &Update) -> &'static str {
     if update.succeeded { "succeeded" } else { "failed" }
 }
 
-fn row((number, update): &(u64, Update)) -> [String; 7] {
+fn row((number, update): &(u64, Update), kept: &[u64]) -> [String; 8] {
     let changes = update.changes.iter().map(|(op, count)| format!("{count} {op}"));
     [
         number.to_string(),
-        update.kind.clone(),
+        versions::restored(update).map_or(update.kind.clone(), |to| format!("rollback to {to}")),
         update.started.to_zoned(TimeZone::system()).strftime("%F %R %Z").to_string(),
         text::duration(update.ended.duration_since(update.started).unsigned_abs()),
         result(update).into(),
         changes.collect::<Vec<_>>().join(", "),
+        if versions::deployment(update, kept).is_some() { "yes" } else { "no" }.into(),
         update.message.lines().next().unwrap_or_default().into(),
     ]
 }
