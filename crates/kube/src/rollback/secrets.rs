@@ -15,6 +15,8 @@ const CONFIDENTIAL: [&str; 5] = ["secret", "cert", "tls", "password", "credentia
 pub struct Present {
     /// Every secret value that is in use.
     values: Vec<Value>,
+    /// The names of the Secrets that have changed since.
+    renewed: Vec<String>,
     /// By their earlier addresses: the names of Secrets and claims, or `None` for a Secret that is gone.
     names: BTreeMap<(Referent, Option<String>, String), Option<String>>,
 }
@@ -44,6 +46,11 @@ impl Present {
             _ => return,
         };
         if let Some(old) = metadata(then, "name") {
+            if referent == Referent::Secret
+                && now.is_some_and(|now| now.get("data") != then.get("data"))
+            {
+                self.renewed.push(old.clone());
+            }
             let new = now.and_then(|now| metadata(now, "name"));
             self.names.insert((referent, metadata(then, "namespace"), old), new);
         }
@@ -136,7 +143,10 @@ impl Walk<'_> {
             [.., "caBundle"] | ["data", "ca.crt"] => true,
             [.., "annotations", key] => {
                 let key = key.to_lowercase();
-                key.contains("checksum") && CONFIDENTIAL.iter().any(|word| key.contains(word))
+                let subject = key.rsplit('/').next().unwrap_or_default().trim_end_matches(".yaml");
+                key.contains("checksum")
+                    && (CONFIDENTIAL.iter().any(|word| key.contains(word))
+                        || self.present.renewed.iter().any(|name| name.ends_with(subject)))
             }
             _ => false,
         }

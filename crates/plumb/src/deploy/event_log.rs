@@ -26,6 +26,7 @@ pub(super) struct EventLog {
 struct Feed {
     translator: Translator,
     sequence: u64,
+    muted: bool,
     queue: UnboundedSender<String>,
 }
 
@@ -42,7 +43,7 @@ impl EventLog {
                 tokio::task::spawn_blocking(|| write(file, events))
             }
         };
-        let feed = Feed { translator: Translator::default(), sequence: 0, queue };
+        let feed = Feed { translator: Translator::default(), sequence: 0, muted: false, queue };
         let feed = Arc::new(Mutex::new(Some(feed)));
         // Weak, so that an abandoned command closes the log too.
         let tapped = Arc::downgrade(&feed);
@@ -58,6 +59,13 @@ impl EventLog {
         send(&self.feed, make);
     }
 
+    /// While muted, events are left out.
+    pub(super) fn mute(&self, muted: bool) {
+        if let Some(feed) = &mut *self.feed.lock().unwrap_or_else(PoisonError::into_inner) {
+            feed.muted = muted;
+        }
+    }
+
     /// Ends the log with the event that readers stop at, and waits until they have it.
     pub(super) async fn close(self, failure: Option<&Problem>) -> Result<(), Problem> {
         self.send(|_| Translator::close(failure));
@@ -68,6 +76,9 @@ impl EventLog {
 
 fn send(feed: &Mutex<Option<Feed>>, make: impl FnOnce(&mut Translator) -> Vec<Json>) {
     let Some(feed) = &mut *feed.lock().unwrap_or_else(PoisonError::into_inner) else { return };
+    if feed.muted {
+        return;
+    }
     for mut event in make(&mut feed.translator) {
         event["sequence"] = json!(feed.sequence);
         event["timestamp"] = json!(Timestamp::now().as_second());

@@ -174,3 +174,16 @@ fn a_chart_that_stays_installed_runs_no_install_or_delete_hook() {
     project.up().ok();
     assert_eq!(story(&project), "+pre-upgrade ~app +post-upgrade");
 }
+
+#[test]
+fn a_saved_plan_runs_the_hooks_and_a_rollback_does_not() {
+    let project = project("hooks-rolled", "v4", &each_event());
+    project.up().ok();
+    project.edit(&program("v4", "shop", 2));
+    project.plumb("preview --sandbox --save-plan plan.json").ok();
+    project.audit();
+    project.plumb("up --sandbox -y --plan plan.json").ok();
+    assert_eq!(story(&project), "+pre-upgrade ~app +post-upgrade");
+    project.plumb("rollback --sandbox -y").says(&["hooks are not run again"]);
+    assert_eq!(story(&project), "~app");
+}

@@ -226,3 +226,16 @@ fn an_input_that_becomes_secret_makes_its_output_secret() {
     assert_eq!(up(&project, &program("pulumi.Output.secret('hunter2')")), [""; 0]);
     assert_eq!(project.plumb("stack output --json").json(), json!({"text": "[secret]"}));
 }
+
+#[test]
+fn a_saved_plan_holds_a_plugins_resources_and_a_rollback_only_lists_them() {
+    let project = project("depot-rolled", "Box('a', size=1)");
+    project.plumb("up -f").ok();
+    edit(&project, "a = Box('a', size=2)\nBox('c', text=Box('b', size=1).id)");
+    project.plumb("preview --save-plan plan.json").ok();
+    project.plumb("up -f --plan plan.json").ok();
+    writes(&project);
+    project.plumb("rollback -y").says(&["only Kubernetes objects are rolled back"]);
+    project.plumb("up -y --expect-no-changes").ok();
+    assert_eq!(writes(&project), [""; 0]);
+}

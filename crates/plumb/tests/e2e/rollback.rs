@@ -64,3 +64,19 @@ fn workloads_go_back_and_data_jobs_and_secrets_stay() {
     project.edit(&release(2));
     project.assert_settled();
 }
+
+#[test]
+fn after_a_failed_update_the_last_good_one_returns_and_its_program_has_nothing_to_write() {
+    let program = |number| {
+        format!(
+            "ConfigMap('a', metadata=named('a'), data={{'n': '{number}'}})\nConfigMap('relapsed', data={{'n': '{number}'}})"
+        )
+    };
+    let project = Project::python("relapsed", &program(1));
+    project.up().ok();
+    project.edit(&format!("{}.id.apply(lambda _: 1 / 0)", program(2)));
+    project.up().fails(&["division by zero"]);
+    project.plumb("rollback --sandbox -f").says(&["version 1"]);
+    project.edit(&program(1));
+    project.assert_settled();
+}

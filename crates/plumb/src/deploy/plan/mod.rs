@@ -109,7 +109,10 @@ impl Deployment<'_> {
         if !matches!(target.planning, Planning::Bound(_)) {
             return Ok(None);
         }
+        // A script that follows the log expects one pass.
+        self.log.inspect(|log| log.mute(true));
         self.pass(stacks, target, "Checking the saved plan for", Mode::Preview).await;
+        self.log.inspect(|log| log.mute(false));
         self.cx.ui.errors(&self.last.model);
         self.verdict()?;
         conclude(self.cx, self.request, target, &self.last.summary.blueprint)?;

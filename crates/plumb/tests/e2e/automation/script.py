@@ -42,10 +42,10 @@ def inline() -> None:
     stack.set_config("colour", auto.ConfigValue("red"))
     stack.set_all_config({"token": auto.ConfigValue("hunter2", secret=True)})
     assert stack.get_all_config()["auto-python:token"].value == "hunter2"
-    assert stack.preview(log_verbosity=3, debug=True).change_summary == {"create": 2}
+    assert stack.preview(log_verbosity=3, debug=True, plan="plan.json").change_summary == {"create": 2}
 
     events: list[auto.EngineEvent] = []
-    up = stack.up(on_event=events.append, message="first")
+    up = stack.up(on_event=events.append, message="first", plan="plan.json")
     assert (up.outputs["token"].value, up.outputs["token"].secret) == ("hunter2", True)
     assert (up.summary.result, up.summary.message) == ("succeeded", "first")
     assert up.summary.resource_changes == {"create": 2}

@@ -103,6 +103,27 @@ impl Chance {
     }
 }
 
+#[test]
+fn a_plan_has_the_draws_of_its_preview_and_a_rollback_keeps_the_newest() {
+    let chance = Chance::new("redrawn", V4);
+    let project = &chance.project;
+    project.plumb("stack init --sandbox dev").ok();
+    chance.set(&json!({}));
+    project.plumb("preview --sandbox --save-plan plan.json").ok();
+    project.plumb("up --sandbox -f --plan plan.json").ok();
+    let first = chance.fields();
+    assert!(!project.read("plan.json").contains(&first["chance-login password"]));
+
+    chance.set(&json!({"timeout": 7}));
+    project.plumb("up --sandbox -f --rotate **Chart::redrawn").ok();
+    let renewed = chance.fields();
+    assert_ne!(renewed["chance-hook bundle"], first["chance-hook bundle"]);
+    project.plumb("rollback --sandbox -y").says(&["timeoutSeconds"]);
+    let mut changed = chance.changed_since(&renewed);
+    changed.retain(|field| !field.contains("-stamp"));
+    assert_eq!(changed, [""; 0]);
+}
+
 fn only_what_is_edited_changes(name: &str, class: &'static str) {
     let chance = Chance::new(name, class);
     let project = &chance.project;
