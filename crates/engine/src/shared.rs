@@ -42,8 +42,8 @@ pub(crate) struct Shared {
     pub(crate) step_failed: AtomicBool,
     /// Whether an object that has an identity is refreshed only once the program declares it.
     pub(crate) refreshes_late: AtomicBool,
-    /// The resources that stay as they are if only a replacement would reach their goals.
-    pub(crate) irreplaceable: Mutex<BTreeSet<Urn>>,
+    /// The records that stay as they are if only a replacement would reach their goals.
+    pub(crate) irreplaceable: Mutex<BTreeSet<RecordId>>,
     ledger: Arc<SharedLedger>,
     summary: Mutex<Summary>,
     failed: AtomicBool,

@@ -18,8 +18,8 @@ pub struct Standstill {
     pub held: Vec<(RecordId, Arc<Record>)>,
     /// The resources that will be declared. A held record that shares the name only stays.
     pub declared: BTreeSet<Urn>,
-    /// The declared resources that stay as they are if only a replacement would do.
-    pub irreplaceable: BTreeSet<Urn>,
+    /// The records that have goals, and stay as they are if only a replacement would do.
+    pub irreplaceable: BTreeSet<RecordId>,
     /// What the user is told is left, and why.
     pub remarks: Vec<(Arc<Record>, String)>,
 }

@@ -112,7 +112,7 @@ impl Resource<'_> {
         mut details: Details,
     ) -> Done {
         let (task, run, id) = (self.task, self.task.run, prior.found.id);
-        if prior.condition != Condition::Deleted && lock(&run.irreplaceable).contains(task.urn()) {
+        if prior.condition != Condition::Deleted && lock(&run.irreplaceable).contains(&id) {
             standstill::tell(task, "going back would replace it");
             task.start(Op::Same, Details::of(&prior.found.record));
             return self.keep(prior, prior.object.clone()).await;

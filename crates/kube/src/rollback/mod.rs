@@ -14,6 +14,10 @@ use crate::{
     release,
 };
 
+/// The parts of a StatefulSet's `spec` that only a replacement can change.
+const FIXED: [&str; 4] = ["selector", "serviceName", "volumeClaimTemplates", "podManagementPolicy"];
+const REPLACES: &str = "going back would replace it, and it may hold data";
+
 /// What becomes of one resource.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
@@ -104,6 +108,13 @@ pub fn judge(urn: &Urn, then: Option<&Map>, now: Option<&Map>, present: &Present
         {
             "with fewer replicas, it would delete claims"
         }
+        (Nature::StatefulSet, Some(then), Some(now))
+            if renames(then, now)
+                || FIXED.iter().any(|key| at(then, &["spec", key]) != at(now, &["spec", key])) =>
+        {
+            REPLACES
+        }
+        (Nature::Holder, Some(then), Some(now)) if renames(then, now) => REPLACES,
         (_, None, _) => return Verdict::Remove,
         (_, Some(then), _) => match present.carry_into(then, now) {
             Ok((inputs, kept)) => {

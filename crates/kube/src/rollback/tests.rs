@@ -97,3 +97,18 @@ fn what_goes_back_keeps_the_present_secrets_and_what_follows_them() {
         assert_eq!(restored, expected.map(workload));
     }
 }
+
+#[test]
+fn a_stateful_set_goes_back_only_in_place_and_with_its_claims() {
+    let set = |spec| object("apps/v1", "StatefulSet", json!({"spec": spec}));
+    let dropping =
+        json!({"replicas": 3, "persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"}});
+    let (urn, then) = (urn("kubernetes:apps/v1:StatefulSet"), set(json!({"replicas": 2})));
+    for (now, fate) in [
+        (json!({"replicas": 3}), "amend"),
+        (dropping, "leave"),
+        (json!({"volumeClaimTemplates": [{}]}), "leave"),
+    ] {
+        assert_eq!(word(judge(&urn, Some(&then), Some(&set(now)), &Present::default())), fate);
+    }
+}

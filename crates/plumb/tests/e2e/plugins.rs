@@ -229,9 +229,9 @@ fn an_input_that_becomes_secret_makes_its_output_secret() {
 
 #[test]
 fn a_saved_plan_holds_a_plugins_resources_and_a_rollback_only_lists_them() {
-    let project = project("depot-rolled", "Box('a', size=1)");
+    let project = project("depot-rolled", "Box('a', text='1')");
     project.plumb("up -f").ok();
-    edit(&project, "a = Box('a', size=2)\nBox('c', text=Box('b', size=1).id)");
+    edit(&project, "Box('a', text='2')\nBox('c', text=Box('b', text='1').id)");
     project.plumb("preview --save-plan plan.json").ok();
     project.plumb("up -f --plan plan.json").ok();
     writes(&project);

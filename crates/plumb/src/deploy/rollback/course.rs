@@ -90,7 +90,7 @@ impl Course {
                         );
                     }
                     if !replaceable || pair.is_guarded() {
-                        course.standstill.irreplaceable.insert(pair.record.urn.clone());
+                        course.standstill.irreplaceable.extend(pair.now.map(|(id, _)| id));
                     }
                     course.declare(pair, inputs, provider(pair));
                 }

@@ -4,8 +4,10 @@ mod course;
 mod goals;
 pub(crate) mod versions;
 
-use plumb_core::Problem;
-use plumb_state::{Life, Snapshot};
+use std::collections::BTreeMap;
+
+use plumb_core::{Problem, provider::Desired};
+use plumb_state::{Life, Record, Snapshot};
 
 pub(super) use self::course::Course;
 use super::{
@@ -64,12 +66,15 @@ pub(super) async fn prepare(
 /// Whether two states have the same objects with the same inputs, and as far along.
 fn is_alike(one: &Snapshot, other: &Snapshot) -> bool {
     let objects = |snapshot: &Snapshot| {
-        let lives = snapshot.records.values().filter_map(|record| record.life());
-        let condition = |life: &Life| match life {
-            Life::Created(_, condition) => Some(*condition),
-            Life::Creating(_) => None,
+        let object = |record: &Record| {
+            let condition = match record.life()? {
+                Life::Created(_, condition) => Some(*condition),
+                Life::Creating(_) => None,
+            };
+            let Desired { inputs, identity } = record.life()?.as_desired();
+            Some(((record.urn.clone(), identity), (inputs, condition)))
         };
-        lives.map(|life| (life.as_desired(), condition(life))).collect::<Vec<_>>()
+        snapshot.records.values().filter_map(|it| object(it)).collect::<BTreeMap<_, _>>()
     };
     objects(one) == objects(other)
 }
