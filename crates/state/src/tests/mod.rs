@@ -1,6 +1,7 @@
 //! The store as its users see it: in a real folder, and in memory on a paused clock.
 
 mod files;
+mod fixtures;
 mod history;
 mod leases;
 mod salvage;
