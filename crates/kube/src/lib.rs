@@ -14,6 +14,7 @@ mod diagnosis;
 mod endpoint;
 mod families;
 mod hooks;
+pub mod migration;
 mod object;
 mod ownership;
 mod provider;

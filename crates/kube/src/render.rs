@@ -4,15 +4,15 @@ mod files;
 mod request;
 pub(crate) mod scope;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, path::Path, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use plumb_core::{
     Map, PathPattern, Problem, Provider, Value, diff,
     monitor::{Goal, Invocation, ResourceState, Returned},
     provider::{
-        Applied, Assessment, Construction, Context, Desired, Failure, Known, Lookup, Object,
-        Observed, Plan, Prior, ProviderRef, Removal, Target,
+        Applied, Assessment, Construction, Context, Desired, Failure, Identity, Known, Lookup,
+        Object, Observed, Plan, Prior, ProviderRef, Removal, Target,
     },
 };
 
@@ -48,6 +48,13 @@ impl Renderer {
     fn file(&self, inputs: &Map) -> Result<File<'_>, Problem> {
         self.directory()?.file(&Address::of(inputs)?)
     }
+}
+
+/// The identity that an object has under a provider with these `settings`.
+pub(crate) fn identity(settings: &Map, inputs: &Map) -> Result<Option<Identity>, Problem> {
+    let directory =
+        Request::take(&mut settings.clone(), Path::new("/"))?.and_then(|it| it.directory);
+    directory.map(|it| Ok(it.file(&Address::of(inputs)?)?.identity())).transpose()
 }
 
 fn record(desired: &Desired) -> Result<Object, Problem> {
@@ -217,6 +224,7 @@ impl Destination for Renderer {
     async fn venue<'a>(&'a self, cx: &'a Context) -> Result<Option<Venue<'a>>, Failure> {
         let namespace = self.request.namespace.as_ref().map_or(Some("default"), Value::as_str);
         Ok(namespace.map(|namespace| Venue {
+            former_places: Vec::new(),
             cx,
             sources: &self.sources,
             settings: &self.settings,

@@ -4,7 +4,10 @@ use std::fmt;
 
 use plumb_core::{Map, Value, provider::Object};
 
-use crate::object::{at, text_at};
+use crate::{
+    migration::is_migrated,
+    object::{at, text_at},
+};
 
 /// The key of the [`Notes`] in a record's private part.
 const NOTES: &str = "cluster";
@@ -37,13 +40,17 @@ impl Site {
     pub fn of(object: &Object) -> Option<Self> {
         let place = &object.identity.as_ref()?.place;
         let noted = Notes::of(object).map(|notes| notes.site);
-        noted.or_else(|| object.private.contains_key("uid").then(|| Self::of_place(place)))
+        noted.or_else(|| {
+            (object.private.contains_key("uid") || is_migrated(place))
+                .then(|| Self::of_place(place))
+        })
     }
 
     /// What a place alone tells: it is a cluster's UID, or else its address.
     pub fn of_place(place: &str) -> Self {
         match place.contains("://") {
             true => Self { server: place.trim_end_matches('/').into(), ..Self::default() },
+            false if is_migrated(place) => Self::default(),
             false => Self { uid: Some(place.into()), ..Self::default() },
         }
     }
@@ -79,6 +86,7 @@ impl Site {
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.context.as_str(), self.server.as_str()) {
+            ("", "") if self.uid.is_none() => f.write_str("that Pulumi deployed to"),
             ("", "") => write!(f, "with the id {}", self.uid.as_deref().unwrap_or_default()),
             ("", server) => write!(f, "at {server}"),
             (context, server) => write!(f, "`{context}` at {server}"),

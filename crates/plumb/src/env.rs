@@ -12,6 +12,8 @@ pub(crate) const BACKEND_URL: &str = "PULUMI_BACKEND_URL";
 pub(crate) const PASSPHRASE: &str = "PULUMI_CONFIG_PASSPHRASE";
 /// A file that holds the passphrase.
 pub(crate) const PASSPHRASE_FILE: &str = "PULUMI_CONFIG_PASSPHRASE_FILE";
+/// Pulumi's own folder, which says where it is logged in.
+pub(crate) const PULUMI_HOME: &str = "PULUMI_HOME";
 /// The folder of state, the key file and the sandbox.
 pub(crate) const HOME: &str = "PLUMB_HOME";
 /// How many seconds a stack's lease lasts unless it is renewed.

@@ -171,7 +171,7 @@ pub(crate) fn detach(
 }
 
 /// Reads JSON of any depth: whatever was stored must load again.
-fn parse<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
+pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
     let mut reader = serde_json::Deserializer::from_slice(bytes);
     reader.disable_recursion_limit();
     let value = T::deserialize(&mut reader)?;

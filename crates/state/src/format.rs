@@ -27,6 +27,21 @@ pub struct Header {
     /// Its earlier names, by which other stacks may still refer to it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub formerly: Vec<String>,
+    /// The backend of Pulumi's that it was migrated from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub migrated: Option<Migration>,
+}
+
+/// Where a stack was under Pulumi.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Migration {
+    /// The backend's address.
+    pub backend: String,
+    /// The stack's name there.
+    pub stack: String,
+    /// Of its state at the time. With none, runs don't look whether that has changed.
+    pub fingerprint: Option<String>,
 }
 
 impl Header {
@@ -38,7 +53,8 @@ impl Header {
     ) -> Result<Self, Problem> {
         // Short enough for a Kubernetes field manager, with room for a suffix.
         let owner = format!("{project:.40}-{stack:.40}-{}", hex::encode(random::<4>()?));
-        Ok(Self { owner, encryption, updated: None, tags: BTreeMap::new(), formerly: Vec::new() })
+        let (updated, tags, formerly, migrated) = Default::default();
+        Ok(Self { owner, encryption, updated, tags, formerly, migrated })
     }
 }
 

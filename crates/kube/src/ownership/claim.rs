@@ -61,10 +61,13 @@ pub(crate) fn other_stack(live: &Json, us: &str, tenure: &Tenure) -> Option<Stri
     is_genuine.then(|| format!("the plumb stack `{owner}`"))
 }
 
+pub(crate) fn is_eks(manager: &str) -> bool {
+    matches!(manager, "eks" | "eks-internal")
+}
+
 /// Whether EKS installed the object. `declared` is what the stack created it from, if it did.
 pub(crate) fn is_eks_own(live: &Json, declared: Option<&Json>) -> bool {
     let is_labelled = |object: &Json| object["metadata"]["labels"][EKS_COMPONENT].is_string();
-    let is_eks = |manager: &str| matches!(manager, "eks" | "eks-internal");
     (is_labelled(live) && !declared.is_some_and(is_labelled))
         || Managers::of(live).all().any(|it| is_eks(&it.manager) && !it.is_on_duty())
 }

@@ -33,7 +33,7 @@ const NEVER_DROPPED: &[&str] =
     &["annotations", "automountServiceAccountToken", "data", "labels", "securityContext"];
 
 /// With `lenient`, whatever the live value has besides the declared is taken for a default.
-pub(super) fn alike(path: &FieldPath, declared: &Json, live: Option<&Json>, lenient: bool) -> bool {
+pub(crate) fn alike(path: &FieldPath, declared: &Json, live: Option<&Json>, lenient: bool) -> bool {
     let names = path.0.iter().filter_map(|step| match step {
         Step::Field(name) => Some(name.as_str()),
         Step::Element(_) | Step::Item(_) => None,

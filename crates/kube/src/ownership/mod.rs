@@ -7,7 +7,7 @@
 pub(crate) mod claim;
 pub(crate) mod draft;
 pub(crate) mod entries;
-mod likeness;
+pub(crate) mod likeness;
 pub(crate) mod managers;
 pub(crate) mod path;
 pub(crate) mod report;

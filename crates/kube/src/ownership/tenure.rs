@@ -23,6 +23,9 @@ pub(crate) struct Tenure {
     /// The field manager that it was written under, if not the stack's.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) manager: Option<String>,
+    /// That manager is from Pulumi's state, and stays until there is something else to write.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) inherited: bool,
     /// The managers that held its fields when the stack came, and so go on yielding to it.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) former: BTreeSet<String>,

@@ -124,6 +124,7 @@ impl Session<'_> {
             }
         };
         let manager = match goal {
+            Goal::Declared(_) if tenure.inherited => last_manager.clone(),
             Goal::Declared(desired) => self.manager(desired),
             // The version of the record may no longer be served.
             _ => {
@@ -164,6 +165,16 @@ impl Session<'_> {
             restarts,
             restarted_for,
         })
+    }
+
+    /// `write`, with the fields of an inherited manager passing to the stack's own.
+    pub(super) fn as_heir(&self, object: &Object, write: Write) -> Result<Write, Problem> {
+        if !write.draft.intent.inherited {
+            return Ok(write);
+        }
+        let mut heir = object.clone();
+        Tenure { inherited: false, ..Tenure::of(object)? }.note(&mut heir.private);
+        self.draft(&heir, Goal::Declared(&write.desired), write.live)
     }
 
     /// The stack's other records of the same object.
@@ -236,12 +247,19 @@ impl Write {
             let is_added_to = is_kept && path.find(&dry_run).is_some_and(Json::is_object);
             path.find(live) != path.find(&dry_run) && !is_added_to
         });
-        outputs::changes(
-            &self.address.kind,
-            live.clone(),
-            dry_run,
-            [&self.old, &self.desired.inputs],
-        )
+        // Pulumi has put a Patch's directives on its target, and that alone is not worth a write.
+        let annotations =
+            dry_run.pointer_mut("/metadata/annotations").and_then(Json::as_object_mut);
+        let mut live = live.clone();
+        if draft.intent.inherited && draft.intent.origin == Origin::Adopted {
+            for map in annotations
+                .into_iter()
+                .chain(live.pointer_mut("/metadata/annotations").and_then(Json::as_object_mut))
+            {
+                map.retain(|key, _| !annotations::is_directive(key));
+            }
+        }
+        outputs::changes(&self.address.kind, live, dry_run, [&self.old, &self.desired.inputs])
     }
 
     /// The private part that `object` must have before the write, unless it has it.

@@ -76,9 +76,8 @@ impl Session<'_> {
 
     /// With it come its Helm releases, whose objects it does not record.
     fn stack(&self) -> (Stack, Vec<Object>) {
-        let is_here = |object: &Object| {
-            object.identity.as_ref().is_some_and(|it| it.place == self.seat.place)
-        };
+        let is_here =
+            |object: &Object| object.identity.as_ref().is_some_and(|it| self.seat.is_at(&it.place));
         let recorded = self.cx.recorded(|object| is_here(object) && is_ours_to_delete(object));
         let objects = || recorded.iter().map(|recorded| &recorded.object);
         let stack = Stack {

@@ -9,6 +9,7 @@ use plumb_core::{
 
 use super::{Session, endpoints::POD_LABELS, failure};
 use crate::cluster::Fact;
+use crate::migration;
 use crate::object::{
     address::{Address, Kind},
     annotations, at, inputs, naming, patch, text_at,
@@ -33,6 +34,7 @@ pub(crate) fn named(
             Problem::new("a Patch has no `metadata.name`").hint("name the object that it patches")
         );
     }
+    prior.into_iter().for_each(|prior| migration::keep_label(&mut object, prior));
     naming::autoname(&mut object, cx.urn().name(), cx.seed(), prior.map(|prior| &*prior.inputs))?;
     Ok((kind, object))
 }

@@ -265,6 +265,14 @@ impl<'a> Session<'a> {
     pub(super) fn venue(&self, sources: &'a Sources) -> Venue<'a> {
         let (place, namespace) = (self.seat.place.clone(), self.seat.namespace.clone());
         let (cx, settings, cluster) = (self.cx, self.settings, Some(self.cluster.clone()));
-        Venue { cx, sources, settings, cluster, place, namespace }
+        Venue {
+            cx,
+            sources,
+            settings,
+            cluster,
+            place,
+            former_places: self.seat.former_places(),
+            namespace,
+        }
     }
 }

@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     cluster::{ApiError, Apply, Class, Fact},
+    migration,
     object::{
         address::{Address, Kind},
         body::Precondition,
@@ -74,7 +75,9 @@ impl Session<'_> {
         if readiness::is_due_for_rerun(&address.kind, new, &live) {
             return Ok(replace(edits, "it is not complete, and has `replaceUnready`").into());
         }
-        if replacement::renames(&address.kind, new, &edits, self.settings) {
+        if replacement::renames(&address.kind, new, &edits, self.settings)
+            && !migration::is_respelt(prior.object, new)
+        {
             return Ok(replace(edits, "new data gets a new name, so that its users restart").into());
         }
 
@@ -143,8 +146,9 @@ impl Session<'_> {
             true => Plan::Equivalent(self.written(&write, write.live.clone())),
             false => self.refusal(&write).map_or(Ok(Plan::Update(changes)), Err)?,
         };
-        let (reasons, drift, intent) =
-            (write.reasons(), write.report().drift(), write.intent(object));
+        let (reasons, drift) = (write.reasons(), write.report().drift());
+        let write = self.as_heir(object, write)?;
+        let intent = write.intent(object);
         self.cx.leave(Rehearsal { write, dry_run });
         Ok(Assessment { plan, reasons, drift, intent: intent.filter(|_| !is_needless) })
     }

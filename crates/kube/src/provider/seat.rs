@@ -10,7 +10,15 @@ use plumb_core::{
 use super::uid;
 use crate::{
     cluster::{Class, Cluster},
-    object::{address::Address, text_at},
+    migration::is_migrated,
+    object::{
+        address::{Address, Kind},
+        text_at,
+    },
+    release::{
+        Name,
+        record::{Note, Standing},
+    },
     settings::Settings,
     site::{Notes, Reliance, Site},
 };
@@ -72,7 +80,9 @@ impl Seat {
             homes.insert(place.to_owned(), Home::judge(&cluster, &site, &objects, is_own).await?);
         }
 
-        let home = homes.iter().filter(|(_, it)| it.is_here).max_by_key(|(_, it)| it.is_own);
+        // All providers of one cluster settle on the same of the places that a migration has named.
+        let rank = |(place, home): &(&String, &Home)| (!is_migrated(place)).then_some(home.is_own);
+        let home = homes.iter().filter(|(_, it)| it.is_here).max_by_key(rank);
         let place = match home {
             Some((place, home)) => {
                 site.uid = site.uid.or_else(|| home.sites.iter().find_map(|it| it.uid.clone()));
@@ -87,6 +97,16 @@ impl Seat {
 
     pub(super) fn site(&self) -> &Site {
         &self.notes.site
+    }
+
+    /// The places of a migration that have proved to be this cluster.
+    pub(super) fn former_places(&self) -> Vec<String> {
+        self.homes.keys().filter(|it| self.is_at(it)).cloned().collect()
+    }
+
+    pub(super) fn is_at(&self, place: &str) -> bool {
+        place == self.place
+            || is_migrated(place) && self.homes.get(place).is_some_and(|it| it.is_here)
     }
 
     /// Whether the default namespace is another than the context's, for the records' sake.
@@ -151,8 +171,14 @@ impl Home {
 
 /// Whether one of `objects` is there with its recorded UID, which no other cluster would give it.
 async fn holds_any(cluster: &Cluster, objects: &[&Object]) -> Result<bool, Problem> {
+    let mut witnesses = Vec::new();
     for object in objects.iter().filter(|it| uid(it).is_ok()).take(WITNESSES) {
-        let (address, uid) = (Address::of(&object.inputs)?, uid(object)?);
+        witnesses.push((Address::of(&object.inputs)?, Some(uid(object)?)));
+    }
+    if witnesses.is_empty() {
+        witnesses.extend(objects.iter().filter_map(|it| Some((inherited_revision(it)?, None))));
+    }
+    for (address, uid) in witnesses {
         let read = async {
             match cluster.discovery.any_collection(&address).await? {
                 Some(collection) => cluster.api.get(&collection, &address.name).await,
@@ -160,7 +186,9 @@ async fn holds_any(cluster: &Cluster, objects: &[&Object]) -> Result<bool, Probl
             }
         };
         match read.await {
-            Ok(Some(live)) if live["metadata"]["uid"] == uid => return Ok(true),
+            Ok(Some(live)) if uid.is_none_or(|uid| live["metadata"]["uid"] == uid) => {
+                return Ok(true);
+            }
             Err(error) if matches!(error.class(), Class::Uncertain | Class::Unauthenticated) => {
                 let message = format!("cannot look for {address} in the cluster {}", cluster.site);
                 return Err(Problem::new(message).detail(error.to_string()));
@@ -169,6 +197,14 @@ async fn holds_any(cluster: &Cluster, objects: &[&Object]) -> Result<bool, Probl
         }
     }
     Ok(false)
+}
+
+/// Where helm keeps the recorded revision of a release from Pulumi, whose state has no UID of it.
+fn inherited_revision(object: &Object) -> Option<Address> {
+    let (Name { namespace, name }, note) = (Name::of(&object.inputs)?, Note::of(object).ok()?);
+    let name = format!("sh.helm.release.v1.{name}.v{}", note.revision);
+    let address = Address { kind: Kind::new("v1", "Secret"), namespace: Some(namespace), name };
+    matches!(note.standing, Standing::Inherited(_)).then_some(address)
 }
 
 /// The provider's setting, or else the namespace that its records have `relied` on, or else the

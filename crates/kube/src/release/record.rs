@@ -61,6 +61,8 @@ pub(crate) enum Standing {
     Unfinished,
     /// An import or a refresh has found a revision that somebody else made.
     Found,
+    /// Pulumi has made it, and had installed it by this time.
+    Inherited(Timestamp),
     /// The digest of what the revision was made of.
     Made(String),
 }
@@ -89,7 +91,11 @@ impl Note {
 
     /// Whether `last` is of the recorded release. A label counts only during an installation.
     pub(crate) fn owns(&self, last: &Revision, is_labelled: bool) -> bool {
-        self.since.map_or(is_labelled, |since| last.first_deployed() == Some(since))
+        match (self.since, &self.standing) {
+            (Some(since), _) => last.first_deployed() == Some(since),
+            (None, Standing::Inherited(by)) => last.first_deployed().is_some_and(|it| it <= *by),
+            (None, _) => is_labelled,
+        }
     }
 
     /// Whether it takes another revision. What was changed by hand alone is drift, and does not.
@@ -98,7 +104,7 @@ impl Note {
             || facts.interrupted
             || match &self.standing {
                 Standing::Made(digest) => digest != facts.digest,
-                Standing::Unfinished | Standing::Found => facts.differs,
+                Standing::Unfinished | Standing::Found | Standing::Inherited(_) => facts.differs,
             }
     }
 }

@@ -81,6 +81,8 @@ pub(crate) struct Venue<'a> {
     pub(crate) cluster: Option<Arc<Cluster>>,
     /// The same in every run.
     pub(crate) place: String,
+    /// What records from Pulumi call the same cluster, until they are recorded again.
+    pub(crate) former_places: Vec<String>,
     /// For those that name none.
     pub(crate) namespace: String,
 }

@@ -8,6 +8,7 @@ mod import;
 mod install;
 mod link;
 mod login;
+mod migrate;
 mod plugin;
 mod preview;
 mod refresh;
@@ -86,6 +87,7 @@ pub(crate) enum Command {
     Rollback(rollback::Args),
     Drift(drift::Args),
     Import(import::Args),
+    Migrate(migrate::Args),
     Cancel(cancel::Args),
     Install(install::Args),
     Stack(stack::Args),
@@ -120,6 +122,7 @@ impl Command {
             Self::Rollback(args) => args.run(cx).await,
             Self::Drift(args) => return args.run(cx).await,
             Self::Import(args) => args.run(cx).await,
+            Self::Migrate(args) => args.run(cx).await,
             Self::Cancel(args) => args.run(cx).await,
             Self::Install(args) => args.run(cx).await,
             Self::Stack(args) => args.run(cx).await,

@@ -27,6 +27,7 @@ use crate::{
     stacks::{
         Keys, References, Stacks,
         graph::{Graph, Neighbours},
+        pulumi,
     },
 };
 
@@ -122,7 +123,9 @@ impl Target {
             (None, None, _) => None,
         };
         let mut keyed = None;
+        let migrated = stored.as_ref().and_then(|it| it.header.migrated.clone());
         let (prior, owner, writer) = if let Some(stored) = stored {
+            pulumi::guard(cx, stacks, &stack, &stored.header).await?;
             let cipher = keys.for_state(&stored.header.encryption).await?;
             keyed = Some((stored.header.clone(), cipher.clone()));
             (
@@ -166,7 +169,7 @@ impl Target {
         Ok(Self {
             project: project.name.clone(),
             providers,
-            references: Arc::new(stacks.references(cx, &keys)),
+            references: Arc::new(stacks.references(cx, &keys, migrated.as_ref())),
             graph: stacks.graph(&stack),
             keyed,
             planning: Planning::Free,

@@ -1,5 +1,7 @@
 //! `Pulumi.<stack>.yaml`: a stack's configuration, and where the key to its secrets comes from.
 
+mod foreign;
+
 use std::{collections::HashMap, path::Path};
 
 use plumb_core::{Problem, ProjectName, Segment, StackName};

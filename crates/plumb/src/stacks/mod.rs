@@ -2,6 +2,7 @@
 
 pub(crate) mod backend;
 pub(crate) mod graph;
+pub(crate) mod pulumi;
 mod references;
 mod rekey;
 mod secrets;
@@ -12,7 +13,7 @@ use plumb_state::{Encryption, Header, Lease, Stack, Store, Stored};
 
 use self::{backend::Location, selection::Selection};
 pub(crate) use self::{
-    references::References,
+    references::{References, parse as parse_reference},
     secrets::{Keys, require_passphrase},
 };
 use crate::{
@@ -214,12 +215,7 @@ impl Stacks {
         file: &mut StackFile,
         keys: &mut Keys<'_>,
     ) -> Result<Stored, Problem> {
-        let (encryption, _) = match file.kms() {
-            // A rehearsal needs no account.
-            Some(_) if self.in_sandbox() => keys.new_key_file()?,
-            _ => keys.for_writing(file, None).await?,
-        };
-        self.require_shareable(&encryption)?;
+        let encryption = self.new_key(file, keys).await?;
         let header = Header::new(&self.project.name, file.stack(), encryption)?;
         let stored = lease.create(header).await?;
         if !self.in_sandbox() {

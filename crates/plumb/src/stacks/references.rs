@@ -4,10 +4,10 @@ use std::{collections::HashMap, sync::Arc};
 
 use async_trait::async_trait;
 use plumb_core::{Map, Problem, ProjectName, Secret, StackName, Value};
-use plumb_state::Store;
+use plumb_state::{Backend, Migration, Store};
 use tokio::sync::Mutex;
 
-use super::{Keys, ORGANIZATION, Stacks, listed};
+use super::{Keys, ORGANIZATION, Stacks, listed, pulumi::Source};
 use crate::{context::Context, home::Home};
 
 /// Reads each stack once, so that a preview and its update see the same outputs.
@@ -15,6 +15,8 @@ pub(crate) struct References {
     cx: Context,
     home: Home,
     store: Store,
+    /// Where a stack that is not in the store may still be under Pulumi.
+    pulumi: Vec<Backend>,
     project: ProjectName,
     /// The one that the user has typed for this stack, if any.
     passphrase: Option<Secret<String>>,
@@ -23,7 +25,12 @@ pub(crate) struct References {
 
 impl Stacks {
     /// The stacks of every project in the same backend or, under `--sandbox`, their rehearsals.
-    pub(crate) fn references(&self, cx: &Context, keys: &Keys<'_>) -> References {
+    pub(crate) fn references(
+        &self,
+        cx: &Context,
+        keys: &Keys<'_>,
+        migrated: Option<&Migration>,
+    ) -> References {
         let mut cx = cx.clone();
         // No question can be asked while a run is on screen.
         cx.globals.non_interactive = true;
@@ -31,6 +38,7 @@ impl Stacks {
             cx,
             home: self.home.clone(),
             store: self.store().clone(),
+            pulumi: self.pulumi_backends(migrated),
             project: self.project.name.clone(),
             passphrase: keys.passphrase.clone(),
             read: Mutex::default(),
@@ -55,15 +63,24 @@ impl plumb_engine::Stacks for References {
 
 impl References {
     async fn load(&self, project: &ProjectName, stack: &StackName) -> Result<Arc<Map>, Problem> {
+        let mut keys = Keys::new(&self.cx, &self.home);
+        keys.passphrase = self.passphrase.clone();
         let Some(stored) = self.store.stack(project, stack).read().await? else {
-            return Err(self.missing(project, stack).await);
+            let Some(source) = Source::find(&self.pulumi, project, stack).await? else {
+                return Err(self.missing(project, stack).await);
+            };
+            let document = source.checkpoint.document()?;
+            return match document.outputs(None) {
+                Ok(plain) => Ok(plain.into()),
+                Err(_) => {
+                    document.outputs(keys.for_document(&document).await?.as_ref()).map(Arc::new)
+                }
+            };
         };
         let masked = stored.open_masked()?.outputs();
         if !masked.values().any(Value::contains_secret) {
             return Ok(masked);
         }
-        let mut keys = Keys::new(&self.cx, &self.home);
-        keys.passphrase = self.passphrase.clone();
         let cipher = keys.for_state(&stored.header.encryption).await.map_err(|why| Problem {
             message: format!(
                 "cannot read the secret outputs of {project}/{stack}: {}",
@@ -91,7 +108,7 @@ impl References {
     }
 }
 
-pub(super) fn parse(text: &str, own: &ProjectName) -> Result<(ProjectName, StackName), Problem> {
+pub(crate) fn parse(text: &str, own: &ProjectName) -> Result<(ProjectName, StackName), Problem> {
     match text.split('/').collect::<Vec<_>>()[..] {
         [stack] | [ORGANIZATION, stack] => Ok((own.clone(), stack.parse()?)),
         [ORGANIZATION, project, stack] => Ok((project.parse()?, stack.parse()?)),

@@ -63,8 +63,6 @@ fn what_a_script_cannot_have_is_refused_by_name() {
         ("preview --policy-pack rules", "`--policy-pack`"),
         ("up -y --attach-debugger", "`--attach-debugger`"),
         ("import --yes --from terraform -- state.json", "`--from`"),
-        ("stack export --show-secrets --stack dev", "`stack export`"),
-        ("stack import --file state.json", "`stack import`"),
         ("stack init dev --secrets-provider gcpkms://key", "`gcpkms`"),
     ] {
         project.plumb(arguments).fails(&[&format!("{name} is not supported")]);

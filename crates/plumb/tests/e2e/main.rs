@@ -34,6 +34,7 @@ mod kustomize;
 mod languages;
 mod leases;
 mod manifests;
+mod migration;
 mod normalisation;
 mod operations;
 mod options;

@@ -66,8 +66,15 @@ pub(super) async fn check(
 async fn keep_memos(provider: &KubeProvider, cx: &Context, prior: &Object) -> Result<(), Failure> {
     let Name { namespace, name } = Name::known(&prior.inputs)?;
     let (sources, settings) = (&*provider.sources, &provider.settings);
-    let venue =
-        Venue { cx, sources, settings, cluster: None, place: place_of(prior).into(), namespace };
+    let venue = Venue {
+        cx,
+        sources,
+        settings,
+        cluster: None,
+        place: place_of(prior).into(),
+        former_places: Vec::new(),
+        namespace,
+    };
     let source = venue.take_source(&mut Inputs::new(&prior.inputs)).await?;
     Ok(sources.helm.keep_render(&source, &venue.place, &venue.namespace, &name, cx.memos()).await?)
 }

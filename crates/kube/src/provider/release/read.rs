@@ -68,7 +68,7 @@ impl Release<'_> {
             return Ok(Some(Observed { object: recorded.clone(), news: Vec::new(), drift }));
         }
         if note.standing != Standing::Unfinished {
-            note.standing = Standing::Found;
+            (note.standing, note.since) = (Standing::Found, note.since.or(last.first_deployed()));
         }
         let object = self.record(&recorded.inputs, self.observe(last)?.0, &note);
         Ok(Some(Observed {

@@ -9,6 +9,7 @@ use plumb_core::{
 
 use crate::{
     hooks::{self, Action, Hook, Past, Script, Side},
+    migration,
     object::{
         address::{Address, Kind},
         digest, inputs, object_at, text_at,
@@ -179,7 +180,8 @@ fn is_recorded(object: &Map, records: &Records) -> bool {
     let plain = |map: &Map| Value::Object(map.clone()).to_exposed_json();
     let same = || {
         let recorded = records.get(&Address::of(object).ok()?.to_string())?;
-        Some(plain(&inputs::normalise_object(object).ok()?.1) == plain(&recorded.inputs))
+        let inputs = inputs::normalise_object(object).ok()?.1;
+        Some(plain(&inputs) == plain(&recorded.inputs) || migration::is_respelt(recorded, &inputs))
     };
     same() == Some(true)
 }

@@ -120,7 +120,11 @@ impl Venue<'_> {
     }
 
     fn holds(&self, object: &Object) -> bool {
-        self.cluster.is_none() || object.identity.as_ref().is_some_and(|it| it.place == self.place)
+        self.cluster.is_none()
+            || object
+                .identity
+                .as_ref()
+                .is_some_and(|it| it.place == self.place || self.former_places.contains(&it.place))
     }
 
     fn is_for_function(&self) -> bool {

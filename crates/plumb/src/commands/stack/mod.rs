@@ -1,5 +1,7 @@
 mod change_secrets_provider;
+mod export;
 mod history;
+pub(super) mod import;
 mod init;
 mod ls;
 mod output;
@@ -34,10 +36,8 @@ enum Command {
     Tag(tag::Command),
     Output(output::Args),
     History(history::Args),
-    #[command(hide = true)]
-    Export(Anything),
-    #[command(hide = true)]
-    Import(Anything),
+    Export(export::Args),
+    Import(import::Args),
     ChangeSecretsProvider(change_secrets_provider::Args),
 }
 
@@ -71,8 +71,8 @@ impl Command {
             Self::Tag(command) => command.run(cx).await,
             Self::Output(args) => args.run(cx).await,
             Self::History(args) => args.run(cx).await,
-            Self::Export(_) => Err(Problem::unsupported("`stack export`")),
-            Self::Import(_) => Err(Problem::unsupported("`stack import`")),
+            Self::Export(args) => args.run(cx).await,
+            Self::Import(args) => args.run(cx).await,
             Self::ChangeSecretsProvider(args) => args.run(cx).await,
         }
     }

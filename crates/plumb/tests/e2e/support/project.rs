@@ -209,6 +209,11 @@ impl Project {
         self.audit.borrow_mut().writes(&self.name)
     }
 
+    /// Passes over the requests so far, whoever has made them.
+    pub(crate) fn skip_audit(&self) {
+        self.audit.replace(Audit::new(self.home));
+    }
+
     /// As [`Self::audit`], in short: `create configmaps`.
     pub(crate) fn writes(&self) -> Vec<String> {
         self.audit().into_iter().map(|write| write.what).collect()

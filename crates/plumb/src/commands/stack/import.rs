@@ -1,0 +1,60 @@
+use std::path::{Path, PathBuf};
+
+use plumb_core::Problem;
+use plumb_state::pulumi::Document;
+
+use crate::{
+    context::Context,
+    display::text::counted,
+    prompt,
+    stacks::{Keys, Stacks},
+};
+
+/// Replace the stack's state with an export of plumb's or Pulumi's; no object is touched
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// Read this file, and not standard input
+    #[arg(long)]
+    file: Option<PathBuf>,
+    /// Also replace a state that is damaged, and accept resources of another stack
+    #[arg(short, long)]
+    force: bool,
+}
+
+impl Args {
+    pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
+        let stacks = Stacks::open(cx).await?;
+        let name = stacks.current(None).await?;
+        if !stacks.is_usable(&name).await? {
+            return Err(stacks.not_found(&name).await);
+        }
+        let document = match &self.file {
+            Some(path) => read(cx, path)?,
+            None => Document::parse(prompt::piped(&cx.signals).await?.as_bytes(), "the input")?,
+        };
+        if !self.force {
+            stacks
+                .require_own(&document, &name)
+                .map_err(|why| why.hint("to import it all the same, add `--force`"))?;
+        }
+        let (mut keys, heritage) = (Keys::new(cx, &stacks.home), document.heritage());
+        let arrival = keys.open(document).await?;
+        let lease = stacks.take(cx, &name, self.force).await?;
+        let mut header = stacks
+            .header(&lease, &mut stacks.project.stack_file_to_write(&name)?, &mut keys)
+            .await?;
+        heritage.restore(&mut header);
+        stacks.install(&name, &lease, header, &arrival.snapshot, &mut keys).await?;
+
+        arrival.repairs.iter().for_each(|it| cx.ui.note(format!("Repaired: {it}")));
+        let records = counted(arrival.snapshot.records.len(), "record");
+        cx.ui.note(format!("Imported {records} into '{name}'{}.", stacks.suffix()));
+        Ok(())
+    }
+}
+
+pub(crate) fn read(cx: &Context, path: &Path) -> Result<Document, Problem> {
+    let bytes = fs_err::read(cx.path(path))
+        .map_err(|error| Problem::caused("cannot read the export", &error))?;
+    Document::parse(&bytes, &path.display().to_string())
+}
