@@ -69,7 +69,7 @@ fn listed(document: &Json) -> String {
 /// Records 1 to 7: the replaced `a`, the root, the provider, `a`, `hidden`, `b` and an open intent.
 fn rich() -> Snapshot {
     let root = "urn:pulumi:dev::shop::pulumi:pulumi:Stack::shop-dev";
-    let secret = json!({SIGNATURE: SECRET, "plaintext": json!([{SIGNATURE: SECRET, "plaintext": "\"hunter2\""}]).to_string()});
+    let secret = json!({SIGNATURE: SECRET, "plaintext": json!([{SIGNATURE: SECRET, "ciphertext": "\"hunter2\""}]).to_string()});
     let archive =
         json!({SIGNATURE: ARCHIVE, "hash": "h", "assets": {"f": {SIGNATURE: ASSET, "path": "f"}}});
     let b = json!({

@@ -91,6 +91,8 @@ fn open_at(json: &Json, cipher: Option<&Cipher>, depth: usize) -> Result<Value, 
         (_, Some(SECRET)) => {
             let text = match (json["plaintext"].as_str(), json["ciphertext"].as_str(), cipher) {
                 (Some(text), ..) => text.to_owned(),
+                // Inside another secret, Pulumi leaves one in clear under this name too.
+                (_, Some(text), _) if parse::<Json>(text.as_bytes()).is_ok() => text.to_owned(),
                 (_, Some(sealed), Some(cipher)) => cipher.decrypt(sealed)?.into_exposed(),
                 _ => return Err(Problem::new("a secret cannot be read")),
             };
