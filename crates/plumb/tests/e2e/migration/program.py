@@ -1,4 +1,4 @@
-import json
+import json, os
 import pulumi
 import pulumi_kubernetes as k8s
 from pulumi import ResourceOptions
@@ -20,7 +20,7 @@ container["env"] = [] if edited else [{"name": "PASSWORD", "value": password}]
 pod = {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [container], "host_network": False}}
 web = k8s.apps.v1.Deployment("web", metadata=inside, spec={"selector": {"match_labels": {"app": "web"}}, "template": pod},
     opts=ResourceOptions(custom_timeouts=pulumi.CustomTimeouts(create="3m")))
-explicit = k8s.Provider("explicit", namespace=NAME, opts=after)
+explicit = k8s.Provider("explicit", kubeconfig=open(os.environ["KUBECONFIG"]).read(), namespace=NAME, opts=after)
 Service("web", spec={"selector": {"app": "web"}, "ports": [{"port": 80}]}, opts=ResourceOptions(provider=explicit, depends_on=[web]))
 
 schema = {"type": "object", "x_kubernetes_preserve_unknown_fields": True}
