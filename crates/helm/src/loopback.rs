@@ -14,15 +14,15 @@ use hyper::{
     service::service_fn,
 };
 use hyper_util::rt::TokioIo;
+use plumb_tools::Scratch;
 use serde_json::json;
-use tempfile::TempDir;
 use tokio::{net::TcpListener, process::Command};
 
 pub(crate) struct Loopback {
     listener: TcpListener,
     /// A slash and the secret.
     prefix: String,
-    folder: TempDir,
+    folder: Scratch,
 }
 
 impl Loopback {
@@ -41,12 +41,10 @@ impl Loopback {
                 "cluster": {"server": format!("http://{}{prefix}", listener.local_addr()?)},
             }],
         });
-        let private = std::fs::Permissions::from_mode;
-        let folder =
-            tempfile::Builder::new().prefix("plumb-helm-").permissions(private(0o700)).tempdir()?;
+        let folder = Scratch::new()?;
         let path = folder.path().join("kubeconfig");
         fs_err::write(&path, kubeconfig.to_string())?;
-        fs_err::set_permissions(&path, private(0o600))?;
+        fs_err::set_permissions(&path, std::fs::Permissions::from_mode(0o600))?;
         Ok(Self { listener, prefix, folder })
     }
 

@@ -1,16 +1,13 @@
 //! One run of a program: its socket, its process and the verdict on it.
 
 use std::{
-    fs::Permissions,
     io,
-    os::unix::fs::PermissionsExt,
     path::Path,
     process::{ExitStatus, Stdio},
     sync::Arc,
 };
 
 use plumb_core::{Event, Events, Monitor, Problem};
-use tempfile::TempDir;
 use tokio::{io::AsyncWriteExt, net::UnixListener, process::Command};
 use tokio_util::sync::CancellationToken;
 
@@ -84,13 +81,10 @@ impl Launched {
 }
 
 /// The socket has no authentication, so only its owner may enter its folder.
-fn private_folder() -> io::Result<TempDir> {
+fn private_folder() -> io::Result<plumb_tools::Scratch> {
     let usual = std::env::temp_dir();
     let parent = if suits_socket(&usual) { &usual } else { Path::new("/tmp") };
-    tempfile::Builder::new()
-        .prefix("plumb-")
-        .permissions(Permissions::from_mode(0o700))
-        .tempdir_in(parent)
+    plumb_tools::Scratch::new_in(parent)
 }
 
 /// SDKs read the socket's path as a URI, so it must need no escaping.
@@ -124,6 +118,8 @@ async fn execute(
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::PermissionsExt as _;
+
     use super::*;
 
     #[test]

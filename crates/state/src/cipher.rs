@@ -71,7 +71,7 @@ impl Cipher {
         if !cipher.passes(check) {
             return Err(Problem::new("incorrect passphrase").detail("Nothing was changed.").hint(
                 "set PULUMI_CONFIG_PASSPHRASE or PULUMI_CONFIG_PASSPHRASE_FILE to the stack's passphrase",
-            ));
+            ).hint("if `stack change-secrets-provider` was cut short, run it again in the same way"));
         }
         Ok(cipher)
     }

@@ -101,8 +101,11 @@ impl Listing {
         self.last(Kind::Snapshot) > self.last(Kind::Removed)
     }
 
-    /// The first position after the base that has no file, although a later one has.
+    /// The first position after the base that has no file, although a later one or the history has.
     pub(crate) fn gap(&self) -> Option<u64> {
+        if self.end() == 0 {
+            return (self.last(Kind::Update) + self.last(Kind::Deployed) > 0).then_some(1);
+        }
         (self.base() + 1..self.end()).find(|position| !self.has(Kind::Log, *position))
     }
 
@@ -142,6 +145,8 @@ mod tests {
         assert_eq!(listing(&[(Log, 2), (Snapshot, 5), (Log, 6), (Log, 7)]).gap(), None);
         assert_eq!(listing(&[(Snapshot, 5), (Log, 7)]).gap(), Some(6));
         assert_eq!(listing(&[(Log, 5), (Log, 6)]).gap(), Some(1));
+        assert_eq!(listing(&[(Update, 3)]).gap(), Some(1));
+        assert_eq!(listing(&[]).gap(), None);
     }
 
     #[test]

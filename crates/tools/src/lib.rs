@@ -6,6 +6,7 @@ mod download;
 pub mod http;
 mod lock;
 pub mod process;
+mod scratch;
 pub mod tarball;
 #[cfg(test)]
 mod testing;
@@ -14,4 +15,5 @@ mod unpack;
 
 pub use catalog::Tool;
 pub use lock::FileLock;
+pub use scratch::Scratch;
 pub use toolbox::Toolbox;

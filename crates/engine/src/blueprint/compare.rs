@@ -26,7 +26,11 @@ impl Blueprint {
         let removals = added.chain(dropped).map(|((urn, action), when)| {
             format!("{urn}: it would {when} be {}", action.participle())
         });
-        declared.chain(removals).collect()
+        // A Release's objects are no resources, and show only in its render.
+        let memos = later.memos.iter().filter(|(key, text)| self.memos.get(*key) != Some(text));
+        let memos =
+            memos.map(|(key, _)| format!("`{key}` is no longer rendered or resolved alike"));
+        declared.chain(removals).chain(memos).collect()
     }
 
     /// How a step of the update does more than was planned, if it does.
@@ -133,6 +137,16 @@ mod tests {
             let expected = Vec::from_iter(complaint.map(|it| format!("{}: {it}", urn())));
             assert_eq!(saved.departures(&later), expected);
         }
+    }
+
+    #[test]
+    fn a_render_that_has_changed_is_a_departure() {
+        let plan = |text: &str| Blueprint {
+            memos: [("chart".into(), text.into())].into(),
+            ..Blueprint::default()
+        };
+        assert_eq!(plan("one").departures(&plan("one")), [""; 0]);
+        assert!(plan("one").departures(&plan("two")).concat().contains("`chart`"));
     }
 
     #[test]

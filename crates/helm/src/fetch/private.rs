@@ -2,14 +2,13 @@
 
 use std::{
     io,
-    os::unix::fs::PermissionsExt as _,
     path::{Path, PathBuf},
     process::Output,
 };
 
 use plumb_core::{Problem, Secret};
+use plumb_tools::Scratch;
 use regex_lite::Regex;
-use tempfile::TempDir;
 use tokio::process::Command;
 
 use crate::{
@@ -24,13 +23,12 @@ pub(super) struct Private<'a> {
     program: &'a Program,
     root: &'a Path,
     pub(super) source: &'a Source,
-    folder: TempDir,
+    folder: Scratch,
 }
 
 impl<'a> Private<'a> {
     pub(super) async fn new(helm: &'a Helm, source: &'a Source) -> Result<Self, Problem> {
-        let (program, mode) = (helm.program().await?, std::fs::Permissions::from_mode(0o700));
-        let folder = tempfile::Builder::new().prefix("plumb-helm-").permissions(mode).tempdir();
+        let (program, folder) = (helm.program().await?, Scratch::new());
         Ok(Self { program, root: &helm.root, source, folder: folder.map_err(unprepared)? })
     }
 

@@ -106,7 +106,7 @@ impl Helm {
         values: &Secret<Json>,
         secrets: &Secrets,
     ) -> Result<(), Problem> {
-        let folder = tempfile::tempdir().map_err(local)?;
+        let folder = plumb_tools::Scratch::new().map_err(local)?;
         let archive = folder.path().join("chart.tgz");
         chart.pack(&archive).map_err(local)?;
         let mut command = self.program().await?.command();

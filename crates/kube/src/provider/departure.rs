@@ -10,7 +10,7 @@ use super::{
     gate::{Route, Seating},
     seat::{self, Home, Seat},
 };
-use crate::{settings::Settings, site::Site};
+use crate::{cluster::Access, settings::Settings, site::Site};
 
 impl KubeProvider {
     /// Judges this provider's settings before they are recorded in place of the `old` ones.
@@ -21,6 +21,7 @@ impl KubeProvider {
         let is_alike =
             self.settings == Settings { access: self.settings.access.clone(), ..old.clone() };
         let in_place = if is_alike { Succession::Same } else { Succession::Update };
+        self.check_not_adrift(cx, &old).await?;
         let Some(old_access) = old.access.as_ref().filter(|_| !self.records(cx).0.is_empty())
         else {
             return Ok(in_place);
@@ -49,6 +50,30 @@ impl KubeProvider {
             }
             _ => Ok(Succession::Update),
         }
+    }
+
+    /// A kubeconfig from a stack that has been destroyed arrives as none at all. That must not lead
+    /// to whichever cluster is the current one, although the old cluster is known to be gone.
+    async fn check_not_adrift(&self, cx: &Context, old: &Settings) -> Result<(), Problem> {
+        let is_ambient = self.settings.access.as_ref().is_some_and(Access::is_ambient);
+        let Some(named) = old.access.as_ref().filter(|it| is_ambient && !it.is_ambient()) else {
+            return Ok(());
+        };
+        if self.policy.allow_move || self.clusters.reach(named, old.limits).await.is_ok() {
+            return Ok(());
+        }
+        if let Ok(Seating::Taken(seat)) = self.seating(cx).await
+            && seat.homes.values().any(|home| home.is_own && home.is_here)
+        {
+            return Ok(());
+        }
+        Err(Problem::new(
+            "the provider no longer names a cluster, and the one that it named can't be reached",
+        )
+        .detail("It would use the current context. Nothing was written.")
+        .hint("if its kubeconfig is another stack's output, run `plumb up` there first")
+        .hint("to drop the records of a deleted cluster, run `plumb refresh` or `plumb destroy`")
+        .hint("to use the current context on purpose, run `plumb up --allow-move`"))
     }
 
     /// What becomes of the records of a `home` that is not the seat's cluster.

@@ -5,12 +5,16 @@ mod secrets;
 #[cfg(test)]
 mod tests;
 
-use plumb_core::{Map, Urn, Value};
+use plumb_core::{Map, Urn, Value, provider::Object};
 
 pub use self::secrets::Present;
 use crate::{
     PACKAGE, hooks,
     object::{address::Kind, at, text_at},
+    ownership::{
+        entries,
+        tenure::{Origin, Tenure},
+    },
     release,
 };
 
@@ -44,6 +48,8 @@ enum Nature {
     Hooks,
     Run,
     Secret,
+    /// It says who may reach the cluster.
+    Access,
     Storage,
     Definition,
     /// It may stand for data, which deleting it would destroy.
@@ -63,6 +69,7 @@ fn nature(urn: &Urn, inputs: &Map) -> Nature {
     let ends = text_at(inputs, &["spec", "restartPolicy"]).is_some_and(|it| it != "Always");
     match (kind.group.as_str(), kind.name.as_str()) {
         _ if kind.is_definition() => Nature::Definition,
+        _ if entries::is_aws_auth(&kind, inputs) => Nature::Access,
         ("batch", "Job") => Nature::Run,
         ("", "Pod") if ends => Nature::Run,
         ("", "Secret") => Nature::Secret,
@@ -91,6 +98,7 @@ pub fn judge(urn: &Urn, then: Option<&Map>, now: Option<&Map>, present: &Present
         (Nature::Foreign, ..) => "only Kubernetes objects are rolled back",
         (Nature::Release, ..) => "a Release would run its hooks, and get its old secrets back",
         (Nature::Hooks, ..) => "a chart's hooks are not run again",
+        (Nature::Access, ..) => "its old entries could lock nodes out, and let revoked roles in",
         (Nature::Run, None, _) => "it has run, and would run again if it came back",
         (Nature::Run, ..) => "it would run again",
         (Nature::Secret, Some(_), _) => "no old secret returns",
@@ -124,6 +132,11 @@ pub fn judge(urn: &Urn, then: Option<&Map>, now: Option<&Map>, present: &Present
         },
     };
     Verdict::Leave(reason.into())
+}
+
+/// Whether an object was there before the stack, and has been handed to it for good.
+pub fn is_imported(object: &Object) -> bool {
+    Tenure::of(object).is_ok_and(|tenure| tenure.origin == Origin::Imported)
 }
 
 /// Whether a resource that is left as it is goes on using what it depends on.

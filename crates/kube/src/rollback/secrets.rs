@@ -19,6 +19,15 @@ pub struct Present {
     renewed: Vec<String>,
     /// By their earlier addresses: the names of Secrets and claims, or `None` for a Secret that is gone.
     names: BTreeMap<(Referent, Option<String>, String), Option<String>>,
+    /// The Secrets that exist, by their addresses. A failed update leaves a resource with several.
+    secrets: BTreeMap<(Option<String>, String), Held>,
+}
+
+/// A Secret that the stack has.
+#[derive(Debug)]
+struct Held {
+    resource: String,
+    keys: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +47,14 @@ impl Present {
                     self.values.push(part.clone());
                 }
             });
+        }
+        if let Some(now) = now.filter(|now| nature(urn, now) == Nature::Secret)
+            && let Some(name) = metadata(now, "name")
+        {
+            let data = now.get("data").map(Value::exposed).and_then(Value::as_object);
+            let keys = data.into_iter().flat_map(Map::keys).cloned().collect();
+            let held = Held { resource: urn.name().into(), keys };
+            self.secrets.insert((metadata(now, "namespace"), name), held);
         }
         let Some(then) = then else { return };
         let referent = match nature(urn, then) {
@@ -98,14 +115,17 @@ impl Walk<'_> {
             (None, then) if is_secret(then) && !self.present.values.contains(then) => {
                 return Err(format!("an old secret would return at `{}`", self.place()));
             }
-            (_, Value::Object(then)) => self.object(then, now.and_then(Value::as_object))?,
+            (_, Value::Object(then)) => {
+                self.object(then, now.and_then(Value::as_object))?;
+                self.check_keys(then, now)?;
+            }
             (_, Value::Array(items)) => {
                 for (index, item) in items.iter_mut().enumerate() {
                     let counterpart = counterpart(item, index, now);
                     self.enter(Segment::Index(index), item, counterpart)?;
                 }
             }
-            (_, then) => self.redirect(then)?,
+            (_, then) => self.redirect(then, now)?,
         }
         self.path.pop();
         Ok(())
@@ -119,7 +139,7 @@ impl Walk<'_> {
     }
 
     /// Points a reference to a Secret or a claim at the one that there is now.
-    fn redirect(&mut self, then: &mut Value) -> Result<(), String> {
+    fn redirect(&mut self, then: &mut Value, now: Option<&Value>) -> Result<(), String> {
         let referent = match self.keys()[..] {
             [.., "secretName"]
             | [.., "secret" | "secretRef" | "secretKeyRef" | "imagePullSecrets", "name"] => {
@@ -130,11 +150,50 @@ impl Walk<'_> {
         };
         let name = then.as_str().unwrap_or_default().to_owned();
         match self.present.names.get(&(referent, self.namespace.clone(), name.clone())) {
-            Some(Some(new)) => self.keep(then, new.as_str().into()),
+            Some(Some(new)) => {
+                // Of a resource's several Secrets, the one in use stays in use.
+                let resource = |name: &str| self.secret(name).map(|it| &it.resource);
+                let is_sibling =
+                    |it: &&str| resource(it).is_some_and(|it| Some(it) == resource(new));
+                let in_use =
+                    now.and_then(Value::as_str).filter(is_sibling).filter(|_| *new != name);
+                self.keep(then, in_use.unwrap_or(new).into());
+            }
             Some(None) => return Err(format!("it would need the Secret `{name}`, which is gone")),
             None => {}
         }
         Ok(())
+    }
+
+    /// Refuses a reference to a key that the Secret no longer declares, unless it has that `now` too.
+    fn check_keys(&self, then: &Map, now: Option<&Value>) -> Result<(), String> {
+        let name = then.get("name").or(then.get("secretName")).and_then(Value::as_str);
+        let is_reference = matches!(self.keys()[..], [.., "secretKeyRef" | "secret"]);
+        let Some((name, held)) =
+            name.filter(|_| is_reference).and_then(|it| Some((it, self.secret(it)?)))
+        else {
+            return Ok(());
+        };
+        if then.get("optional") == Some(&Value::Bool(true))
+            || now.and_then(Value::as_object) == Some(then)
+        {
+            return Ok(());
+        }
+        let items = match then.get("items") {
+            Some(Value::Array(items)) => &items[..],
+            _ => &[],
+        };
+        let wanted = then.get("key").into_iter().chain(items.iter().filter_map(|it| it.get("key")));
+        match wanted.filter_map(Value::as_str).find(|key| !held.keys.iter().any(|it| it == key)) {
+            Some(key) => {
+                Err(format!("it would need `{key}`, which the Secret `{name}` no longer has"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn secret(&self, name: &str) -> Option<&Held> {
+        self.present.secrets.get(&(self.namespace.clone(), name.to_owned()))
     }
 
     /// Whether this field is no secret itself, and must match one.

@@ -69,13 +69,16 @@ fn each_kind_has_its_fate_when_added_changed_or_removed_since() {
 #[test]
 fn what_goes_back_keeps_the_present_secrets_and_what_follows_them() {
     let urn = urn("kubernetes:core/v1:Any");
-    let secret = |name| object("v1", "Secret", json!({"metadata": {"name": name}}));
+    let secret =
+        |name| object("v1", "Secret", json!({"metadata": {"name": name}, "data": {"new": "!"}}));
     let mut present = Present::default();
     present.note(&urn, Some(&secret("tls-1")), Some(&secret("tls-2")));
+    present.note(&urn, None, Some(&secret("tls-in-use")));
     present.note(&urn, Some(&secret("gone")), None);
     present.note(&urn, None, Some(&object("v1", "ConfigMap", json!({"data": {"a": "!current"}}))));
 
     let sums = |config, secret| json!({"annotations": {"checksum/config": config, "checksum/secret": secret}});
+    let by_key = |key| json!({"secretKeyRef": {"name": "tls-2", "key": key}});
     for (then, now, expected) in [
         (
             json!({"image": "1", "env": [{"name": "A", "value": "!old"}]}),
@@ -85,6 +88,14 @@ fn what_goes_back_keeps_the_present_secrets_and_what_follows_them() {
         (json!({"caBundle": "old"}), json!({"caBundle": "new"}), Some(json!({"caBundle": "new"}))),
         (sums("1", "1"), sums("2", "2"), Some(sums("1", "2"))),
         (json!({"secretName": "tls-1"}), json!({}), Some(json!({"secretName": "tls-2"}))),
+        (
+            json!({"secretName": "tls-1"}),
+            json!({"secretName": "tls-in-use"}),
+            Some(json!({"secretName": "tls-in-use"})),
+        ),
+        (by_key("new"), json!({}), Some(by_key("new"))),
+        (by_key("old"), by_key("new"), None),
+        (json!({"secret": {"secretName": "tls-2", "items": [{"key": "old"}]}}), json!({}), None),
         (json!({"token": "!current"}), json!({}), Some(json!({"token": "!current"}))),
         (json!({"token": "!old"}), json!({}), None),
         (json!({"secretRef": {"name": "gone"}}), json!({}), None),
@@ -110,5 +121,19 @@ fn a_stateful_set_goes_back_only_in_place_and_with_its_claims() {
         (json!({"volumeClaimTemplates": [{}]}), "leave"),
     ] {
         assert_eq!(word(judge(&urn, Some(&then), Some(&set(now)), &Present::default())), fate);
+    }
+}
+
+#[test]
+fn who_may_reach_the_cluster_is_never_rolled_back() {
+    let map = object(
+        "v1",
+        "ConfigMap",
+        json!({"metadata": {"name": "aws-auth", "namespace": "kube-system"}}),
+    );
+    for (then, now) in [(None, Some(&map)), (Some(&map), Some(&map)), (Some(&map), None)] {
+        let verdict =
+            judge(&urn("kubernetes:core/v1:ConfigMapPatch"), then, now, &Present::default());
+        assert_eq!(word(verdict), "leave");
     }
 }

@@ -102,6 +102,7 @@ impl References {
         if let Some(names) = self.store.stacks(project).await.ok().filter(|names| !names.is_empty())
         {
             problem = problem.detail(format!("`{project}` has {}.", listed(&names)));
+            problem = problem.hint("if it has been renamed, give the reference its new name");
         }
         problem
             .hint(format!("run `plumb up{flag} --stack {stack}` in the project `{project}` first"))

@@ -36,7 +36,9 @@ impl Stacks {
 
         let new = new_key(cx, &mut keys, &file, provider).await?;
         self.require_shareable(&new.0)?;
-        let old = keys.for_state(&stored.header.encryption).await?;
+        let mut old = vec![keys.for_state(&stored.header.encryption).await?];
+        // After a change that was cut short, the history may still be under the file's key.
+        old.extend(keys.for_reading(&file).await.ok());
         if !file.ciphertexts().is_empty() {
             let from = keys.for_reading(&file).await?;
             file.reseal(&resealed(&file, &from, &new.1)?)?;
@@ -73,7 +75,7 @@ impl Stacks {
             (Encryption::Kms { .. }, _) => keys.new_key_file()?,
             shared => shared.clone(),
         };
-        lease.rekey(&old, encryption, &cipher).await
+        lease.rekey(&[old], encryption, &cipher).await
     }
 }
 

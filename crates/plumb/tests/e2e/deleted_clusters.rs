@@ -1,6 +1,6 @@
 //! A cluster that the stack which owns it has deleted, as its other users see it.
 
-use crate::support::{Gate, Project, files, plane, second_plane, until};
+use crate::support::{Gate, Project, Running, files, plane, second_plane, until};
 
 const OWNER: &str = r#"
     from pulumi import dynamic
@@ -74,6 +74,14 @@ fn records_are_dropped_only_once_the_owner_has_deleted_their_cluster_and_it_is_s
     owner.plumb("refresh -f").says(&["1 deleted"]);
     owner.plumb("destroy -f --keep-dependents --remove").ok();
     user.plumb("refresh --preview-only").says(&["1 to delete"]);
+    // Its kubeconfig is now missing, which is no reason to go to the current context.
+    owner.plumb("stack init dev").ok();
+    user.edit(&USER.replace("require_output", "get_output"));
+    let mut adrift = user.command("up -f");
+    adrift.env("KUBECONFIG", plane().sandbox_file("kubeconfig"));
+    user.audit();
+    Running::start(adrift).wait().fails(&["no longer names a cluster", "--allow-move"]);
+    assert_eq!(user.writes(), [""; 0]);
     // Another cluster has the address now, and the recorded credentials don't trust it.
     second.follow(plane());
     second.set_dropping(false);

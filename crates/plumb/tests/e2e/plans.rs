@@ -59,3 +59,22 @@ fn a_program_that_declares_something_else_when_it_counts_is_stopped() {
     assert_eq!(project.writes(), [""; 0]);
     project.plumb(APPLY).fails(&["applied in part, by update 1"]);
 }
+
+#[test]
+fn a_plan_for_a_new_release_holds_it_to_the_chart_that_was_reviewed() {
+    let program = "k8s.helm.v3.Release('it', name=NAME, chart='./chart')";
+    let project = Project::python("reviewed", program);
+    let template = "{apiVersion: v1, kind: Secret, metadata: {name: reviewed-key}, \
+                    stringData: {key: {{ randAlphaNum 8 | quote }} }}";
+    project.write("chart/Chart.yaml", "{apiVersion: v2, name: it, version: 1.0.0}");
+    project.write("chart/templates/key.yaml", template);
+    project.plumb("stack init --sandbox dev").ok();
+    project.plumb(SAVE).ok();
+
+    project.write("chart/templates/key.yaml", &template.replace("reviewed-key", "unreviewed"));
+    project.plumb(APPLY).fails(&["out of date", "default/reviewed"]);
+    assert_eq!(project.writes(), [""; 0]);
+    project.write("chart/templates/key.yaml", template);
+    project.plumb(APPLY).ok();
+    assert!(project.live("secrets", "key").is_some());
+}

@@ -18,6 +18,7 @@ fn release(number: u8) -> String {
         pulumi.export("config", config.metadata.name)
         if {number} > 1:
             ConfigMap("extra", metadata=named("extra"))
+            ConfigMap("older", metadata=named("older"), opts=ResourceOptions(import_="default/rolled-older"))
             claim = {{"access_modes": ["ReadWriteOnce"], "resources": {{"requests": {{"storage": "1Mi"}}}}}}
             k8s.core.v1.PersistentVolumeClaim("data", metadata={{"name": "rolled-data", **unwatched}}, spec=claim)"#
     )
@@ -28,6 +29,8 @@ fn workloads_go_back_and_data_jobs_and_secrets_stay() {
     let project = Project::python("rolled", &release(1));
     project.up().ok();
     let first = project.outputs()["config"].as_str().unwrap().to_owned();
+    let older = serde_json::json!({"metadata": {"name": "rolled-older"}});
+    cluster::create("/api/v1/namespaces/default/configmaps", &older);
     project.edit(&release(2));
     project.up().ok();
     project.edit("raise Exception('a rollback runs no program')");
@@ -56,6 +59,7 @@ fn workloads_go_back_and_data_jobs_and_secrets_stay() {
     assert_eq!(config["data"]["release"], "1");
     assert_eq!(project.outputs()["config"], first);
     assert!(project.live("configmaps", "extra").is_none());
+    assert!(project.live("configmaps", "older").is_some());
     project.plumb("stack history --sandbox").says(&["rollback to 1", "RESTORABLE"]);
     project.plumb("rollback --sandbox -y").fails(&["no earlier deployment"]);
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::Project;
+use crate::support::{Project, files, plane};
 
 fn urn(project: &Project, name: &str) -> String {
     format!("urn:pulumi:dev::{}::kubernetes:core/v1:ConfigMap::{name}", project.name)
@@ -90,4 +90,22 @@ fn tags_are_set_listed_and_removed() {
     project.plumb("stack tag get a").fails(&["not found"]);
     assert_eq!(project.plumb("stack tag ls --json").json(), json!({"my:b": "2"}));
     assert_eq!(project.plumb("stack ls --json").json()[0]["updateInProgress"], false);
+}
+
+#[test]
+fn a_damaged_state_is_named_and_an_export_replaces_it() {
+    let project = Project::python("damaged", "ConfigMap('damaged')");
+    project.up().ok();
+    project.plumb("stack export --sandbox --show-secrets --file backup.json").ok();
+    for file in files(&plane().sandbox_file("data/state/damaged")) {
+        let text = fs_err::read_to_string(&file).unwrap();
+        if file.to_string_lossy().contains("/snapshot-") {
+            fs_err::write(file, text.replace("ConfigMap", "ConfigMop")).unwrap();
+        }
+    }
+    project.audit();
+    project.up().fails(&["/snapshot-", "fails its checksum", "stack import --force"]);
+    assert_eq!(project.writes(), [""; 0]);
+    project.plumb("stack import --sandbox --force --file backup.json").ok();
+    project.assert_settled();
 }

@@ -10,7 +10,8 @@ use crate::{
 
 /// What is done to each file.
 struct Rewrite<'a> {
-    from: &'a Cipher,
+    /// The keys that a file may be under.
+    from: &'a [Cipher],
     to: (Encryption, &'a Cipher),
     edit: &'a (dyn Fn(&Snapshot) -> Vec<Entry> + Sync),
 }
@@ -37,8 +38,11 @@ impl Lease {
     ) -> Result<(), Problem> {
         target.make_vacant().await?;
         let stored = self.existing().await?;
-        let rewrite =
-            Rewrite { from: cipher, to: (stored.header.encryption.clone(), cipher), edit };
+        let rewrite = Rewrite {
+            from: std::slice::from_ref(cipher),
+            to: (stored.header.encryption.clone(), cipher),
+            edit,
+        };
         let renamed = rewrite.stored(&stored)?;
         self.rewrite_history(target, &rewrite).await?;
         self.log().await?.append(vec![Line::Renaming(Some(target.stack.name.to_string()))]).await?;
@@ -47,11 +51,11 @@ impl Lease {
 
     /// Encrypts every secret anew, with the key `to` that `encryption` names.
     ///
-    /// The records change in one step. If the history's turn is cut short, its older secrets
-    /// stay under the old key until the next change of key drops them.
+    /// The records change in one step, and the history after them. If that is cut short, its files
+    /// are under two keys, so each is opened with whichever of `from` fits.
     pub async fn rekey(
         &self,
-        from: &Cipher,
+        from: &[Cipher],
         encryption: Encryption,
         to: &Cipher,
     ) -> Result<(), Problem> {
@@ -86,7 +90,7 @@ impl Lease {
 
 impl Rewrite<'_> {
     fn stored(&self, old: &Stored) -> Result<Stored, Problem> {
-        let mut snapshot = old.open(self.from)?;
+        let mut snapshot = self.with_any_key(|key| old.open(key))?;
         (self.edit)(&snapshot).into_iter().for_each(|entry| snapshot.apply(entry));
         let header = Header { encryption: self.to.0.clone(), ..old.header.clone() };
         let mut new = Stored::seal(header, &snapshot, self.to.1)?;
@@ -94,10 +98,17 @@ impl Rewrite<'_> {
         Ok(new)
     }
 
+    fn with_any_key<T>(&self, open: impl Fn(&Cipher) -> Result<T, Problem>) -> Result<T, Problem> {
+        let none = Err(Problem::new("there is no key to open the state with"));
+        self.from.iter().fold(none, |opened, key| opened.or_else(|_| open(key)))
+    }
+
     fn update(&self, mut update: Update) -> Update {
         update.config.retain(|_, setting| {
             let Setting::Sealed(sealed) = setting else { return true };
-            let resealed = self.from.decrypt(sealed).and_then(|it| self.to.1.encrypt(it.expose()));
+            let resealed = self
+                .with_any_key(|key| key.decrypt(sealed))
+                .and_then(|it| self.to.1.encrypt(it.expose()));
             resealed.map(|it| *sealed = it).is_ok()
         });
         update

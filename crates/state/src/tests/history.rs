@@ -42,7 +42,11 @@ async fn a_new_key_leaves_nothing_that_the_old_one_opens() {
     lease.record(Update { config, ..update("") }, true).await.unwrap();
     let (new, salted) =
         (Cipher::from_key(&[9; 32]).unwrap(), Encryption::Passphrase { salt: "".into() });
-    lease.rekey(&cipher(), salted.clone(), &new).await.unwrap();
+    // An earlier change of key has reached the records, and not the history.
+    let (halfway, stored) = (Cipher::from_key(&[8; 32]).unwrap(), lease.existing().await.unwrap());
+    let resealed = crate::Stored::seal(header(), &stored.open(&cipher()).unwrap(), &halfway);
+    lease.replace(resealed.unwrap()).await.unwrap();
+    lease.rekey(&[halfway, cipher()], salted.clone(), &new).await.unwrap();
     lease.kill().await;
 
     assert_eq!(stack.read().await.unwrap().unwrap().header.encryption, salted);

@@ -40,11 +40,15 @@ pub(crate) struct Share {
     pub(crate) was_there: bool,
 }
 
+pub(crate) fn is_aws_auth(kind: &Kind, inputs: &Map) -> bool {
+    let metadata = |key| text_at(inputs, &["metadata", key]);
+    kind.is("", "ConfigMap")
+        && (metadata("namespace"), metadata("name")) == (Some("kube-system"), Some("aws-auth"))
+}
+
 /// The keys of `data` that hold lists of entries, each with its identity field.
 pub(crate) fn keys(kind: &Kind, inputs: &Map) -> Result<BTreeMap<String, String>, Problem> {
-    let metadata = |key| text_at(inputs, &["metadata", key]);
-    let is_aws_auth = kind.is("", "ConfigMap")
-        && (metadata("namespace"), metadata("name")) == (Some("kube-system"), Some("aws-auth"));
+    let is_aws_auth = is_aws_auth(kind, inputs);
     let mut keys: BTreeMap<_, _> = AWS_AUTH.into_iter().filter(|_| is_aws_auth).collect();
 
     if let Some(asked) = text_at(inputs, &["metadata", "annotations", MERGE_ENTRIES]) {

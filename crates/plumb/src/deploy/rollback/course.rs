@@ -44,6 +44,18 @@ impl<'a> Pair<'a> {
         !matches!(self.inputs(), (Some(then), Some(now)) if diff::between(then, now).is_empty())
     }
 
+    fn is_imported(&self) -> bool {
+        let life = self.now.and_then(|(_, it)| it.life());
+        matches!(life, Some(Life::Created(object, _)) if rollback::is_imported(object))
+    }
+
+    /// Whether it belongs to another package, and is no longer what it was.
+    fn has_moved_on(&self) -> bool {
+        let id = |side: Side<'_>| side.and_then(|(_, it)| it.state()?.id);
+        self.record.urn.type_token().package() != plumb_kube::PACKAGE
+            && (self.differs() || id(self.then) != id(self.now))
+    }
+
     /// Whether deleting its present object takes the program, or a deliberate step.
     fn is_guarded(&self) -> bool {
         self.now.is_some_and(|(_, it)| {
@@ -68,6 +80,9 @@ impl Course {
         let going = objects.iter().zip(&verdicts).filter(|(_, it)| **it == Verdict::Remove);
         let going: BTreeSet<_> = going.filter_map(|(pair, _)| Some(pair.now?.0)).collect();
 
+        let moved_on = objects.iter().filter(|it| it.has_moved_on()).filter_map(|it| it.then);
+        let moved_on: BTreeMap<_, _> = moved_on.collect();
+
         let (mut course, mut is_mixed) = (Self::default(), false);
         for (pair, verdict) in objects.iter().zip(verdicts) {
             match verdict {
@@ -88,6 +103,11 @@ impl Course {
                             pair,
                             format!("`{paths}` left as it is: no old secret or claim returns"),
                         );
+                    }
+                    let sources = pair.record.dependencies.iter().filter_map(|id| moved_on.get(id));
+                    for source in sources.filter(|_| pair.differs()) {
+                        let source = source.urn.name();
+                        course.remark(pair, format!("it may get values that `{source}` had then, and that is not rolled back"));
                     }
                     if !replaceable || pair.is_guarded() {
                         course.standstill.irreplaceable.extend(pair.now.map(|(id, _)| id));
@@ -196,6 +216,9 @@ fn verdicts(objects: &[Pair<'_>], has_provider: impl Fn(&Pair<'_>) -> bool) -> V
     ) {
         Verdict::Remove if pair.is_guarded() => {
             Verdict::Leave("it is protected, or has delete hooks".into())
+        }
+        Verdict::Remove if pair.is_imported() => {
+            Verdict::Leave("it was imported since, and is older than that".into())
         }
         Verdict::Restore { .. } if !has_provider(pair) => {
             Verdict::Leave("its provider is gone, and no old credentials return".into())

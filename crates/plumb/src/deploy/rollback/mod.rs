@@ -63,7 +63,7 @@ pub(super) async fn prepare(
     Ok(())
 }
 
-/// Whether two states have the same objects with the same inputs, and as far along.
+/// Whether two states have objects with the same inputs, and as far along, in whichever cluster.
 fn is_alike(one: &Snapshot, other: &Snapshot) -> bool {
     let objects = |snapshot: &Snapshot| {
         let object = |record: &Record| {
@@ -72,7 +72,7 @@ fn is_alike(one: &Snapshot, other: &Snapshot) -> bool {
                 Life::Creating(_) => None,
             };
             let Desired { inputs, identity } = record.life()?.as_desired();
-            Some(((record.urn.clone(), identity), (inputs, condition)))
+            Some(((record.urn.clone(), identity.map(|it| it.name)), (inputs, condition)))
         };
         snapshot.records.values().filter_map(|it| object(it)).collect::<BTreeMap<_, _>>()
     };

@@ -59,6 +59,8 @@ def inline() -> None:
     assert stack.refresh(expect_no_changes=True).summary.kind == "refresh"
     assert "cheese" in raises(auto.InlineSourceRuntimeError, lambda: stack.up(program=broken))
     assert [it.result for it in stack.history()] == ["failed", "succeeded", "succeeded"]
+    stack.import_stack(stack.export_stack())
+    assert stack.outputs()["token"].secret
     assert stack.preview_destroy().change_summary == {"delete": 2}
     assert stack.destroy(remove=True).summary.resource_changes == {"delete": 2}
     assert workspace.who_am_i().user and workspace.stack() is None
