@@ -30,6 +30,11 @@ const PLACE: &str = "migrated-";
 const LABELS: [&str; 2] = ["metadata", "labels"];
 const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 
+/// What proves which object a record is of. A Release has none.
+pub fn uid(object: &Object) -> Option<&str> {
+    text_at(&object.private, &["uid"])
+}
+
 /// Whether a place was named before its cluster was known.
 pub(crate) fn is_migrated(place: &str) -> bool {
     place.starts_with(PLACE)

@@ -35,14 +35,19 @@ impl Session<'_> {
         object: &Object,
         occasion: Occasion,
     ) -> Result<Parting, Failure> {
-        let Some(live) = self.read_own(object).await?.filter(|it| !is_terminating(it)) else {
+        let address = Address::of(&object.inputs)?;
+        let Some(live) = self.read(&address).await?.filter(|it| !is_terminating(it)) else {
             return Ok(Parting::default());
         };
+        if live["metadata"]["uid"] != uid(object)? {
+            let reason =
+                "it is gone already; the object that has its name now is another, and stays";
+            return Ok(Parting { reasons: vec![reason.into()], ..Parting::default() });
+        }
         if self.cluster.knows(&Fact::Hook(uid(object)?.into())) {
             let reasons = vec!["it stays, as one of its chart's hooks".into()];
             return Ok(Parting { keeps: true, reasons, changes: Vec::new() });
         }
-        let address = Address::of(&object.inputs)?;
         if occasion == Occasion::Replacement {
             self.cluster.remember(Fact::Replaced(address.to_string()));
         }

@@ -9,7 +9,10 @@ use crate::{
     context::Context,
     deploy::{self, Consent, Options, Request, Verb},
     display::text::counted,
-    stacks::{Keys, Stacks, backend, parse_reference, pulumi::Source},
+    stacks::{
+        Keys, Stacks, backend, parse_reference,
+        pulumi::{Source, locked, reunite},
+    },
 };
 
 const PARALLEL: NonZeroUsize = NonZeroUsize::new(32).expect("not zero");
@@ -28,7 +31,7 @@ pub(crate) struct Args {
     /// Encrypt secret configuration anew, from what `pulumi config --show-secrets --json` prints
     #[arg(long, value_name = "FILE")]
     secrets: Option<PathBuf>,
-    /// Replace the records that plumb already has of the stack
+    /// Take Pulumi's state although plumb has records of the stack; what only those have is kept
     #[arg(long)]
     force: bool,
     /// Only stop checking whether Pulumi still changes the stack
@@ -75,7 +78,7 @@ impl Args {
         let before =
             stacks.state(name).read().await.or_else(|why| self.force.then_some(None).ok_or(why))?;
         self.require_vacant(name, before.as_ref())?;
-        let source = cx.signals.unless_stopped(self.source(stacks, name, before)).await?;
+        let source = cx.signals.unless_stopped(self.source(stacks, name, before.as_ref())).await?;
         let (document, place) = match (&self.file, &source) {
             (None, Some(it)) => (it.checkpoint.document()?, it.checkpoint.place.clone()),
             (file, _) => {
@@ -90,12 +93,9 @@ impl Args {
             stacks.carried_file(name, document.key(), self.shown(cx)?.as_ref(), &mut keys).await;
         let (arrival, mut obstacles) = (keys.open(document).await, Vec::new());
         if let Some(Source { pulumi, .. }) = &source {
-            obstacles.extend(pulumi.holders(&stacks.project.name, name).await?.iter().map(
-                |holder| {
-                    Problem::new(format!("Pulumi has the stack locked, for {holder}"))
-                        .hint("wait for that run or, if it is dead, run `pulumi cancel`")
-                },
-            ));
+            obstacles.extend(
+                pulumi.holders(&stacks.project.name, name).await?.iter().map(|it| locked(it)),
+            );
         }
         let migration = source.map(|it| it.migration(name));
         if let Ok(arrival) = &arrival {
@@ -106,7 +106,7 @@ impl Args {
                 .iter()
                 .for_each(|it| cx.ui.note(it));
         }
-        let (mut file, arrival) = match (file, arrival) {
+        let (mut file, mut arrival) = match (file, arrival) {
             (Ok(file), Ok(arrival)) if obstacles.is_empty() => (file, arrival),
             (file, arrival) => {
                 return Err(blocked(file.err().into_iter().chain(arrival.err()).chain(obstacles)));
@@ -122,7 +122,15 @@ impl Args {
         self.confirm(cx, &format!("Migrate {records} of '{name}' from {place}?")).await?;
 
         let lease = stacks.take(cx, name, self.force).await?;
-        self.require_vacant(name, lease.stored().await?.as_ref())?;
+        let present = lease.stored().await?;
+        self.require_vacant(name, present.as_ref())?;
+        if let Some(present) = present {
+            let present = present.open(&keys.for_state(&present.header.encryption).await?)?;
+            let kept = reunite(&mut arrival.snapshot, &present);
+            if kept > 0 {
+                cx.ui.note(format!("Kept {} that only plumb had.", counted(kept, "record")));
+            }
+        }
         let mut header = stacks.header(&lease, &mut file, &mut keys).await?;
         heritage.restore(&mut header);
         header.migrated = migration;
@@ -136,9 +144,9 @@ impl Args {
         &self,
         stacks: &Stacks,
         name: &StackName,
-        before: Option<Stored>,
+        before: Option<&Stored>,
     ) -> Result<Option<Source>, Problem> {
-        let earlier = before.and_then(|it| Some(it.header.migrated?.backend));
+        let earlier = before.and_then(|it| Some(it.header.migrated.as_ref()?.backend.clone()));
         let backends = match (&self.from, &self.file, &earlier) {
             (None, Some(_), _) => return Ok(None),
             (Some(url), ..) | (.., Some(url)) => vec![backend::parse(url, &stacks.project.root)?],
@@ -166,7 +174,7 @@ impl Args {
         match stored.filter(|_| !self.force).map(Stored::open_masked).transpose()? {
             Some(snapshot) if !snapshot.records.is_empty() => {
                 Err(Problem::new(format!("plumb already has resources in '{name}'"))
-                    .hint("to replace their records with Pulumi's, add `--force`"))
+                    .hint("to join Pulumi's records to them, add `--force`"))
             }
             _ => Ok(()),
         }

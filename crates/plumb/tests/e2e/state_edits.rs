@@ -108,4 +108,9 @@ fn a_damaged_state_is_named_and_an_export_replaces_it() {
     assert_eq!(project.writes(), [""; 0]);
     project.plumb("stack import --sandbox --force --file backup.json").ok();
     project.assert_settled();
+
+    project.write("empty.json", r#"{"version": 3, "deployment": {}}"#);
+    project
+        .plumb("stack import --sandbox --file empty.json")
+        .says(&["lacks 1 object", "::damaged"]);
 }

@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use plumb_core::{Map, Problem, Urn};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::{Value as Json, json};
 
 use super::{
     resource::{Operation, Resource, nullable},
     value::{self, JsonMap},
 };
-use crate::{Cipher, Encryption, Header, record::is_default};
+use crate::{Cipher, Encryption, Header, Migration, record::is_default};
 
 /// The features of version 4 that can be read.
 const FEATURES: [&str; 4] = ["hooks", "refreshBeforeUpdate", "replaceWith", "taint"];
+const LISTS: [&str; 2] = ["resources", "pending_operations"];
 /// The version of the annexes.
 pub(super) const FORMAT: u32 = 1;
 /// The secrets provider that stands for plumb's key file. Pulumi has no such one.
@@ -44,9 +45,17 @@ struct Contents {
     checkpoint: Option<Latest>,
 }
 
+/// `pulumi stack import` spells these keys with capitals. One that is not known may be another
+/// spelling, and must not leave the stack looking empty.
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Latest {
+    #[serde(alias = "Latest")]
     latest: Option<Deployment>,
+    #[serde(default, rename = "stack", alias = "Stack")]
+    _stack: IgnoredAny,
+    #[serde(default, rename = "config", alias = "Config")]
+    _config: IgnoredAny,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -61,6 +70,9 @@ pub(super) struct Deployment {
     pub(super) pending_operations: Vec<Operation>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) plumb: Option<Annex>,
+    /// What plumb has no use for.
+    #[serde(flatten, skip_serializing)]
+    pub(super) rest: BTreeMap<String, IgnoredAny>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -89,6 +101,8 @@ pub(super) struct Annex {
     pub(super) tags: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) formerly: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) migrated: Option<Migration>,
     /// Those that Pulumi must not see.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) resources: Vec<Resource>,
@@ -109,7 +123,10 @@ impl Document {
         if !(3..=4).contains(&version) {
             return Err(Problem::new(format!("{place} has version {version} of Pulumi's format"))
                 .detail("plumb reads versions 3 and 4.")
-                .hint("if it is older, import and export it once with Pulumi 3"));
+                .hint(match version {
+                    0..3 => "import and export it once with Pulumi 3",
+                    _ => "look for a later release of plumb",
+                }));
         }
         if let Some(name) = features.iter().find(|it| !FEATURES.contains(&it.as_str())) {
             let name = name.escape_debug();
@@ -117,9 +134,13 @@ impl Document {
         }
         let deployment = match value::parse(bytes).map_err(malformed)? {
             Contents { deployment: Some(deployment), .. } => deployment,
-            Contents { checkpoint: Some(Latest { latest }), .. } => latest.unwrap_or_default(),
+            Contents { checkpoint: Some(Latest { latest, .. }), .. } => latest.unwrap_or_default(),
             _ => return Err(malformed("it has no `deployment`".into())),
         };
+        // Pulumi reads keys in any case.
+        if let Some(key) = deployment.rest.keys().find(|it| LISTS.contains(&&*it.to_lowercase())) {
+            return Err(malformed(format!("`{key}` is not in lower case")));
+        }
         if let Some(annex) = deployment.plumb.as_ref().filter(|it| it.format != FORMAT) {
             let message = format!("{place} has format {} of plumb's additions", annex.format);
             return Err(Problem::new(message)
@@ -175,10 +196,11 @@ impl Document {
 
     /// What it has of a header, if it is from plumb.
     pub fn heritage(&self) -> Heritage {
-        let of = |Annex { owner, tags, formerly, .. }: &Annex| Heritage {
+        let of = |Annex { owner, tags, formerly, migrated, .. }: &Annex| Heritage {
             owner: owner.clone(),
             tags: tags.clone(),
             formerly: formerly.clone(),
+            migrated: migrated.clone(),
         };
         self.deployment.plumb.as_ref().map(of).unwrap_or_default()
     }
@@ -190,6 +212,7 @@ pub struct Heritage {
     owner: String,
     tags: BTreeMap<String, String>,
     formerly: Vec<String>,
+    migrated: Option<Migration>,
 }
 
 impl Heritage {
@@ -199,6 +222,7 @@ impl Heritage {
             header.owner = self.owner;
         }
         header.tags = self.tags.into_iter().chain(std::mem::take(&mut header.tags)).collect();
+        header.migrated = header.migrated.take().or(self.migrated);
         if header.formerly.is_empty() {
             header.formerly = self.formerly;
         }

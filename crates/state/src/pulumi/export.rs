@@ -62,7 +62,7 @@ impl Document {
             .memos
             .iter()
             .map(|(key, text)| (key.clone(), Value::from(&**text.expose()).into_secret()));
-        let Header { owner, tags, formerly, .. } = header.clone();
+        let Header { owner, tags, formerly, migrated, .. } = header.clone();
         let memos = value::seal_map(&memos.collect(), cipher)?;
         let time = Some(header.updated.unwrap_or_else(Timestamp::now));
         let deployment = Deployment {
@@ -75,9 +75,11 @@ impl Document {
                 owner,
                 tags,
                 formerly,
+                migrated,
                 resources: annexed,
                 memos,
             }),
+            ..Deployment::default()
         };
         Ok(Self { version: if features.is_empty() { 3 } else { 4 }, features, deployment })
     }

@@ -252,3 +252,16 @@ async fn a_stack_is_found_in_either_layout_and_any_packing() {
         assert!(backend.checkpoint(&project, &"prod".parse().unwrap()).await.unwrap().is_none());
     }
 }
+
+#[test]
+fn no_spelling_of_a_key_makes_a_stack_look_empty() {
+    let count = |checkpoint: Json| {
+        parse(&json!({"version": 3, "checkpoint": checkpoint})).map(|it| it.urns().count()).ok()
+    };
+    let deployment = json!({"resources": [provider()], "metadata": {}});
+    assert_eq!(count(json!({"stack": "dev", "latest": deployment})), Some(1));
+    assert_eq!(count(json!({"Stack": "dev", "Latest": deployment})), Some(1));
+    assert_eq!(count(json!({"stack": "dev"})), Some(0));
+    assert_eq!(count(json!({"LATEST": deployment})), None);
+    assert_eq!(count(json!({"latest": {"Resources": [provider()]}})), None);
+}

@@ -1,7 +1,10 @@
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
-use plumb_core::Problem;
-use plumb_state::pulumi::Document;
+use plumb_core::{Problem, event::Severity};
+use plumb_state::{Snapshot, Stored, pulumi::Document};
 
 use crate::{
     context::Context,
@@ -40,6 +43,7 @@ impl Args {
         let (mut keys, heritage) = (Keys::new(cx, &stacks.home), document.heritage());
         let arrival = keys.open(document).await?;
         let lease = stacks.take(cx, &name, self.force).await?;
+        warn_of_forgotten(cx, lease.stored().await?.as_ref(), &arrival.snapshot);
         let mut header = stacks
             .header(&lease, &mut stacks.project.stack_file_to_write(&name)?, &mut keys)
             .await?;
@@ -57,4 +61,19 @@ pub(crate) fn read(cx: &Context, path: &Path) -> Result<Document, Problem> {
     let bytes = fs_err::read(cx.path(path))
         .map_err(|error| Problem::caused("cannot read the export", &error))?;
     Document::parse(&bytes, &path.display().to_string())
+}
+
+/// Warns of the objects that the `present` state records, and the `new` one does not.
+fn warn_of_forgotten(cx: &Context, present: Option<&Stored>, new: &Snapshot) {
+    let present = present.and_then(|it| it.open_masked().ok()).unwrap_or_default();
+    let kept: HashSet<_> = new.records.values().map(|it| &it.urn).collect();
+    let objects = present.records.values().filter(|it| it.life().is_some());
+    let forgotten: Vec<_> =
+        objects.filter(|it| !kept.contains(&it.urn)).map(|it| it.urn.as_str()).collect();
+    if !forgotten.is_empty() {
+        let (count, list) = (counted(forgotten.len(), "object"), forgotten.join("\n"));
+        let notice =
+            format!("the new state lacks {count} that the stack had; none is deleted:\n{list}");
+        cx.ui.events().say(Severity::Warning, notice);
+    }
 }

@@ -1,6 +1,7 @@
 //! A stack's state on its way from and to Pulumi.
 
 mod config;
+mod reunion;
 mod source;
 mod translation;
 
@@ -12,7 +13,8 @@ use plumb_state::{
 };
 
 pub(crate) use self::{
-    source::{Source, guard},
+    reunion::reunite,
+    source::{Source, guard, locked},
     translation::export,
 };
 use super::{Keys, Stacks};

@@ -76,7 +76,12 @@ impl Stacks {
     }
 }
 
-/// Fails if Pulumi has stored the stack since its migration. A source that is gone is no obstacle.
+pub(crate) fn locked(holder: &str) -> Problem {
+    Problem::new(format!("Pulumi has the stack locked, for {holder}"))
+        .hint("wait for that run or, if it is dead, run `pulumi cancel`")
+}
+
+/// Fails if Pulumi is running the stack, or has stored it since its migration. A source that is gone is no obstacle.
 pub(crate) async fn guard(
     cx: &Context,
     stacks: &Stacks,
@@ -87,18 +92,19 @@ pub(crate) async fn guard(
         return Ok(());
     };
     let look = async {
-        Source::find(
-            &[backend::parse(backend, Path::new("/"))?],
-            &stacks.project.name,
-            &stack.parse()?,
-        )
-        .await
+        let (project, stack) = (&stacks.project.name, stack.parse()?);
+        let backends = [backend::parse(backend, Path::new("/"))?];
+        let Some(source) = Source::find(&backends, project, &stack).await? else { return Ok(None) };
+        Ok(Some((source.pulumi.holders(project, &stack).await?, source)))
     };
     let look = async { Ok(tokio::time::timeout(PATIENCE, look).await) };
     let found = cx.signals.unless_stopped(look).await?;
     let detach = format!("`plumb migrate --detach {}`", stacks.flags(name));
     match found.unwrap_or_else(|_| Err(Problem::new("it does not answer"))) {
-        Ok(Some(Source { checkpoint, .. })) if checkpoint.fingerprint() != *known => {
+        Ok(Some((holders, _))) if !holders.is_empty() => {
+            Err(locked(&holders.join(", ")).hint(format!("to go on regardless, run {detach}")))
+        }
+        Ok(Some((_, Source { checkpoint, .. }))) if checkpoint.fingerprint() != *known => {
             Err(Problem::new("Pulumi has changed this stack's state since it was migrated")
                 .detail(format!("It is in {}. Nothing was changed.", checkpoint.place))
                 .hint("first stop whatever still runs Pulumi on it")

@@ -56,7 +56,7 @@ pub(super) fn arrive(mut arrival: Arrival) -> Result<Arrival, Problem> {
         };
         *object = arrived;
         if let Some(identity) = object.identity.as_ref().filter(|_| !is_external)
-            && let Some(uid) = object.private.get("uid").and_then(|it| it.as_str())
+            && let Some(uid) = migration::uid(object)
             && let Some(earlier) = holders.insert((uid.to_owned(), identity.name.clone()), *id)
         {
             unproven.insert(earlier);

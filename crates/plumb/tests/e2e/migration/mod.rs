@@ -115,6 +115,31 @@ ConfigMap("roles", data={{"mapRoles": "- rolearn: nodes"}},
 }
 
 #[test]
+fn a_second_migration_keeps_what_plumb_has_done_since_the_first() {
+    let program = |a: u8| {
+        format!("ConfigMap('own', metadata=named('own'), data={{'a': '{a}'}})\nConfigMap(NAME)")
+    };
+    let project = project("migrated-twice", &program(2));
+    let resources = [deployed(&project, "ConfigMap", "own", json!({"a": "1"}))];
+    store(&project, "dev", &resources);
+    project.plumb("migrate -y").ok();
+    project.plumb("up -f").ok();
+
+    let lock = ".pulumi/locks/organization/migrated-twice/dev/1.json";
+    project.write(lock, r#"{"username": "ci"}"#);
+    project.plumb("up -f").fails(&["Pulumi has the stack locked, for ci@"]);
+    fs_err::remove_file(project.folder.join(lock)).unwrap();
+
+    project.plumb("migrate -y --force").says(&["that only plumb had"]);
+    project.edit(&program(3));
+    project.audit();
+    project.plumb("up -f").ok();
+    assert_eq!(project.writes(), ["update configmaps"]);
+    project.plumb("destroy -f").ok();
+    assert_eq!(project.writes(), ["delete configmaps"; 2]);
+}
+
+#[test]
 fn secrets_under_another_key_are_asked_for_and_encrypted_anew() {
     let project = project("migrated-cloud", "");
     let file = "secretsprovider: gcpkms://k\nencryptedkey: a\nconfig:\n  migrated-cloud:db:\n    - secure: AAA\n";
@@ -169,4 +194,9 @@ fn a_stack_of_the_real_pulumi_moves_in_and_out_with_no_change() {
     project.plumb("stack export --file state.json").ok();
     pulumi("stack import --file state.json");
     pulumi("preview --diff --expect-no-changes");
+
+    project.plumb("stack rm dev -y --force --preserve-config").ok();
+    assert!(!project.plumb("migrate dev -y").ok().contains("Migrated 0"));
+    project.skip_audit();
+    assert_no_writes(&project, "up -y");
 }
