@@ -26,6 +26,11 @@ impl<'a> Prompt<'a> {
         (io::stdin().is_terminal() && io::stderr().is_terminal()).then_some(Self { ui, signals })
     }
 
+    /// Asks for yes or no. The end of input is a no.
+    pub(crate) async fn agrees(self, question: &str) -> Result<bool, Problem> {
+        Ok(self.choose(question, &["yes", "no"]).await? == Some("yes"))
+    }
+
     /// Asks until the answer is one of `choices`, or the start of one. `None` if input ends.
     pub(crate) async fn choose(
         self,

@@ -71,6 +71,17 @@ struct StoredObject {
     private: JsonMap,
 }
 
+impl StoredRecord {
+    fn encode(&self) -> Result<Box<RawValue>, Problem> {
+        serde_json::value::to_raw_value(self)
+            .map_err(|it| Problem::caused("cannot encode a record", &it))
+    }
+
+    fn decode(raw: &RawValue) -> Result<Self, Problem> {
+        parse(raw.get().as_bytes()).map_err(|it| Problem::caused("a record is malformed", &it))
+    }
+}
+
 pub(crate) fn seal(record: &Record, cipher: &Cipher) -> Result<Box<RawValue>, Problem> {
     let seal = |map| seal_map(map, cipher);
     let body = match &record.body {
@@ -103,22 +114,14 @@ pub(crate) fn seal(record: &Record, cipher: &Cipher) -> Result<Box<RawValue>, Pr
     };
     let Record { urn, parent, dependencies, terms, .. } = record.clone();
     let trigger = seal_value(&terms.trigger, cipher)?;
-    serde_json::value::to_raw_value(&StoredRecord {
-        urn,
-        parent,
-        dependencies,
-        terms,
-        trigger,
-        body,
-    })
-    .map_err(|error| Problem::caused("cannot encode a record", &error))
+    StoredRecord { urn, parent, dependencies, terms, trigger, body }.encode()
 }
 
 /// Without a cipher, each secret becomes a secret null.
 pub(crate) fn open(raw: &RawValue, cipher: Option<&Cipher>) -> Result<Record, Problem> {
     let open = |map| open_map(map, cipher).map(Arc::new);
     let StoredRecord { urn, parent, dependencies, mut terms, trigger, body } =
-        parse(raw.get().as_bytes()).map_err(|e| Problem::caused("a record is malformed", &e))?;
+        StoredRecord::decode(raw)?;
     let body = match body {
         StoredBody::Component { outputs } => Body::Component { outputs: open(outputs)? },
         StoredBody::Provider { id, default, inputs } => {
@@ -151,23 +154,14 @@ pub(crate) fn detach(
     urn: Urn,
     provider: Option<RecordId>,
 ) -> Result<Box<RawValue>, Problem> {
-    let failed = |error| Problem::caused("a record is malformed", &error);
-    let StoredRecord { terms, mut body, .. } = parse(raw.get().as_bytes()).map_err(failed)?;
+    let StoredRecord { terms, mut body, .. } = StoredRecord::decode(raw)?;
     if let (StoredBody::Managed { provider: old, .. }, Some(new)) = (&mut body, provider) {
         *old = new;
     }
     let Terms { retain_on_delete, timeouts, secret_outputs, .. } = terms;
     let terms = Terms { retain_on_delete, timeouts, secret_outputs, ..Terms::default() };
     let (parent, dependencies, trigger) = Default::default();
-    serde_json::value::to_raw_value(&StoredRecord {
-        urn,
-        parent,
-        dependencies,
-        terms,
-        trigger,
-        body,
-    })
-    .map_err(failed)
+    StoredRecord { urn, parent, dependencies, terms, trigger, body }.encode()
 }
 
 /// Reads JSON of any depth: whatever was stored must load again.

@@ -29,7 +29,7 @@ impl Args {
         };
         if let Some(prompt) = cx.prompt().filter(|_| !self.yes) {
             let question = format!("'{name}' is held by {holder}. Stop it?");
-            if prompt.choose(&question, &["yes", "no"]).await? != Some("yes") {
+            if !prompt.agrees(&question).await? {
                 return Err(Problem::new("confirmation declined; nothing was cancelled"));
             }
         }

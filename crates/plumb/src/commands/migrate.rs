@@ -183,7 +183,7 @@ impl Args {
     async fn confirm(&self, cx: &Context, question: &str) -> Result<(), Problem> {
         let problem = match cx.prompt() {
             _ if self.yes => return Ok(()),
-            Some(prompt) if prompt.choose(question, &["yes", "no"]).await? == Some("yes") => {
+            Some(prompt) if prompt.agrees(question).await? => {
                 return Ok(());
             }
             Some(_) => Problem::new("confirmation declined"),

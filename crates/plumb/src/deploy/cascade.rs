@@ -56,7 +56,7 @@ impl Deployment<'_> {
         }
         if let Some(prompt) = prompt {
             let question = format!("Do you want to destroy these {} stacks?", order.len());
-            if prompt.choose(&question, &["yes", "no"]).await? != Some("yes") {
+            if !prompt.agrees(&question).await? {
                 return Err(Problem::new("confirmation declined, not proceeding with the destroy")
                     .detail("Nothing was changed."));
             }

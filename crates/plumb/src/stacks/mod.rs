@@ -1,6 +1,7 @@
 //! A project's stacks: which there are, which one is meant, and the keys to their secrets.
 
 pub(crate) mod backend;
+mod creation;
 pub(crate) mod graph;
 pub(crate) mod pulumi;
 mod references;
@@ -9,19 +10,14 @@ mod secrets;
 mod selection;
 
 use plumb_core::{Problem, ProjectName, StackName};
-use plumb_state::{Encryption, Header, Lease, Stack, Store, Stored};
+use plumb_state::{Lease, Stack, Store, Stored};
 
-use self::{backend::Location, selection::Selection};
+use self::backend::Location;
 pub(crate) use self::{
     references::{References, parse as parse_reference},
     secrets::{Keys, require_passphrase},
 };
-use crate::{
-    context::Context,
-    env,
-    home::Home,
-    project::{Project, StackFile},
-};
+use crate::{context::Context, env, home::Home, project::Project};
 
 /// The stack that a project with none gets.
 const FIRST: &str = "dev";
@@ -127,6 +123,19 @@ impl Stacks {
         Ok((lease, stored))
     }
 
+    /// The right to replace or remove a stack's state. With `force`, also one that is damaged.
+    pub(crate) async fn take(
+        &self,
+        cx: &Context,
+        name: &StackName,
+        force: bool,
+    ) -> Result<Lease, Problem> {
+        let state = self.state(name);
+        cx.signals
+            .unless_stopped(async { if force { state.seize().await } else { state.lock().await } })
+            .await
+    }
+
     async fn found(&self, name: &StackName, stored: Option<Stored>) -> Result<Stored, Problem> {
         match stored {
             Some(stored) => Ok(stored),
@@ -205,62 +214,6 @@ impl Stacks {
             problem = problem.hint("add `--sandbox` for its rehearsal");
         }
         problem.hint(hint)
-    }
-
-    /// Creates a stack. It shares its key with `file`, which comes to name it unless this is a rehearsal.
-    pub(crate) async fn create(
-        &self,
-        cx: &Context,
-        lease: &Lease,
-        file: &mut StackFile,
-        keys: &mut Keys<'_>,
-    ) -> Result<Stored, Problem> {
-        let encryption = self.new_key(file, keys).await?;
-        let header = Header::new(&self.project.name, file.stack(), encryption)?;
-        let stored = lease.create(header).await?;
-        if !self.in_sandbox() {
-            file.save()?;
-        }
-        cx.ui.note(format!("Created stack '{}'{}.", file.stack(), self.suffix()));
-        Ok(stored)
-    }
-
-    fn require_shareable(&self, encryption: &Encryption) -> Result<(), Problem> {
-        if self.store().is_local() || !matches!(encryption, Encryption::KeyFile { .. }) {
-            return Ok(());
-        }
-        Err(Problem::new("a stack in a shared backend needs a key that others can have")
-            .detail("Without a passphrase, only this machine's key file would open its secrets.")
-            .hint(format!("set {} or {}", env::PASSPHRASE, env::PASSPHRASE_FILE))
-            .hint("or use AWS KMS: `plumb stack init --secrets-provider awskms://<key>`"))
-    }
-
-    pub(crate) fn select(&self, name: &StackName) -> Result<(), Problem> {
-        self.selection(true).clear()?;
-        self.selection(self.in_sandbox()).set(name)
-    }
-
-    pub(crate) fn deselect(&self, name: &StackName) -> Result<(), Problem> {
-        let selection = self.selection(self.in_sandbox());
-        if selection.get().is_ok_and(|selected| selected.as_ref() == Some(name)) {
-            selection.clear()?;
-        }
-        Ok(())
-    }
-
-    /// Makes the selection follow a stack that has been renamed.
-    pub(crate) fn reselect(&self, old: &StackName, new: &StackName) -> Result<(), Problem> {
-        let selection = self.selection(self.in_sandbox());
-        match selection.get() {
-            Ok(Some(selected)) if selected == *old => selection.set(new),
-            // The real selection is the sandbox's too, until that has its own.
-            Ok(None) if self.in_sandbox() => selection.set(new),
-            _ => Ok(()),
-        }
-    }
-
-    fn selection(&self, sandbox: bool) -> Selection {
-        Selection::new(&self.home, &self.project, sandbox)
     }
 }
 

@@ -4,6 +4,7 @@ use std::path::{Component, PathBuf};
 
 use plumb_core::{Problem, StackName};
 
+use super::Stacks;
 use crate::{
     home::Home,
     project::{self, Project},
@@ -41,5 +42,35 @@ impl Selection {
 
     pub(super) fn clear(&self) -> Result<(), Problem> {
         project::remove(&self.0)
+    }
+}
+
+impl Stacks {
+    pub(crate) fn select(&self, name: &StackName) -> Result<(), Problem> {
+        self.selection(true).clear()?;
+        self.selection(self.in_sandbox()).set(name)
+    }
+
+    pub(crate) fn deselect(&self, name: &StackName) -> Result<(), Problem> {
+        let selection = self.selection(self.in_sandbox());
+        if selection.get().is_ok_and(|selected| selected.as_ref() == Some(name)) {
+            selection.clear()?;
+        }
+        Ok(())
+    }
+
+    /// Makes the selection follow a stack that has been renamed.
+    pub(crate) fn reselect(&self, old: &StackName, new: &StackName) -> Result<(), Problem> {
+        let selection = self.selection(self.in_sandbox());
+        match selection.get() {
+            Ok(Some(selected)) if selected == *old => selection.set(new),
+            // The real selection is the sandbox's too, until that has its own.
+            Ok(None) if self.in_sandbox() => selection.set(new),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn selection(&self, sandbox: bool) -> Selection {
+        Selection::new(&self.home, &self.project, sandbox)
     }
 }

@@ -44,7 +44,7 @@ impl Args {
                 Problem::new("removing plugins needs confirmation, and there is no terminal")
                     .hint("add `--yes`")
             })?;
-            if prompt.choose(&format!("Remove {listed}?"), &["yes", "no"]).await? != Some("yes") {
+            if !prompt.agrees(&format!("Remove {listed}?")).await? {
                 return Err(Problem::new("confirmation declined; no plugin was removed"));
             }
         }

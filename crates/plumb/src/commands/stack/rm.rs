@@ -42,10 +42,10 @@ impl Args {
     pub(crate) async fn run(self, cx: &Context) -> Result<(), Problem> {
         let stacks = Stacks::open(cx).await?;
         let name = stacks.current(self.name.as_deref()).await?;
-        let (state, file) = (stacks.existing(&name).await?, stacks.project.stack_path(&name)?);
+        stacks.existing(&name).await?;
+        let file = stacks.project.stack_path(&name)?;
         // State that can't be read is still there to be removed.
-        let lease = async { if self.force { state.seize().await } else { state.lock().await } };
-        let lease = cx.signals.unless_stopped(lease).await?;
+        let lease = stacks.take(cx, &name, self.force).await?;
         let stored = lease.stored().await?;
         let count = stored.as_ref().filter(|_| !self.force).map_or(Ok(0), super::resource_count)?;
         if count > 0 {

@@ -70,7 +70,7 @@ impl Consent {
             ids.filter_map(|id| snapshot.records.get(id))
                 .for_each(|it| cx.ui.note(it.urn.as_str()));
             let question = format!("Edit {} in the state of '{stack}'?", counted(count, "record"));
-            if prompt.choose(&question, &["yes", "no"]).await? != Some("yes") {
+            if !prompt.agrees(&question).await? {
                 return Err(Problem::new("confirmation declined; the state was not changed"));
             }
         }

@@ -54,18 +54,4 @@ impl Stacks {
             "save what `pulumi config --show-secrets --json` prints, and pass `--secrets <file>`",
         ))
     }
-
-    /// The key for the state of a new stack that has this `file`.
-    pub(in crate::stacks) async fn new_key(
-        &self,
-        file: &mut StackFile,
-        keys: &mut Keys<'_>,
-    ) -> Result<Encryption, Problem> {
-        let (encryption, _) = match file.kms() {
-            // A rehearsal needs no account.
-            Some(_) if self.in_sandbox() => keys.new_key_file()?,
-            _ => keys.for_writing(file, None).await?,
-        };
-        self.require_shareable(&encryption).map(|()| encryption)
-    }
 }

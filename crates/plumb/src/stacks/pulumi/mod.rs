@@ -5,12 +5,8 @@ mod reunion;
 mod source;
 mod translation;
 
-use jiff::Timestamp;
 use plumb_core::{Problem, StackName};
-use plumb_state::{
-    Header, Lease, Snapshot, Stored,
-    pulumi::{Arrival, Document},
-};
+use plumb_state::pulumi::{Arrival, Document};
 
 pub(crate) use self::{
     reunion::reunite,
@@ -18,7 +14,6 @@ pub(crate) use self::{
     translation::export,
 };
 use super::{Keys, Stacks};
-use crate::{context::Context, project::StackFile};
 
 impl Keys<'_> {
     /// The records of a document, mended and as plumb's providers need them.
@@ -49,54 +44,5 @@ impl Stacks {
         ))
         .detail(format!("It has {urn}. Nothing was changed."))
         .hint("name its stack with `--stack`, in the folder of its project"))
-    }
-
-    /// The right to replace a stack's state. With `force`, also one that is damaged.
-    pub(crate) async fn take(
-        &self,
-        cx: &Context,
-        name: &StackName,
-        force: bool,
-    ) -> Result<Lease, Problem> {
-        let state = self.state(name);
-        cx.signals
-            .unless_stopped(async { if force { state.seize().await } else { state.lock().await } })
-            .await
-    }
-
-    /// The header of the leased stack, or a new one with the key of its `file`, which is saved.
-    pub(crate) async fn header(
-        &self,
-        lease: &Lease,
-        file: &mut StackFile,
-        keys: &mut Keys<'_>,
-    ) -> Result<Header, Problem> {
-        let header = match lease.stored().await? {
-            Some(stored) => stored.header,
-            None => {
-                let key = self.new_key(file, keys).await?;
-                Header::new(&self.project.name, file.stack(), key)?
-            }
-        };
-        if !self.in_sandbox() {
-            file.save()?;
-        }
-        Ok(header)
-    }
-
-    /// Makes `snapshot` the whole of a stack's state, in one step.
-    pub(crate) async fn install(
-        &self,
-        name: &StackName,
-        lease: &Lease,
-        header: Header,
-        snapshot: &Snapshot,
-        keys: &mut Keys<'_>,
-    ) -> Result<(), Problem> {
-        let cipher = keys.for_state(&header.encryption).await?;
-        let stored =
-            Stored::seal(Header { updated: Some(Timestamp::now()), ..header }, snapshot, &cipher)?;
-        self.graph(name).index(snapshot).await?;
-        lease.replace(stored).await
     }
 }

@@ -61,6 +61,23 @@ impl Stacks {
         left.into_iter().chain(current).filter(|_| !self.in_sandbox()).collect()
     }
 
+    /// Fails if Pulumi has resources under this name in the current backend. A new stack beside
+    /// them would make every auto-named object a second time.
+    pub(in crate::stacks) async fn require_not_pulumis(
+        &self,
+        name: &StackName,
+    ) -> Result<(), Problem> {
+        // Whoever may not read Pulumi's part of a backend can still use plumb's.
+        let found = Source::find(&self.pulumi_backends(None), &self.project.name, name).await;
+        let Ok(Some(Source { checkpoint, .. })) = found else { return Ok(()) };
+        if checkpoint.document().is_ok_and(|it| it.urns().next().is_none()) {
+            return Ok(());
+        }
+        Err(Problem::new(format!("Pulumi has deployed '{name}', and it has not been migrated"))
+            .detail(format!("Its state is {}. Nothing was changed.", checkpoint.place))
+            .hint(format!("to take it over, run `plumb migrate {name}`")))
+    }
+
     /// The current backend, the one that Pulumi is logged in to, and Pulumi's own default.
     pub(crate) fn likely_sources(&self) -> Vec<Backend> {
         let home = env::path(env::PULUMI_HOME)

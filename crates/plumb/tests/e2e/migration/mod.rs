@@ -122,6 +122,7 @@ fn a_second_migration_keeps_what_plumb_has_done_since_the_first() {
     let project = project("migrated-twice", &program(2));
     let resources = [deployed(&project, "ConfigMap", "own", json!({"a": "1"}))];
     store(&project, "dev", &resources);
+    project.plumb("up -f").fails(&["has not been migrated", "plumb migrate dev"]);
     project.plumb("migrate -y").ok();
     project.plumb("up -f").ok();
 
