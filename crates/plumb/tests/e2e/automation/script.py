@@ -42,7 +42,9 @@ def inline() -> None:
     stack.set_config("colour", auto.ConfigValue("red"))
     stack.set_all_config({"token": auto.ConfigValue("hunter2", secret=True)})
     assert stack.get_all_config()["auto-python:token"].value == "hunter2"
-    assert stack.preview(log_verbosity=3, debug=True, plan="plan.json").change_summary == {"create": 2}
+    assert stack.preview(log_verbosity=3, debug=True, plan="plan.json").change_summary == {
+        "create": 2
+    }
 
     events: list[auto.EngineEvent] = []
     up = stack.up(on_event=events.append, message="first", plan="plan.json")
