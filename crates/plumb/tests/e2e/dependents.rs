@@ -53,23 +53,23 @@ fn a_cascade_takes_dependents_down_in_order_and_goes_on_after_a_failure() {
 #[test]
 fn the_guard_follows_renames_and_ends_with_the_reference() {
     let map = "ConfigMap('a', metadata=named('a'))";
-    let owner = Project::python("guarded", "pulumi.export('a', 1)");
-    let user = reader("guarding", "guarded", map);
+    let owner = Project::python("relied-on", "pulumi.export('a', 1)");
+    let user = reader("guarding", "relied-on", map);
     owner.up().ok();
     user.preview().ok();
-    assert!(!plane().sandbox_file("data/notes/readers/guarded=dev").exists());
+    assert!(!plane().sandbox_file("data/notes/readers/relied-on=dev").exists());
     user.up().ok();
 
     user.plumb("stack rename blue --sandbox").ok();
     owner.plumb("stack rename green --sandbox").says(&["`StackReference` in: guarding/blue."]);
-    owner.destroy().fails(&["depend on guarded/green", "resources: guarding/blue."]);
+    owner.destroy().fails(&["depend on relied-on/green", "resources: guarding/blue."]);
     owner.plumb("destroy --sandbox --preview-only").says(&["a destroy needs `--cascade`"]);
     owner.plumb("destroy --sandbox -y --target **::none").says(&["may need what is deleted"]);
     owner.plumb("destroy --sandbox -y --keep-dependents").ok();
     owner.plumb("stack rm --sandbox -y").fails(&["guarding/blue", "--keep-dependents"]);
 
     // A note that outlives its reference counts for nothing.
-    let note = plane().sandbox_file("data/notes/readers/guarded=dev/guarding=blue.json");
+    let note = plane().sandbox_file("data/notes/readers/relied-on=dev/guarding=blue.json");
     let text = fs_err::read(&note).unwrap();
     user.edit(map);
     user.up().ok();

@@ -76,12 +76,12 @@ fn eight_at_once(project: &Project) {
 
 #[test]
 fn of_eight_updates_at_once_in_a_folder_one_goes_ahead() {
-    eight_at_once(&project("crowded"));
+    eight_at_once(&project("thronged"));
 }
 
 #[test]
 fn of_eight_updates_at_once_in_s3_one_goes_ahead() {
-    let mut project = project("crowded-shared");
+    let mut project = project("thronged-shared");
     project.use_s3();
     eight_at_once(&project);
 }
