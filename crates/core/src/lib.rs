@@ -3,6 +3,7 @@
 //! Two traits hold the system together: a program's requests arrive through [`Monitor`], and the
 //! outside world is reached through [`Provider`]. What happens on the way is told in [`Event`]s.
 
+pub mod components;
 mod config;
 pub mod diff;
 pub mod event;

@@ -78,6 +78,11 @@ pub struct Goal {
 pub trait Transforms: fmt::Debug + Send + Sync {
     /// The goal that they make of `child`. A failure is its refusal.
     async fn apply(&self, child: Goal) -> Goal;
+
+    /// The call that they make of one that the component makes.
+    async fn apply_to_call(&self, call: Invocation) -> Result<Invocation, Problem> {
+        Ok(call)
+    }
 }
 
 impl Goal {

@@ -18,6 +18,7 @@ use crate::{
     providers,
     shared::Shared,
     task::{Details, Limit, Stop, Task},
+    workshop,
 };
 
 /// A goal that has been dealt with.
@@ -55,6 +56,14 @@ pub(crate) async fn register(run: &Shared, goal: Goal) -> Registration {
     if !matches!(goal.sort, Sort::Remote { .. }) {
         let result = converge(&mut task, &goal).await;
         return Registration { urn, state: task.end(result) };
+    }
+    if let Some(library) = run.providers.components(&goal.token) {
+        let result = converge(&mut task, &goal).await;
+        let state = match task.end(result) {
+            Some(_) => workshop::build(run, (&urn, &goal), library).await,
+            None => None,
+        };
+        return Registration { urn, state };
     }
     let construction = match construct(&task, &goal).await {
         Ok(Construction::Registered(built)) => return built,

@@ -1,9 +1,10 @@
 //! Functions and methods.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use plumb_core::{
     Map, Problem, Urn, Value,
+    components::Components,
     event::Role,
     monitor::{Invocation, Returned},
 };
@@ -22,6 +23,9 @@ pub(crate) async fn invoke(run: &Shared, call: &Invocation) -> Result<Returned, 
         let urn = call.args.get("urn").and_then(Value::as_str).unwrap_or_default().parse()?;
         return Ok(resource(run, &urn));
     }
+    if let Some(library) = run.providers.components(&call.token) {
+        return method(run, library, call);
+    }
     let id = run.providers.select(run, call.provider.as_ref(), call.token.package(), &call.package);
     let id = id.await?;
     let (provider, (resource, _)) = (run.providers.get(run, id)?, providers::recorded(run, id)?);
@@ -33,6 +37,20 @@ pub(crate) async fn invoke(run: &Shared, call: &Invocation) -> Result<Returned, 
     };
     let limit = Limit::Default(provider.timeout(&Map::new()));
     task.insist(limit, || provider.invoke(&task.cx, call), tell).await.map_err(Stop::into_problem)
+}
+
+/// Every part of the result counts as coming from the receiver and from all the arguments.
+fn method(run: &Shared, library: &dyn Components, call: &Invocation) -> Result<Returned, Problem> {
+    let Some(Value::Reference(receiver)) = call.args.get("__self__").map(Value::exposed) else {
+        return Err(Problem::new(format!("`{}` is called on no resource", call.token)));
+    };
+    let state = run.ledger().state_of(&receiver.urn).unwrap_or_default();
+    let result = library.call(call, &state.outputs)?;
+    let given = call.method.iter().flat_map(|method| method.sources.values().flatten());
+    let from: BTreeSet<_> = given.chain([&receiver.urn]).collect();
+    let sources = result.keys().map(|key| (key.clone(), from.iter().copied().cloned().collect()));
+    let sources = sources.collect();
+    Ok(Returned::Values(result, sources))
 }
 
 fn resource(run: &Shared, urn: &Urn) -> Returned {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use plumb_core::{
-    Problem, Urn,
+    Map, Problem, Urn,
     event::Role,
     monitor::ResourceState,
     provider::{Desired, Identity},
@@ -169,7 +169,10 @@ impl Ledger {
         };
         // A component's outputs come after its answer.
         match declared.id.and_then(|id| self.get(id)) {
-            Some(found) if matches!(found.record.body, Body::Component { .. }) => {
+            Some(found)
+                if matches!(found.record.body, Body::Component { .. })
+                    && declared.state.outputs.is_empty() =>
+            {
                 found.record.state()
             }
             _ => Some(declared.state.clone()),
@@ -194,6 +197,13 @@ impl Ledger {
             // What depends on the component depends on each of them.
             declared.standing.targeted |= children.iter().any(|(_, it)| it.targeted);
             declared.standing.excluded |= children.iter().any(|(_, it)| it.excluded);
+        }
+    }
+
+    /// Notes the outputs that a remote component is answered with, which not every run records.
+    pub(crate) fn answer(&mut self, urn: &Urn, outputs: Arc<Map>) {
+        if let Some(Some(declared)) = self.declared.get_mut(urn) {
+            declared.state.outputs = outputs;
         }
     }
 

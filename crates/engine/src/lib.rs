@@ -30,6 +30,7 @@ mod standstill;
 mod summary;
 mod task;
 mod teardown;
+mod workshop;
 mod write;
 
 #[cfg(test)]

@@ -6,7 +6,9 @@ use std::{
 };
 
 use plumb_core::{
-    Config, Map, Problem, Provider, TypeToken, Urn, diff,
+    Config, Map, Problem, Provider, TypeToken, Urn,
+    components::Components,
+    diff,
     event::{Op, Role},
     lock,
     monitor::{Goal, ResourceState, Sort},
@@ -104,6 +106,11 @@ impl Providers {
         let once = lock(&self.moves).entry((old, new)).or_default().clone();
         let ask = || async { self.get(run, new)?.supersedes(&recorded(run, old)?.1).await };
         once.get_or_init(ask).await.clone()
+    }
+
+    /// The library that builds this component, or answers this method, in place of a provider.
+    pub(crate) fn components(&self, token: &TypeToken) -> Option<&dyn Components> {
+        self.source.components().filter(|library| library.serves(token))
     }
 
     pub(crate) fn may_hide_children(&self, component: &Urn) -> bool {

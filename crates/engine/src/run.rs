@@ -64,6 +64,12 @@ impl Run {
         refresh::all(&self.shared, Voice::Notes).await;
     }
 
+    /// Gives the records as they are whenever it is called. It keeps no provider alive.
+    pub fn records(&self) -> impl Fn() -> Snapshot + Send + Sync + use<> {
+        let ledger = self.shared.shared_ledger();
+        move || plumb_core::lock(&ledger.0).snapshot().clone()
+    }
+
     /// Sets aside what the goals are not to touch, before the first of them.
     pub fn set_aside(&self, standstill: &Standstill) {
         standstill.impose(&self.shared);

@@ -8,11 +8,7 @@ use std::{
     },
 };
 
-use plumb_core::{
-    Events, Problem, Urn, lock,
-    monitor::Goal,
-    provider::{Inventory, ProviderSource},
-};
+use plumb_core::{Events, Problem, Urn, lock, monitor::Goal, provider::ProviderSource};
 use plumb_state::{Entry, Record, RecordId, Snapshot};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -96,7 +92,7 @@ impl Shared {
         lock(&self.ledger.0)
     }
 
-    pub(crate) fn inventory(&self) -> Arc<dyn Inventory> {
+    pub(crate) fn shared_ledger(&self) -> Arc<SharedLedger> {
         self.ledger.clone()
     }
 

@@ -116,7 +116,7 @@ impl<'run> Task<'run> {
         let seed = BuildHasherDefault::<DefaultHasher>::new().hash_one((run.settings.seed, &urn));
         let subject = Arc::new(Subject { serial: run.next_serial(), urn, parent, role });
         let (events, memos) = (run.events.clone(), run.memos.clone());
-        let cx = Context::new(subject, events, run.inventory(), memos, seed, run.is_preview());
+        let cx = Context::new(subject, events, run.shared_ledger(), memos, seed, run.is_preview());
         Self {
             run,
             cx,

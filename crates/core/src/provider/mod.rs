@@ -25,6 +25,7 @@ pub use self::{
 };
 use crate::{
     Map, PathPattern, Problem, Urn, Value,
+    components::Components,
     diff::{Change, Drift},
     monitor::{Goal, Invocation, ResourceState, Returned},
 };
@@ -39,6 +40,11 @@ pub trait ProviderSource: Send + Sync {
         resource: &ProviderRef,
         settings: &Map,
     ) -> Result<Arc<dyn Provider>, Problem>;
+
+    /// The components that plumb builds itself, where a provider would be asked otherwise.
+    fn components(&self) -> Option<&dyn Components> {
+        None
+    }
 
     /// Takes out of a program's settings what its SDK has only copied from this machine.
     fn make_portable(&self, _package: &str, _settings: &mut Map) {}

@@ -8,9 +8,7 @@ use std::{
 use plumb_core::{
     Map, Problem, Value,
     hook::Bindings,
-    monitor::{
-        Alias, AliasParent, Goal, Invocation, Registration, ResourceState, Returned, Sort, Sources,
-    },
+    monitor::{Goal, Invocation, Registration, ResourceState, Returned, Sort, Sources},
     provider::ProviderRef,
 };
 
@@ -23,7 +21,9 @@ use crate::{
     Launch,
     launch::ORGANIZATION,
     wire::{
-        proto::{self, alias, call_request, construct_request},
+        options::alias_on_wire,
+        proto::{self, call_request, construct_request},
+        text::{text, texts},
         value::{Struct, decode_with_sources, encode_one},
     },
 };
@@ -110,7 +110,7 @@ pub(super) async fn construct(
         }),
         dependencies: texts(&goal.dependencies),
         providers: providers.iter().map(reference).collect(),
-        aliases: options.aliases.iter().map(alias).collect(),
+        aliases: options.aliases.iter().map(alias_on_wire).collect(),
         protect: options.protect,
         additional_secret_outputs: options.secret_outputs.clone(),
         custom_timeouts: (options.timeouts != Default::default()).then(|| {
@@ -171,24 +171,6 @@ fn config(launch: &Launch) -> HashMap<String, String> {
     launch.config.exposed().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
 }
 
-fn alias(alias: &Alias) -> proto::Alias {
-    let alias = match alias {
-        Alias::Urn(urn) => alias::Alias::Urn(urn.to_string()),
-        Alias::Spec(spec) => alias::Alias::Spec(alias::Spec {
-            name: text(&spec.name),
-            r#type: text(&spec.token),
-            stack: text(&spec.stack),
-            project: text(&spec.project),
-            parent: match &spec.parent {
-                AliasParent::Same => None,
-                AliasParent::None => Some(alias::spec::Parent::NoParent(true)),
-                AliasParent::Other(urn) => Some(alias::spec::Parent::ParentUrn(urn.to_string())),
-            },
-        }),
-    };
-    proto::Alias { alias: Some(alias) }
-}
-
 fn hooks(bindings: &Bindings) -> construct_request::ResourceHooksBinding {
     construct_request::ResourceHooksBinding {
         before_create: bindings.before_create.clone(),
@@ -199,13 +181,4 @@ fn hooks(bindings: &Bindings) -> construct_request::ResourceHooksBinding {
         after_delete: bindings.after_delete.clone(),
         on_error: bindings.on_error.clone(),
     }
-}
-
-/// On the wire, the empty text stands for none.
-fn text(value: &Option<impl ToString>) -> String {
-    value.as_ref().map(ToString::to_string).unwrap_or_default()
-}
-
-fn texts(values: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
-    values.into_iter().map(|it| it.to_string()).collect()
 }

@@ -2,18 +2,27 @@
 
 use std::{fmt, sync::Arc};
 
-use plumb_core::monitor::{Goal, Transforms};
+use plumb_core::{
+    Problem, Urn,
+    monitor::{Goal, Invocation, Sort, Transforms},
+};
 
 use super::{Session, lock, transform::Heritage};
 use crate::wire::{
     declaration::Declaration,
-    goal,
-    proto::{RegisterResourceRequest, TransformResourceOptions},
+    goal, invocation, options,
+    proto::{
+        RegisterResourceRequest, ResourceInvokeRequest, TransformResourceOptions,
+        register_resource_request::PropertyDependencies,
+    },
+    text::{text, texts},
     value::{self, Accepts},
 };
 
 pub(super) struct Children {
     pub(super) session: Arc<Session>,
+    /// The component's.
+    pub(super) package: String,
     /// The component's.
     pub(super) heritage: Heritage,
     /// The component's, as its transforms left them.
@@ -29,25 +38,44 @@ impl fmt::Debug for Children {
 impl Children {
     /// The request that a plugin would have sent for `child`.
     fn declaration(&self, child: &Goal) -> Declaration {
-        let options = self.options.clone();
-        let inherited = options.providers.get(child.token.package()).cloned();
+        let (options, package) = (&child.options, child.token.package());
+        let sources = child.sources.iter();
+        let sources =
+            sources.map(|(key, urns)| (key.clone(), PropertyDependencies { urns: texts(urns) }));
+        // A component of another package has only its own plugin's address to pass on.
+        let is_kin = self.package == package;
+        let of_kin = |text: &String| if is_kin { text.clone() } else { String::new() };
         Declaration::from(RegisterResourceRequest {
             r#type: child.token.to_string(),
             name: child.name.clone(),
-            parent: child.parent.as_ref().map(ToString::to_string).unwrap_or_default(),
-            custom: true,
+            parent: text(&child.parent),
+            custom: child.sort != Sort::Component,
             object: Some(value::encode(&child.inputs, Accepts::ALL)),
-            dependencies: child.dependencies.iter().map(ToString::to_string).collect(),
-            provider: match child.provider {
-                Some(_) => options.provider,
-                None => inherited.unwrap_or_default(),
-            },
-            version: options.version,
-            plugin_download_url: options.plugin_download_url,
-            custom_timeouts: options.custom_timeouts,
-            retain_on_delete: child.options.retain_on_delete,
+            dependencies: texts(&child.dependencies),
+            property_dependencies: sources.collect(),
+            provider: self.reference(child.provider.as_ref(), package),
+            version: of_kin(&self.options.version),
+            plugin_download_url: of_kin(&self.options.plugin_download_url),
+            custom_timeouts: self.options.custom_timeouts.clone().filter(|_| is_kin),
+            retain_on_delete: options.retain_on_delete,
+            protect: options.protect,
+            deleted_with: text(&options.deleted_with),
+            delete_before_replace: options.delete_before_replace == Some(true),
+            aliases: options.aliases.iter().map(options::alias_on_wire).collect(),
+            additional_secret_outputs: options.secret_outputs.clone(),
+            ignore_changes: texts(&options.ignore_changes),
+            replace_on_changes: texts(&options.replace_on_changes),
             ..RegisterResourceRequest::default()
         })
+    }
+
+    /// How SDKs name the `chosen` provider, or else the one that the component has for `package`.
+    fn reference(&self, chosen: Option<&Urn>, package: &str) -> String {
+        let TransformResourceOptions { provider, providers, .. } = &self.options;
+        let Some(urn) = chosen else { return providers.get(package).cloned().unwrap_or_default() };
+        let prefix = format!("{urn}::");
+        let sent = providers.values().chain([provider]).find(|it| it.starts_with(&prefix));
+        sent.cloned().unwrap_or(prefix + value::UNKNOWN)
     }
 }
 
@@ -64,5 +92,16 @@ impl Transforms for Children {
         let transformed = session.transform(&mut declared).await;
         let goal = transformed.and_then(|_| goal::goal(declared, &lock(&session.packages), None));
         goal.unwrap_or_else(|problem| Goal { refusal: Some(problem), ..child })
+    }
+
+    async fn apply_to_call(&self, call: Invocation) -> Result<Invocation, Problem> {
+        let mut request = ResourceInvokeRequest {
+            tok: call.token.to_string(),
+            args: Some(value::encode(&call.args, Accepts::ALL)),
+            provider: self.reference(call.provider.as_ref(), call.token.package()),
+            ..ResourceInvokeRequest::default()
+        };
+        self.session.transform_invoke(&mut request).await?;
+        invocation::function(request, &lock(&self.session.packages))
     }
 }

@@ -33,8 +33,8 @@ impl Session {
         if let (Some(options), Some(session), Ok(heritage)) =
             (options, self.this.upgrade(), &heritage)
         {
-            let heritage = heritage.clone();
-            goal.transforms = Some(Arc::new(Children { session, heritage, options }));
+            let (package, heritage) = (goal.token.package().to_owned(), heritage.clone());
+            goal.transforms = Some(Arc::new(Children { session, package, heritage, options }));
         }
         if goal.refusal.is_none() {
             let values = goal.inputs.values_mut().chain([&mut goal.options.replacement_trigger]);

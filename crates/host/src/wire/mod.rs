@@ -5,9 +5,9 @@ mod duration;
 pub(crate) mod goal;
 pub(crate) mod invocation;
 pub(crate) mod log;
-mod options;
+pub(crate) mod options;
 pub(crate) mod package;
-mod text;
+pub(crate) mod text;
 pub(crate) mod value;
 
 #[allow(unreachable_pub, clippy::all)]

@@ -15,7 +15,7 @@ use super::{
         alias::spec::Parent,
         register_resource_request::{CustomTimeouts, ResourceHooksBinding},
     },
-    text::{given, parse_given, urns},
+    text::{given, parse_given, text, urns},
     value,
 };
 
@@ -77,6 +77,24 @@ fn alias(alias: proto::alias::Alias) -> Result<Alias, Problem> {
         project: given(spec.project),
         parent,
     }))
+}
+
+pub(crate) fn alias_on_wire(alias: &Alias) -> proto::Alias {
+    let alias = match alias {
+        Alias::Urn(urn) => proto::alias::Alias::Urn(urn.to_string()),
+        Alias::Spec(spec) => proto::alias::Alias::Spec(proto::alias::Spec {
+            name: text(&spec.name),
+            r#type: text(&spec.token),
+            stack: text(&spec.stack),
+            project: text(&spec.project),
+            parent: match &spec.parent {
+                AliasParent::Same => None,
+                AliasParent::None => Some(Parent::NoParent(true)),
+                AliasParent::Other(urn) => Some(Parent::ParentUrn(urn.to_string())),
+            },
+        }),
+    };
+    proto::Alias { alias: Some(alias) }
 }
 
 fn timeouts(timeouts: &CustomTimeouts) -> Result<Timeouts, Problem> {

@@ -13,6 +13,15 @@ pub(super) fn parse_given<T: FromStr>(text: &str) -> Result<Option<T>, T::Err> {
     (!text.is_empty()).then(|| text.parse()).transpose()
 }
 
+/// On the wire, the empty text stands for none.
+pub(crate) fn text(value: &Option<impl ToString>) -> String {
+    value.as_ref().map(ToString::to_string).unwrap_or_default()
+}
+
+pub(crate) fn texts(values: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
+    values.into_iter().map(|it| it.to_string()).collect()
+}
+
 /// The URNs that are given, in order and once each.
 pub(super) fn urns(texts: &[String]) -> Result<Vec<Urn>, Problem> {
     let texts: BTreeSet<_> = texts.iter().collect();

@@ -1,0 +1,130 @@
+//! Has plumb's own library build a remote component, whose children take the path of any goal.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
+};
+
+use async_trait::async_trait;
+use plumb_core::{
+    Map, Problem, Urn,
+    components::{Built, Components, Setback, Workshop},
+    event::Role,
+    lock,
+    monitor::{Goal, Invocation, Registration, ResourceState, Returned},
+    provider::{Context, Object},
+};
+
+use crate::{
+    alias, component, declare, invoke,
+    shared::Shared,
+    task::{Stop, Task},
+    write::Existing,
+};
+
+/// Builds the component `urn`, which is registered. Returns its state if all its children got there.
+pub(crate) async fn build(
+    run: &Shared,
+    (urn, goal): (&Urn, &Goal),
+    library: &dyn Components,
+) -> Option<ResourceState> {
+    let mut task = Task::new(run, urn.clone(), goal.parent.clone(), Role::Component);
+    task.quiet = true;
+    let mut providers = run.ledger().declared(urn)?.providers.clone();
+    let own = goal.provider.iter();
+    providers.extend(
+        own.filter_map(|it| Some((it.type_token().provided_package()?.into(), it.clone()))),
+    );
+    let bench = Bench { task, goal, providers, members: Mutex::default() };
+    let built = library.build(goal, &bench).await;
+
+    let Bench { task, members, .. } = bench;
+    let Built { outputs, sources, veiled } = match built {
+        Ok(built) => built,
+        Err(setback) => {
+            run.ledger().withdraw(urn);
+            match setback {
+                Setback::Refused(_) if run.halt.is_cancelled() => run.fail(),
+                Setback::Refused(problem) => drop(task.end(Err(Stop::Failed(problem)))),
+                Setback::Child => run.fail(),
+            }
+            return None;
+        }
+    };
+    run.ledger().add_members(urn, lock(&members).iter());
+    if veiled {
+        run.ledger().veil(urn);
+    }
+    outputs.values().for_each(|output| run.events.conceal(output));
+    component::take_outputs(run, urn.clone(), outputs.clone()).await;
+    run.ledger().answer(urn, Arc::new(outputs.clone()));
+    Some(ResourceState { id: None, outputs: Arc::new(outputs), sources })
+}
+
+struct Bench<'a> {
+    task: Task<'a>,
+    goal: &'a Goal,
+    providers: BTreeMap<String, Urn>,
+    members: Mutex<Vec<Urn>>,
+}
+
+impl Bench<'_> {
+    fn adopt(&self, mut child: Goal) -> Goal {
+        child.parent.get_or_insert_with(|| self.task.urn().clone());
+        child.provider = child.provider.or_else(|| self.provider(child.token.package()));
+        child
+    }
+}
+
+#[async_trait]
+impl Workshop for Bench<'_> {
+    fn context(&self) -> &Context {
+        &self.task.cx
+    }
+
+    async fn register(&self, child: Goal) -> Registration {
+        let (run, mut child) = (self.task.run, self.adopt(child));
+        child.inputs.values().for_each(|input| run.events.conceal(input));
+        if let Some(transforms) = &self.goal.transforms {
+            child = transforms.apply(child).await;
+            child.inputs.values().for_each(|input| run.events.conceal(input));
+        }
+        let registration = Box::pin(declare::register(run, child)).await;
+        lock(&self.members).push(registration.urn.clone());
+        registration
+    }
+
+    async fn register_outputs(&self, urn: Urn, outputs: Map) {
+        component::take_outputs(self.task.run, urn, outputs).await;
+    }
+
+    async fn invoke(&self, mut call: Invocation) -> Result<Returned, Problem> {
+        if call.args.values().any(plumb_core::Value::contains_unknown) {
+            return Ok(Map::new().into());
+        }
+        call.provider = call.provider.or_else(|| self.provider(call.token.package()));
+        if let Some(transforms) = &self.goal.transforms {
+            call = transforms.apply_to_call(call).await?;
+        }
+        invoke::invoke(self.task.run, &call).await
+    }
+
+    fn provider(&self, package: &str) -> Option<Urn> {
+        self.providers.get(package).cloned()
+    }
+
+    fn state_of(&self, urn: &Urn) -> Option<ResourceState> {
+        self.task.run.ledger().state_of(urn)
+    }
+
+    fn recorded(&self, child: &Goal) -> Option<Object> {
+        let (run, child) = (self.task.run, self.adopt(child.clone()));
+        let (stack, project) = (run.settings.stack.as_str(), run.settings.project.as_str());
+        let mut urns = vec![run.urn_of(&child)];
+        let ledger = run.ledger();
+        let parent = child.parent.as_ref().and_then(|urn| ledger.declared(urn));
+        let former = parent.and_then(|it| it.former_urn.as_ref());
+        urns.extend(alias::former_urns(stack, project, &child, former));
+        Some(Existing::of(ledger.named(&urns, Role::Managed)?)?.object)
+    }
+}
