@@ -12,6 +12,7 @@ mod process;
 mod project;
 mod rights;
 pub(crate) mod s3;
+mod sdks;
 mod site;
 pub(crate) mod webhook;
 
@@ -25,7 +26,8 @@ pub(crate) use self::{
     kubeconfig::Kubeconfig,
     plane::{Home, plane, second_plane},
     process::{Outcome, Running, is_alive},
-    project::{Project, python_environment},
+    project::Project,
+    sdks::python_environment,
     site::serve,
 };
 

@@ -6,15 +6,15 @@ use std::{
     ffi::OsString,
     path::{Path, PathBuf},
     process::Command,
-    sync::OnceLock,
 };
 
 use serde_json::Value as Json;
 
 use super::{
-    Home, Outcome, Running, cache,
+    Home, Outcome, Running,
     cluster::{Audit, Write},
     files, plane, repository,
+    sdks::{self, python_environment},
 };
 
 /// What each Python program starts with: the imports, and builders for common objects.
@@ -37,32 +37,6 @@ def pods(app=NAME, annotations=None, **spec):
     template = {"metadata": metadata, "spec": {"containers": [container]}}
     return {"selector": {"match_labels": {"app": app}}, "template": template, **spec}
 "#;
-
-/// Installs an example's dependencies once, for the programs of other tests to use.
-fn installed(example: &str, manifests: &[&str]) -> PathBuf {
-    let folder = cache(example);
-    for name in manifests {
-        fs_err::copy(repository("examples").join(example).join(name), folder.join(name)).unwrap();
-    }
-    let mut install = plane().command("install");
-    install.current_dir(&folder);
-    Running::start(install).wait().ok();
-    folder
-}
-
-/// A virtual environment that has the SDKs.
-pub(crate) fn python_environment() -> &'static Path {
-    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
-    FOLDER.get_or_init(|| {
-        installed("python", &["Pulumi.yaml", "requirements.txt", "__main__.py"]).join("venv")
-    })
-}
-
-fn node_modules() -> &'static Path {
-    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
-    let manifests = ["Pulumi.yaml", "package.json", "package-lock.json"];
-    FOLDER.get_or_init(|| installed("typescript", &manifests).join("node_modules"))
-}
 
 /// Its name tells its requests and objects from those of other tests, so it must be unique.
 pub(crate) struct Project {
@@ -107,10 +81,29 @@ impl Project {
         project
     }
 
+    /// As [`Self::python`], with the SDKs `aws`, `awsx`, `eks`, `random` and `tls` too.
+    #[allow(dead_code)]
+    pub(crate) fn aws_python(name: &str, program: &str) -> Self {
+        let mut project = Self::with_runtime(name, "python");
+        project.set_env("PULUMI_PYTHON_CMD", sdks::aws_python().join("bin/python"));
+        project.edit(program);
+        project
+    }
+
     pub(crate) fn node(name: &str) -> Self {
+        Self::node_with(name, sdks::node_modules())
+    }
+
+    /// As [`Self::node`], with the newest SDKs `aws` and `eks` too.
+    #[allow(dead_code)]
+    pub(crate) fn aws_node(name: &str) -> Self {
+        Self::node_with(name, sdks::aws_node_modules())
+    }
+
+    fn node_with(name: &str, modules: &Path) -> Self {
         let project = Self::with_runtime(name, "nodejs");
         project.write("package.json", "{}");
-        std::os::unix::fs::symlink(node_modules(), project.folder.join("node_modules")).unwrap();
+        std::os::unix::fs::symlink(modules, project.folder.join("node_modules")).unwrap();
         project
     }
 

@@ -1,0 +1,1 @@
+//! The Terraform providers for AWS, random and TLS, behind Pulumi's names.
