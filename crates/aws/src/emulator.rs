@@ -6,6 +6,10 @@ use async_trait::async_trait;
 use plumb_core::{Map, Problem, Value};
 use serde_json::json;
 
+use crate::Choice;
+
+const NO_FILE: &str = "/dev/null";
+
 /// The region of a rehearsal whose program and configuration name none.
 const REGION: &str = "us-east-1";
 
@@ -78,14 +82,22 @@ impl Emulator {
         settings
     }
 
+    /// As [`Self::settings`], for the calls that plumb makes itself.
+    pub fn choice(&self, settings: &Map) -> Result<Choice, Problem> {
+        let endpoints = ["eks", "sts"].map(|service| (service.into(), self.endpoint.clone()));
+        let (config_files, credentials_files) = (vec![NO_FILE.into()], vec![NO_FILE.into()]);
+        let choice = Choice::of_provider(&self.settings(settings))?;
+        Ok(Choice { endpoints: endpoints.into(), config_files, credentials_files, ..choice })
+    }
+
     /// The variables for a provider's process, which must inherit none that
     /// [lead elsewhere](Self::is_in_the_way).
     pub fn environment(&self) -> [(&'static str, &str); 4] {
         [
             ("AWS_ENDPOINT_URL", &self.endpoint),
             ("AWS_EC2_METADATA_DISABLED", "true"),
-            ("AWS_CONFIG_FILE", "/dev/null"),
-            ("AWS_SHARED_CREDENTIALS_FILE", "/dev/null"),
+            ("AWS_CONFIG_FILE", NO_FILE),
+            ("AWS_SHARED_CREDENTIALS_FILE", NO_FILE),
         ]
     }
 

@@ -1,11 +1,15 @@
-//! AWS credentials and request signing.
+//! AWS credentials and request signing, and the few calls that plumb makes itself.
 
+mod choice;
+pub mod eks;
 mod emulator;
 mod kms;
 mod session;
 mod sign;
+mod sts;
 
 pub use aws_credential_types::Credentials;
+pub use choice::{Choice, Role};
 pub use emulator::{Emulator, StandIn};
 pub use kms::KmsKey;
-pub use session::{Choice, Session};
+pub use session::Session;

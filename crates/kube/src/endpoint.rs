@@ -29,6 +29,11 @@ impl Endpoint {
         (!certificates.is_empty()).then_some(Self { server, certificates })
     }
 
+    /// The one at `server`, whose `authority` is PEM that may be in base64.
+    pub fn at(server: &str, authority: &str) -> Option<Self> {
+        Self::new(server, certificates(authority)?)
+    }
+
     /// What `object` may be the cluster of: what its outputs give, and it was not given itself.
     pub fn made_by(object: &Object) -> Vec<Self> {
         let made = found_in(&object.outputs);
@@ -87,7 +92,7 @@ impl Finds {
 fn of_kubeconfig(kubeconfig: &Json) -> Option<Endpoint> {
     let [sole] = &kubeconfig["clusters"].as_array()?[..] else { return None };
     let cluster = &sole["cluster"];
-    Endpoint::new(cluster["server"].as_str()?, certificates(cluster[AUTHORITY].as_str()?)?)
+    Endpoint::at(cluster["server"].as_str()?, cluster[AUTHORITY].as_str()?)
 }
 
 /// Reads PEM, which may itself be in base64.

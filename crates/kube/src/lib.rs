@@ -30,11 +30,11 @@ use std::{path::PathBuf, sync::Arc};
 
 use plumb_core::{
     Events, Map, Problem, Provider, Urn,
-    provider::{Deletions, ProviderRef},
+    provider::{Deletions, Logins, ProviderRef},
 };
 
 use crate::{
-    cluster::{Access, Cause, Clusters},
+    cluster::{Access, Clusters},
     families::Families,
     provider::KubeProvider,
     render::Renderer,
@@ -72,14 +72,24 @@ pub struct Setup {
     pub root: PathBuf,
     /// Where downloads are kept.
     pub cache: PathBuf,
-    /// The path of a kubeconfig to which every provider goes, whatever its settings say.
-    pub only_cluster: Option<PathBuf>,
+    /// Set if no real cluster may be reached.
+    pub rehearsal: Option<Rehearsal>,
     /// What is allowed.
     pub policy: Policy,
     /// What is resolved or drawn anew.
     pub renewal: Renewal,
-    /// The clusters that stacks have deleted.
+    /// The clusters that are known to be deleted.
     pub deletions: Arc<dyn Deletions>,
+    /// Who makes tokens in place of credential plugins.
+    pub logins: Arc<dyn Logins>,
+}
+
+/// The local clusters to which every provider goes, whatever its settings say.
+pub struct Rehearsal {
+    /// The path of the usual one's kubeconfig.
+    pub kubeconfig: PathBuf,
+    /// Whether a server is one of the others, so that a kubeconfig for it is used as it is.
+    pub has_server: Box<dyn Fn(&str) -> bool + Send + Sync>,
 }
 
 /// Makes the Kubernetes providers of one stack. They share their connections.
@@ -91,10 +101,11 @@ pub struct Kubernetes {
 
 impl Kubernetes {
     /// Nothing is read or reached yet.
-    pub fn new(setup: Setup, events: Events) -> Self {
-        let Setup { owner, root, cache, only_cluster, policy, renewal, deletions } = setup;
-        let sources = Arc::new(Sources::new(root.clone(), cache, renewal, events.clone()));
-        let clusters = Arc::new(Clusters::new(&owner, root, only_cluster, deletions, events));
+    pub fn new(mut setup: Setup, events: Events) -> Self {
+        let (root, cache, renewal) =
+            (setup.root.clone(), setup.cache.clone(), std::mem::take(&mut setup.renewal));
+        let sources = Arc::new(Sources::new(root, cache, renewal, events.clone()));
+        let (policy, clusters) = (setup.policy, Arc::new(Clusters::new(setup, events)));
         Self { policy, clusters, sources }
     }
 
@@ -120,7 +131,7 @@ impl Kubernetes {
         let files = render::Request::take(&mut settings, &self.clusters.root)?;
         let (settings, clusters) = (self.clusters.settings(&settings)?, self.clusters.clone());
         let (resource, sources) = (resource.clone(), self.sources.clone());
-        Ok(match files.filter(|_| clusters.only.is_none()) {
+        Ok(match files.filter(|_| clusters.rehearsal.is_none()) {
             Some(files) => Arc::new(Renderer::new(files, settings, sources)),
             None => {
                 let objects =
@@ -138,7 +149,8 @@ impl Kubernetes {
 
     /// Takes out of a program's settings the KUBECONFIG that its SDK has copied into them.
     pub fn make_portable(&self, settings: &mut Map) {
-        let rehearsal = self.clusters.only.as_ref().map(|path| path.display().to_string());
+        let rehearsal =
+            self.clusters.rehearsal.as_ref().map(|it| it.kubeconfig.display().to_string());
         if let Some(ambient) = rehearsal.or_else(|| std::env::var("KUBECONFIG").ok()) {
             settings::drop_ambient(settings, &ambient);
         }
@@ -150,10 +162,10 @@ impl Kubernetes {
     pub async fn stale_credentials(&self, settings: &Map, sites: Vec<Site>) -> Option<Problem> {
         settings.values().for_each(|setting| self.clusters.events.conceal(setting));
         let settings = self.clusters.settings(settings).ok()?;
-        let is_named = |access: &Access| !access.is_ambient() && self.clusters.only.is_none();
+        let is_named = |access: &Access| !access.is_ambient() && self.clusters.rehearsal.is_none();
         let access = settings.access.filter(is_named)?;
         let unreached = self.clusters.reach(&access, settings.limits).await.err()?;
-        let is_stale = unreached.cause == Cause::Credentials
+        let is_stale = unreached.cause.is_of_credentials()
             && !matches!(self.clusters.deletion(&sites).await, Ok(Some(_)));
         is_stale.then_some(unreached.problem)
     }

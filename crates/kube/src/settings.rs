@@ -5,7 +5,10 @@ mod structured;
 use plumb_core::{Map, Problem, Secret, Value};
 
 use self::structured::{Fields, Helm};
-use crate::cluster::{Access, Clusters, Limits};
+use crate::{
+    Rehearsal,
+    cluster::{Access, Clusters, Limits},
+};
 
 /// Settings that change nothing here: old ones, and those about parts that plumb doesn't have.
 const INERT: &[&str] = &[
@@ -46,11 +49,13 @@ impl Clusters {
     /// A provider's settings in this command: a rehearsal overrides the way to the cluster.
     pub(crate) fn settings(&self, inputs: &Map) -> Result<Settings, Problem> {
         let settings = Settings::read(inputs, |name| std::env::var(name).ok())?;
-        Ok(Settings {
-            access: self.only.as_deref().map(Access::file).or(settings.access),
-            rehearsal: self.only.is_some(),
-            ..settings
-        })
+        let Some(Rehearsal { kubeconfig, has_server }) = &self.rehearsal else {
+            return Ok(settings);
+        };
+        let is_local =
+            |it: &Access| it.server(&self.root).is_some_and(|server| has_server(&server));
+        let rehearsed = |it| if is_local(&it) { it } else { Access::file(kubeconfig) };
+        Ok(Settings { access: settings.access.map(rehearsed), rehearsal: true, ..settings })
     }
 }
 

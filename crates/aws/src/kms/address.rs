@@ -43,8 +43,8 @@ impl FromStr for KmsKey {
                 }
                 ("region", _) => choice.region.replace(value),
                 ("profile", _) => choice.profile.replace(value),
-                ("endpoint", _) if value.contains("://") => choice.endpoint.replace(value),
-                ("endpoint", _) => choice.endpoint.replace(format!("https://{value}")),
+                ("endpoint", _) if value.contains("://") => choice.endpoints.insert("kms".into(), value),
+                ("endpoint", _) => choice.endpoints.insert("kms".into(), format!("https://{value}")),
                 // It chooses between two clients that do the same.
                 ("awssdk", _) if matches!(&*value.to_lowercase(), "v1" | "v2" | "1" | "2") => None,
                 ("awssdk", _) => return Err(wrong("is neither `v1` nor `v2`")),
@@ -81,7 +81,7 @@ mod tests {
         }
         let key: KmsKey = "awskms://k?context_team=a%20b&endpoint=kms.test".parse().unwrap();
         assert_eq!(key.context, BTreeMap::from([("team".into(), "a b".into())]));
-        assert_eq!(key.choice.endpoint.as_deref(), Some("https://kms.test"));
+        assert_eq!(key.choice.endpoints["kms"], "https://kms.test");
     }
 
     #[test]

@@ -8,7 +8,6 @@ use aws_sigv4::http_request::SigningSettings;
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use plumb_core::{Problem, Secret};
 use serde_json::{Value as Json, json};
-use url::Url;
 
 pub use self::address::KmsKey;
 use crate::{Session, sign::Signer};
@@ -101,14 +100,8 @@ async fn request(
     let region = session.region().ok_or_else(|| {
         Problem::new("no region is set").hint("add `?region=` to its address, or set AWS_REGION")
     })?;
-    if !region.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
-        return Err(Problem::new(format!("`{}` is no region", region.escape_debug())));
-    }
-    let suffix = if region.starts_with("cn-") { ".cn" } else { "" };
-    let usual = || format!("https://kms.{region}.amazonaws.com{suffix}");
+    let url = session.url("KMS", region)?;
     let unfit = || Problem::new("the endpoint is no HTTP address");
-    let url = Url::parse(&session.endpoint("KMS").unwrap_or_else(usual)).ok();
-    let url = url.filter(|it| matches!(it.scheme(), "http" | "https")).ok_or_else(unfit)?;
     let mut request = http::Request::post(url.as_str())
         .header("content-type", "application/x-amz-json-1.1")
         .header("x-amz-target", format!("TrentService.{action}"))

@@ -8,6 +8,7 @@
 mod construction;
 mod context;
 mod deletions;
+mod logins;
 mod memos;
 mod plan;
 
@@ -20,6 +21,7 @@ pub use self::{
     construction::{Child, Construction},
     context::{Context, Inventory, Recorded},
     deletions::{Deletion, Deletions},
+    logins::{CredentialPlugin, Door, Logins, Token, TokenSource},
     memos::{Memo, Memos},
     plan::{Adoption, Assessment, Hindsight, Occasion, Parting, Phase, Plan, Succession},
 };

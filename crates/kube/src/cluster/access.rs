@@ -35,6 +35,22 @@ impl Access {
         self.kubeconfig.is_none() && self.context.is_none()
     }
 
+    /// Whether the setting holds the kubeconfig itself.
+    pub(super) fn is_inline(&self) -> bool {
+        self.kubeconfig.as_ref().is_some_and(|given| is_contents(given.expose()))
+    }
+
+    /// The server that a given kubeconfig leads straight to, if it is fit for use.
+    pub(crate) fn server(&self, root: &Path) -> Option<String> {
+        let kubeconfig = given_kubeconfig(self.kubeconfig.as_ref()?.expose(), root).ok()?;
+        let context = self.context.as_ref().or(kubeconfig.current_context.as_ref())?;
+        let context =
+            kubeconfig.contexts.iter().find(|it| it.name == *context)?.context.as_ref()?;
+        let name = self.cluster.as_ref().unwrap_or(&context.cluster);
+        let cluster = kubeconfig.clusters.iter().find(|it| it.name == *name)?.cluster.as_ref()?;
+        cluster.server.clone().filter(|_| cluster.proxy_url.is_none())
+    }
+
     /// The client's configuration, and the name of its context. Relative paths start at `root`.
     pub(super) async fn load(&self, root: &Path) -> Result<(Config, String), Problem> {
         let kubeconfig = match &self.kubeconfig {
@@ -90,12 +106,13 @@ impl Access {
     }
 }
 
+fn is_contents(given: &str) -> bool {
+    given.trim_end().contains('\n') || given.contains(": ") || given.trim_start().starts_with('{')
+}
+
 /// A broken kubeconfig is an error, and never a reason to use the ambient one.
 fn given_kubeconfig(given: &str, root: &Path) -> Result<Kubeconfig, Problem> {
-    if given.trim_end().contains('\n')
-        || given.contains(": ")
-        || given.trim_start().starts_with('{')
-    {
+    if is_contents(given) {
         return Kubeconfig::from_yaml(given).map_err(|e| unusable("the `kubeconfig` setting", &e));
     }
     let resolve = |path: PathBuf| match (path.strip_prefix("~"), env::home_dir()) {

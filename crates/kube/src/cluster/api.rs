@@ -137,6 +137,15 @@ impl Api {
         Ok(body.filter(|body| body["metadata"]["deletionTimestamp"].is_string()))
     }
 
+    /// What the server knows of whoever sends this.
+    pub(crate) async fn caller(&self) -> Result<Json, ApiError> {
+        let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
+        let uri = "/apis/authentication.k8s.io/v1/selfsubjectreviews".into();
+        let mut answer =
+            self.send(Method::POST, uri, "application/json", review.to_string().into()).await?;
+        Ok(answer.body.pointer_mut("/status/userInfo").map(Json::take).unwrap_or_default())
+    }
+
     pub(super) async fn read(&self, uri: String) -> Result<Json, ApiError> {
         Ok(self.send(Method::GET, uri, "application/json", Vec::new()).await?.body)
     }

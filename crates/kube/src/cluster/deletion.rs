@@ -1,4 +1,4 @@
-//! Whether a cluster has been deleted by the stack that owned it.
+//! Whether a cluster has been deleted, by the word of the stack that owned it or of its cloud.
 
 use std::time::Duration;
 
@@ -31,8 +31,7 @@ impl Clusters {
             if futures::future::join_all(calls).await.contains(&true) {
                 return Ok(None);
             }
-            let Deletion { stack, resource, .. } = deletion;
-            return Ok(Some(format!("the stack {stack} has deleted its resource `{resource}`")));
+            return Ok(Some(deletion.word));
         }
         Ok(None)
     }

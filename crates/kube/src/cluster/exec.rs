@@ -8,7 +8,11 @@ use std::{path::Path, process::Stdio, time::Duration};
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
 use kube::config::{AuthInfo, ExecConfig, ExecInteractiveMode};
-use plumb_core::{Events, Problem, Value, event::Severity};
+use plumb_core::{
+    Events, Problem, Secret, Value,
+    event::Severity,
+    provider::{CredentialPlugin, Token},
+};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::{
@@ -46,7 +50,28 @@ impl Plugin {
         if command.contains('/') {
             command = root.join(command).display().to_string();
         }
-        Some(Self { config, command, events: events.clone() })
+        let plugin = Self { config, command, events: events.clone() };
+        for (name, value) in plugin.variables() {
+            if SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word)) {
+                events.conceal(&Value::from(value.as_str()).into_secret());
+            }
+        }
+        Some(plugin)
+    }
+
+    /// As the kubeconfig has it.
+    pub(super) fn described(&self) -> CredentialPlugin {
+        let (command, args) = (self.command.clone(), self.config.args.clone().unwrap_or_default());
+        let environment = self.variables().map(|(name, it)| (name.clone(), it.clone())).collect();
+        CredentialPlugin { command, args, environment: Secret::new(environment) }
+    }
+
+    pub(super) fn is_installed(&self) -> bool {
+        which::which(&self.command).is_ok()
+    }
+
+    fn variables(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.config.env.iter().flatten().filter_map(|it| it.get("name").zip(it.get("value")))
     }
 
     pub(super) async fn run(&self) -> Result<Credential, Problem> {
@@ -93,17 +118,9 @@ impl Plugin {
     }
 
     fn command(&self) -> Command {
-        let ExecConfig { api_version, args, env, provide_cluster_info, cluster, .. } = &self.config;
+        let ExecConfig { api_version, args, provide_cluster_info, cluster, .. } = &self.config;
         let mut command = Command::new(&self.command);
-        for variable in env.iter().flatten() {
-            let Some((name, value)) = variable.get("name").zip(variable.get("value")) else {
-                continue;
-            };
-            if SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word)) {
-                self.events.conceal(&Value::from(value.as_str()).into_secret());
-            }
-            command.env(name, value);
-        }
+        command.envs(self.variables());
         let mut request = json!({
             "apiVersion": api_version, "kind": "ExecCredential", "spec": {"interactive": false},
         });
@@ -114,6 +131,17 @@ impl Plugin {
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.kill_on_drop(true);
         command
+    }
+}
+
+impl From<Token> for Credential {
+    fn from(Token { text, expires }: Token) -> Self {
+        Self {
+            token: Some(text.into_exposed()),
+            client_certificate_data: None,
+            client_key_data: None,
+            expiration_timestamp: expires.try_into().ok(),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod api;
+mod connect;
 mod deletion;
 mod discovery;
 mod error;
@@ -21,9 +22,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use plumb_core::{Events, Problem, event::Severity, lock, provider::Deletions};
+use plumb_core::{
+    Events, Problem,
+    event::Severity,
+    lock,
+    provider::{Deletions, Logins},
+};
 use tokio::sync::OnceCell;
 
+use self::ration::Ration;
 pub(crate) use self::{
     access::Access,
     api::{Answer, Api, Apply, Collection},
@@ -34,11 +41,8 @@ pub(crate) use self::{
     listing::Depth,
     watch::{Topic, Watches},
 };
-use self::{exec::Plugin, ration::Ration};
-use crate::{object::address::Kind, site::Site};
+use crate::{Rehearsal, Setup, site::Site};
 
-/// How long a cluster may take over its first answer, unless the provider sets a `timeout`.
-const FIRST_ANSWER: Duration = Duration::from_secs(10);
 /// How long one failure to connect stands for everybody who waits for that cluster.
 const RECONNECT_AFTER: Duration = Duration::from_millis(500);
 
@@ -49,11 +53,11 @@ pub(crate) struct Clusters {
     pub(crate) owner: String,
     /// Where relative paths in settings start.
     pub(crate) root: PathBuf,
-    /// The kubeconfig that every provider uses, in a rehearsal.
-    pub(crate) only: Option<PathBuf>,
+    pub(crate) rehearsal: Option<Rehearsal>,
     /// The places that a changed `clusterIdentifier` has confirmed a move from.
     pub(crate) left: Mutex<HashSet<String>>,
     deletions: Arc<dyn Deletions>,
+    logins: Arc<dyn Logins>,
     connections: Mutex<Vec<(Access, Limits, Arc<Connection>)>>,
     announced: Mutex<HashSet<String>>,
 }
@@ -70,12 +74,20 @@ pub(crate) struct Unreached {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cause {
-    /// The kubeconfig is missing or broken, or its credentials don't work.
+    /// The kubeconfig is missing or broken, or gives no credentials that can be shown.
     Credentials,
+    /// The server does not know whose the credentials are.
+    Rejection,
     /// Nothing answers at its address.
     Silence,
     /// The server answers with a fault of its own.
     Fault,
+}
+
+impl Cause {
+    pub(crate) fn is_of_credentials(self) -> bool {
+        matches!(self, Self::Credentials | Self::Rejection)
+    }
 }
 
 impl From<Problem> for Unreached {
@@ -85,15 +97,10 @@ impl From<Problem> for Unreached {
 }
 
 impl Clusters {
-    pub(crate) fn new(
-        owner: &str,
-        root: PathBuf,
-        only: Option<PathBuf>,
-        deletions: Arc<dyn Deletions>,
-        events: Events,
-    ) -> Self {
+    pub(crate) fn new(setup: Setup, events: Events) -> Self {
+        let Setup { owner, root, rehearsal, deletions, logins, .. } = setup;
         let (left, connections, announced) = Default::default();
-        Self { events, owner: owner.into(), root, only, left, deletions, connections, announced }
+        Self { events, owner, root, rehearsal, left, deletions, logins, connections, announced }
     }
 
     pub(crate) async fn reach(
@@ -129,48 +136,6 @@ impl Clusters {
 
     pub(crate) fn begin_run(&self) {
         lock(&self.announced).clear();
-    }
-
-    async fn connect(&self, access: &Access, limits: Limits) -> Result<Cluster, Unreached> {
-        let (mut config, context) = access.load(&self.root).await?;
-        // An audit log then shows which stack made each request.
-        let agent = format!("plumb/{} ({})", env!("CARGO_PKG_VERSION"), self.owner).parse().ok();
-        config.headers.extend(agent.map(|agent| (http::header::USER_AGENT, agent)));
-        let mut site = Site::at(context, &config.cluster_url);
-        site.fingerprint = deletion::fingerprint(&config);
-        let namespace = config.default_namespace.clone();
-        let plugin = Plugin::take(&mut config.auth_info, &self.root, &self.events);
-        let client = renewal::client(config, plugin).await?;
-        let api = Api::new(client.clone(), limits);
-
-        let namespaces = Collection::new(Kind::new("v1", "Namespace"), "namespaces", None);
-        let limit = limits.timeout.unwrap_or(FIRST_ANSWER);
-        let silence = |_| Err(ApiError::Unanswered(format!("no answer within {limit:?}")));
-        let first = tokio::time::timeout(limit, api.get(&namespaces, "kube-system"));
-        site.uid = match first.await.unwrap_or_else(silence) {
-            Ok(system) => system.and_then(|it| it["metadata"]["uid"].as_str().map(Into::into)),
-            Err(error) if error.class() == Class::Forbidden => None,
-            Err(error) => return Err(unreached(&site, &error)),
-        };
-        let evidence = Evidence::new(api.clone(), client.clone());
-        let (discovery, watches) = (Discovery::new(api.clone()), Watches::new(client));
-        Ok(Cluster { site, namespace, api, discovery, watches, evidence, facts: Mutex::default() })
-    }
-}
-
-fn unreached(site: &Site, error: &ApiError) -> Unreached {
-    let problem =
-        Problem::new(format!("cannot reach the cluster {site}")).detail(error.to_string());
-    if error.class() == Class::Unauthenticated || error.is_distrust() {
-        let message = format!("the credentials for the cluster {site} are rejected");
-        return Problem { message, ..problem }.hint("renew them, or correct the kubeconfig").into();
-    }
-    Unreached {
-        at: Instant::now(),
-        cause: if matches!(error, ApiError::Unanswered(_)) { Cause::Silence } else { Cause::Fault },
-        problem: problem
-            .hint("check that it is running, and that this machine can reach it")
-            .hint("to rehearse on a local cluster instead, add `--sandbox`"),
     }
 }
 

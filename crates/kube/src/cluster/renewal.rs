@@ -1,20 +1,26 @@
-//! A client whose credentials come from a plugin, and are fetched again when they no longer work.
+//! A client whose credentials are issued for a time, and are fetched again when they no longer work.
 
 use std::sync::Arc;
 
 use http::{Request, Response, StatusCode};
 use jiff::Timestamp;
 use kube::{Client, Config, client::Body};
-use plumb_core::Problem;
+use plumb_core::{Problem, provider::TokenSource};
 use serde_json::json;
 use tokio::sync::Mutex;
 
 use super::exec::Plugin;
 
+/// Who hands out credentials.
+pub(super) enum Issuer {
+    Plugin(Box<Plugin>),
+    InProcess(Arc<dyn TokenSource>),
+}
+
 struct Renewal {
     config: Config,
-    plugin: Plugin,
-    /// Holding the lock makes concurrent requests share one run of the plugin.
+    issuer: Issuer,
+    /// Holding the lock makes concurrent requests share one renewal.
     current: Mutex<Arc<Login>>,
 }
 
@@ -23,12 +29,12 @@ struct Login {
     expires: Option<Timestamp>,
 }
 
-/// A client for `config`, with the credentials of `plugin` if there is one.
-pub(super) async fn client(config: Config, plugin: Option<Plugin>) -> Result<Client, Problem> {
-    let Some(plugin) = plugin else { return plain(config) };
-    let current = Mutex::new(log_in(config.clone(), &plugin).await?);
+/// A client for `config`, with the credentials of `issuer` if there is one.
+pub(super) async fn client(config: Config, issuer: Option<Issuer>) -> Result<Client, Problem> {
+    let Some(issuer) = issuer else { return plain(config) };
+    let current = Mutex::new(log_in(config.clone(), &issuer).await?);
     let namespace = config.default_namespace.clone();
-    let renewal = Arc::new(Renewal { config, plugin, current });
+    let renewal = Arc::new(Renewal { config, issuer, current });
     Ok(Client::new(tower::service_fn(move |request| renewal.clone().send(request)), namespace))
 }
 
@@ -37,8 +43,11 @@ fn plain(config: Config) -> Result<Client, Problem> {
         .map_err(|error| Problem::caused("cannot use the kubeconfig's credentials", &error))
 }
 
-async fn log_in(mut config: Config, plugin: &Plugin) -> Result<Arc<Login>, Problem> {
-    let credential = plugin.run().await?;
+async fn log_in(mut config: Config, issuer: &Issuer) -> Result<Arc<Login>, Problem> {
+    let credential = match issuer {
+        Issuer::Plugin(plugin) => plugin.run().await?,
+        Issuer::InProcess(source) => source.token().await?.into(),
+    };
     let expires = credential.expiration_timestamp;
     credential.give_to(&mut config.auth_info);
     Ok(Arc::new(Login { client: plain(config)?, expires }))
@@ -67,7 +76,7 @@ impl Renewal {
         let mut current = self.current.lock().await;
         let expired = current.expires.is_some_and(|at| at <= Timestamp::now());
         if expired || rejected.is_some_and(|it| Arc::ptr_eq(it, &current)) {
-            *current = log_in(self.config.clone(), &self.plugin).await?;
+            *current = log_in(self.config.clone(), &self.issuer).await?;
         }
         Ok(current.clone())
     }

@@ -63,6 +63,9 @@ impl Session<'_> {
                 Err(error) if self.is_inconclusive(&write, &error) => None,
                 Err(error) => return Err(self.not_adopted(&address, whole, &error)),
             };
+            if let Some(answer) = &dry_run {
+                self.warn_of_lockout(&object, &write.live, &answer.body).await;
+            }
             changes =
                 write.changes(dry_run.as_ref().map_or_else(|| write.guess(), |it| it.body.clone()));
             self.refusal(&write).map_or(Ok(()), Err)?;

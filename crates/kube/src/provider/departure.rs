@@ -132,7 +132,7 @@ impl KubeProvider {
     }
 
     pub(super) fn forget_hint(&self, cx: &Context, place: &str) -> String {
-        let sandbox = if self.clusters.only.is_some() { " --sandbox" } else { "" };
+        let sandbox = if self.clusters.rehearsal.is_some() { " --sandbox" } else { "" };
         format!(
             "if the stack's cluster is gone for good, run \
              `plumb state forget-cluster {place} -s {}{sandbox}`",

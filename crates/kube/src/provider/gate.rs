@@ -1,5 +1,7 @@
 //! Stands before every verb, and lets it through only to the cluster that its record is in.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use plumb_core::{
     Problem,
@@ -18,6 +20,9 @@ use crate::{
     site::Site,
     source::{Destination, Sources, Venue},
 };
+
+/// How long a new cluster may take to learn of an identity that has just been given access.
+const ADMISSION: Duration = Duration::from_secs(30);
 
 /// What a provider found when it was first used.
 pub(super) enum Seating {
@@ -155,13 +160,19 @@ impl KubeProvider {
         let Err(unreached) = self.clusters.reach(access, self.settings.limits).await else {
             return Ok(());
         };
-        if unreached.cause == Cause::Credentials || !is_new() {
+        let (reason, patience) = match unreached.cause {
+            Cause::Silence | Cause::Fault => ("the new cluster does not answer yet", None),
+            Cause::Rejection => {
+                ("the new cluster does not know the credentials yet", Some(ADMISSION))
+            }
+            Cause::Credentials => return Ok(()),
+        };
+        if !is_new() {
             return Ok(());
         }
         self.clusters.forget_old_failure(access);
-        let reason = "the new cluster does not answer yet".into();
         let problem = unreached.problem.hint("to wait longer, set the resource's `customTimeouts`");
-        Err(Failure::NotYet { reason, patience: None, problem })
+        Err(Failure::NotYet { reason: reason.into(), patience, problem })
     }
 
     /// Whether the cluster does not answer, and recorded resources are to stay as they are.

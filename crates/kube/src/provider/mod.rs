@@ -13,6 +13,7 @@ pub(crate) mod failure;
 mod finished;
 mod gate;
 pub(crate) mod hooks;
+mod lockout;
 mod plan;
 mod read;
 pub(crate) mod release;
@@ -253,7 +254,7 @@ impl Provider for KubeProvider {
     }
 
     async fn supersedes(&self, old: &Map) -> Result<bool, Problem> {
-        Ok(render::is_requested(old) && self.clusters.only.is_none())
+        Ok(render::is_requested(old) && self.clusters.rehearsal.is_none())
     }
 
     async fn succeed(&self, cx: &Context, old: &Map) -> Result<Succession, Problem> {

@@ -141,6 +141,9 @@ impl Session<'_> {
             }
         };
 
+        if let Some(answer) = &dry_run {
+            self.warn_of_lockout(object, &write.live, &answer.body).await;
+        }
         let is_needless = changes.is_empty() && dry_run.is_some() && !write.draft.moves_fields();
         let plan = match is_needless {
             true => Plan::Equivalent(self.written(&write, write.live.clone())),

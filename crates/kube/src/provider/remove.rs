@@ -52,6 +52,9 @@ impl Session<'_> {
             self.cluster.remember(Fact::Replaced(address.to_string()));
         }
         let Some(keeper) = self.keeper(object, &live)? else {
+            if occasion == Occasion::Removal {
+                self.warn_of_lockout(object, &live, &Json::Null).await;
+            }
             let reasons = match occasion {
                 _ if cascade::holds_others(&address.kind) => self.cascade(&address, &live).await?,
                 Occasion::Replacement => check_keeps_claims(&address, object, &live)?,
@@ -69,7 +72,10 @@ impl Session<'_> {
             self.farewell(object, &keeper, live)?.filter(|_| occasion == Occasion::Removal)
         {
             match self.dry_run(object, goal, &mut write).await.map_err(stuck)? {
-                Ok(answer) => parting.changes = write.changes(answer.body),
+                Ok(answer) => {
+                    self.warn_of_lockout(object, &write.live, &answer.body).await;
+                    parting.changes = write.changes(answer.body);
+                }
                 Err(error) if self.is_inconclusive(&write, &error) => {}
                 Err(error) => {
                     return Err(stuck(self.read_failure_as("hand back", &address, &error)));

@@ -3,6 +3,7 @@
 mod cascade;
 mod dependents;
 pub(crate) mod drift;
+mod eks;
 mod event_log;
 mod flags;
 pub(crate) mod import;
@@ -138,6 +139,9 @@ impl<'a> Deployment<'a> {
         self.pass(stacks, target, request.verb.words().doing, mode).await;
         writer.conclude(cx, request, target, started, &self.last.summary).await;
         self.show_result(target, &planned);
+        if !matches!(request.verb, Verb::Destroy) {
+            cx.signals.stop.run_until_cancelled(target.eks.take_note()).await;
+        }
         dependents::after_writing(cx, &request.verb, target, &self.last.summary).await;
         self.verdict()
     }

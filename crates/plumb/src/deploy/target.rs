@@ -9,11 +9,12 @@ use std::{
 use plumb_core::{Config, Problem, ProjectName, StackName, event::Severity};
 use plumb_engine::{Ending, Mode, Planning, Run, Settings, Summary};
 use plumb_host::{Launch, Prepared};
-use plumb_kube::{Kubernetes, Policy, Setup};
+use plumb_kube::{Kubernetes, Policy, Rehearsal, Setup};
 use plumb_state::{Cipher, Encryption, Header, Snapshot};
 
 use super::{
     Allowances, Dependents, Request, Verb,
+    eks::{Eks, Register},
     import::Goals,
     providers::Providers,
     rollback::Course,
@@ -40,6 +41,7 @@ pub(super) struct Target {
     pub(super) graph: Graph,
     /// `None` for a preview.
     pub(super) writer: Option<Writer>,
+    pub(super) eks: Arc<Eks>,
     providers: Arc<Providers>,
     references: Arc<References>,
     /// The sandbox's, under `--sandbox`.
@@ -142,10 +144,24 @@ impl Target {
         let kubeconfig = stacks.in_sandbox().then(|| stacks.home.sandbox().kubeconfig_path());
         let events = cx.ui.events();
         let (cache, renewal) = (home::cache()?, request.renewal.resolve(&prior)?);
+        // Without a program, the keys to a cluster may be nowhere but in the configuration.
+        let has_aws =
+            |file: &&StackFile| file.keys().any(|key| key.to_string().starts_with("aws:"));
+        let aws = match readable.as_ref().filter(has_aws) {
+            Some(file) => configuration(cx, stacks, file, &mut keys)
+                .await
+                .unwrap_or_default()
+                .namespace("aws"),
+            None => config.namespace("aws"),
+        };
+        let (register, graph) = (Register::of(stacks.store()), Arc::new(stacks.graph(&stack)));
+        let eks = Arc::new(Eks::new(aws, None, register, graph, prior.clone()));
         let providers = Providers::new(stacks, &stack, |root| {
-            let (cache, only_cluster) = (cache.clone(), kubeconfig.clone());
-            let deletions = Arc::new(stacks.graph(&stack));
-            let setup = Setup { owner, root, cache, only_cluster, policy, renewal, deletions };
+            let has_server = Box::new(|_: &str| false);
+            let rehearsal =
+                kubeconfig.clone().map(|kubeconfig| Rehearsal { kubeconfig, has_server });
+            let (cache, deletions, logins) = (cache.clone(), eks.clone(), eks.clone());
+            let setup = Setup { owner, root, cache, rehearsal, policy, renewal, deletions, logins };
             Kubernetes::new(setup, events.clone())
         })?;
         let stale = || async { Ok(providers.stale_credentials(&prior).await) };
@@ -168,6 +184,7 @@ impl Target {
         }
         Ok(Self {
             project: project.name.clone(),
+            eks,
             providers,
             references: Arc::new(stacks.references(cx, &keys, migrated.as_ref())),
             graph: stacks.graph(&stack),
@@ -224,6 +241,7 @@ impl Target {
         };
         let providers = self.providers.for_run(launch.clone(), events.clone());
         let run = Run::new(settings, self.prior.clone(), providers, events.clone(), stop);
+        self.eks.follow(run.records());
         if self.refresh_first {
             run.refresh_first(self.stale_credentials).await;
         }

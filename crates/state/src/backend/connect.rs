@@ -59,7 +59,13 @@ async fn s3(remote: &Remote) -> Result<AmazonS3Builder, Problem> {
         if switch(["disableSSL", "disable_https"]) == Some(true) { "http" } else { "https" };
     let endpoint = option("endpoint")
         .map(|it| if it.contains("://") { it } else { format!("{scheme}://{it}") });
-    let choice = Choice { profile: option("profile"), region: option("region"), endpoint };
+    let endpoints = endpoint.map(|url| ("s3".into(), url)).into_iter().collect();
+    let choice = Choice {
+        profile: option("profile"),
+        region: option("region"),
+        endpoints,
+        ..Choice::default()
+    };
     let session = Session::load(choice).await;
     // Said here, it is not taken for a fault of the store.
     session.credentials().await?;

@@ -2,6 +2,7 @@
 //!
 //! To the server such a list is one field, so whoever applies it wipes everybody else's entries.
 
+pub(crate) mod access;
 pub(crate) mod claims;
 mod list;
 mod merge;

@@ -7,11 +7,23 @@ use plumb_core::{
 };
 use plumb_kube::Endpoint;
 use plumb_state::{Condition, Life, Notes, Record, Snapshot};
+use serde::{Deserialize, Serialize};
 
 use super::Graph;
 
 /// Their resources live in clusters or in the state, and only ever mention one.
 const NO_OWNERS: [&str; 2] = [plumb_kube::PACKAGE, "pulumi"];
+
+/// A stack's word that it has deleted a cluster. It holds no secret.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Note {
+    /// As `<project>/<stack>`.
+    stack: String,
+    /// The name of the resource that the cluster was.
+    resource: String,
+    certificates: Vec<String>,
+}
 
 impl Graph {
     /// Notes the cluster that a deleted object was, if it was one.
@@ -19,7 +31,7 @@ impl Graph {
         for endpoint in endpoints(record) {
             let (stack, resource) = (self.own.to_string(), record.urn.name().to_owned());
             let fingerprint = endpoint.fingerprint();
-            let deletion = Deletion { stack, resource, certificates: endpoint.certificates };
+            let deletion = Note { stack, resource, certificates: endpoint.certificates };
             self.deletions().put(&fingerprint, &deletion).await?;
         }
         Ok(())
@@ -32,7 +44,12 @@ impl Graph {
         });
         let endpoints: Vec<_> = standing.flat_map(|record| endpoints(record)).collect();
         for fingerprint in endpoints.iter().map(Endpoint::fingerprint) {
-            if self.find(&fingerprint).await?.is_some_and(|it| it.stack == self.own.to_string()) {
+            if self
+                .deletions()
+                .get(&fingerprint)
+                .await?
+                .is_some_and(|it: Note| it.stack == self.own.to_string())
+            {
                 self.deletions().remove(&fingerprint).await?;
             }
         }
@@ -47,7 +64,11 @@ impl Graph {
 #[async_trait]
 impl Deletions for Graph {
     async fn find(&self, fingerprint: &str) -> Result<Option<Deletion>, Problem> {
-        self.deletions().get(fingerprint).await
+        let word = |Note { stack, resource, certificates }| Deletion {
+            word: format!("the stack {stack} has deleted its resource `{resource}`"),
+            certificates,
+        };
+        Ok(self.deletions().get(fingerprint).await?.map(word))
     }
 }
 

@@ -1,0 +1,107 @@
+//! The first contact with a cluster: which credentials it takes, and which cluster it is.
+
+use std::{sync::Mutex, time::Duration};
+
+use kube::Config;
+use plumb_core::{Problem, provider::Door};
+
+use super::{
+    Access, Api, ApiError, Cause, Class, Cluster, Clusters, Collection, Discovery, Evidence,
+    Limits, Unreached, Watches, deletion,
+    exec::Plugin,
+    renewal::{self, Issuer},
+};
+use crate::{object::address::Kind, site::Site};
+
+/// How long a cluster may take over its first answer, unless the provider sets a `timeout`.
+const FIRST_ANSWER: Duration = Duration::from_secs(10);
+
+impl Clusters {
+    pub(super) async fn connect(
+        &self,
+        access: &Access,
+        limits: Limits,
+    ) -> Result<Cluster, Unreached> {
+        let (mut config, context) = access.load(&self.root).await?;
+        // An audit log then shows which stack made each request.
+        let agent = format!("plumb/{} ({})", env!("CARGO_PKG_VERSION"), self.owner).parse().ok();
+        config.headers.extend(agent.map(|agent| (http::header::USER_AGENT, agent)));
+        let mut site = Site::at(context, &config.cluster_url);
+        site.fingerprint = deletion::fingerprint(&config);
+        let plugin = Plugin::take(&mut config.auth_info, &self.root, &self.events);
+        let greet = |issuer| greet(config.clone(), issuer, site.clone(), limits);
+        let Some(plugin) = plugin else { return greet(None).await };
+
+        let (fingerprint, is_inline) = (site.fingerprint.clone(), access.is_inline());
+        let door = Door { fingerprint, is_inline, plugin: plugin.described() };
+        let mut first: Option<Unreached> = None;
+        for way in self.logins.ways(&door).await? {
+            match greet(Some(Issuer::InProcess(way.clone()))).await {
+                Err(mut failure) if failure.cause.is_of_credentials() => {
+                    let tried = format!("Tried the credentials of {}", way.whose());
+                    match &mut first {
+                        Some(first) => first
+                            .problem
+                            .details
+                            .push(format!("{tried} too: {}.", failure.problem.message)),
+                        None => {
+                            failure.problem.details.push(tried + ".");
+                            first = Some(failure);
+                        }
+                    }
+                }
+                reached => return reached.inspect(|_| way.accepted()),
+            }
+        }
+        let run = |plugin| greet(Some(Issuer::Plugin(Box::new(plugin))));
+        match first {
+            None => run(plugin).await,
+            // The command knows more ways to log in, such as a prompt for a second factor.
+            Some(first) if plugin.is_installed() && self.rehearsal.is_none() => {
+                run(plugin).await.map_err(|_| first)
+            }
+            Some(first) => Err(first),
+        }
+    }
+}
+
+async fn greet(
+    config: Config,
+    issuer: Option<Issuer>,
+    mut site: Site,
+    limits: Limits,
+) -> Result<Cluster, Unreached> {
+    let namespace = config.default_namespace.clone();
+    let client = renewal::client(config, issuer).await?;
+    let api = Api::new(client.clone(), limits);
+
+    let namespaces = Collection::new(Kind::new("v1", "Namespace"), "namespaces", None);
+    let limit = limits.timeout.unwrap_or(FIRST_ANSWER);
+    let silence = |_| Err(ApiError::Unanswered(format!("no answer within {limit:?}")));
+    let first = tokio::time::timeout(limit, api.get(&namespaces, "kube-system"));
+    site.uid = match first.await.unwrap_or_else(silence) {
+        Ok(system) => system.and_then(|it| it["metadata"]["uid"].as_str().map(Into::into)),
+        Err(error) if error.class() == Class::Forbidden => None,
+        Err(error) => return Err(unreached(&site, &error)),
+    };
+    let evidence = Evidence::new(api.clone(), client.clone());
+    let (discovery, watches) = (Discovery::new(api.clone()), Watches::new(client));
+    Ok(Cluster { site, namespace, api, discovery, watches, evidence, facts: Mutex::default() })
+}
+
+fn unreached(site: &Site, error: &ApiError) -> Unreached {
+    let problem =
+        Problem::new(format!("cannot reach the cluster {site}")).detail(error.to_string());
+    if error.class() == Class::Unauthenticated || error.is_distrust() {
+        let message = format!("the credentials for the cluster {site} are rejected");
+        let problem = Problem { message, ..problem }.hint("renew them, or correct the kubeconfig");
+        let cause = if error.is_distrust() { Cause::Credentials } else { Cause::Rejection };
+        return Unreached { cause, ..problem.into() };
+    }
+    let problem = problem
+        .hint("check that it is running, and that this machine can reach it")
+        .hint("to rehearse on a local cluster instead, add `--sandbox`");
+    let cause =
+        if matches!(error, ApiError::Unanswered(_)) { Cause::Silence } else { Cause::Fault };
+    Unreached { cause, ..problem.into() }
+}

@@ -1,0 +1,48 @@
+//! Warns before a change to `aws-auth` shuts out the caller, or the nodes.
+
+use plumb_core::provider::{Object, Recorded};
+use serde_json::Value as Json;
+
+use super::Session;
+use crate::{
+    endpoint::Endpoint,
+    object::address::Kind,
+    ownership::entries::{self, access},
+};
+
+impl Session<'_> {
+    /// `live` is the object of this record, which is to become `after`, or null if it is deleted.
+    pub(super) async fn warn_of_lockout(&self, object: &Object, live: &Json, after: &Json) {
+        let is_aws_auth =
+            Kind::of(&object.inputs).is_ok_and(|it| entries::is_aws_auth(&it, &object.inputs));
+        let losses = if is_aws_auth { access::losses(live, after) } else { return };
+        if losses.is_empty() || self.cluster_leaves() {
+            return;
+        }
+        let caller = self.cluster.api.caller().await.unwrap_or_default();
+        for loss in losses {
+            let what = match loss.is_whole {
+                true => format!("the entry of `{}`", loss.arn),
+                false => format!("`{}` from the entry of `{}`", loss.groups.join("`, `"), loss.arn),
+            };
+            let effect = if loss.is_of(&caller) {
+                "which is who you are to this cluster. Unless that has an access entry or has \
+                 created the cluster, you lose your own access, and cannot undo this"
+            } else if loss.is_of_nodes() {
+                "by which nodes join the cluster. Unless it has an access entry, nodes that still \
+                 use this role are cut off"
+            } else {
+                continue;
+            };
+            self.cx.warn(format!("this removes {what}, {effect}"));
+        }
+    }
+
+    /// Whether this run is to delete the cluster too.
+    fn cluster_leaves(&self) -> bool {
+        let is_this = |it: &Endpoint| Some(it.fingerprint()) == self.cluster.site.fingerprint;
+        let is_maker =
+            |it: &Object| it.identity.is_none() && Endpoint::made_by(it).iter().any(is_this);
+        self.cx.recorded(is_maker).iter().any(|Recorded { leaving, .. }| *leaving)
+    }
+}
