@@ -55,7 +55,7 @@ cluster = eks.Cluster(
             access_policies={
                 "all": eks.AccessPolicyAssociationArgs(
                     policy_arn="arn:aws:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy",
-                    access_scope={"type": "cluster"},
+                    access_scope=aws.eks.AccessPolicyAssociationAccessScopeArgs(type="cluster"),
                 )
             },
         )

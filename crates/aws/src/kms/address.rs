@@ -43,8 +43,12 @@ impl FromStr for KmsKey {
                 }
                 ("region", _) => choice.region.replace(value),
                 ("profile", _) => choice.profile.replace(value),
-                ("endpoint", _) if value.contains("://") => choice.endpoints.insert("kms".into(), value),
-                ("endpoint", _) => choice.endpoints.insert("kms".into(), format!("https://{value}")),
+                ("endpoint", _) if value.contains("://") => {
+                    choice.endpoints.insert("kms".into(), value)
+                }
+                ("endpoint", _) => {
+                    choice.endpoints.insert("kms".into(), format!("https://{value}"))
+                }
                 // It chooses between two clients that do the same.
                 ("awssdk", _) if matches!(&*value.to_lowercase(), "v1" | "v2" | "1" | "2") => None,
                 ("awssdk", _) => return Err(wrong("is neither `v1` nor `v2`")),
