@@ -8,6 +8,7 @@ mod env;
 mod home;
 mod project;
 mod prompt;
+mod rehearsal;
 mod signals;
 mod stacks;
 mod terminal;

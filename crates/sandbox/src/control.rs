@@ -14,11 +14,12 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::{
     Running, Status,
     layout::{self, Layout, if_present},
+    plane,
     server::{self, Programs},
     supervisor,
 };
 
-const POLL: Duration = Duration::from_millis(25);
+pub(crate) const POLL: Duration = Duration::from_millis(25);
 
 /// How long a supervisor gets to end before it is killed, and then to die.
 const STOP_TIMEOUT: Duration = Duration::from_secs(15);
@@ -26,7 +27,7 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(15);
 /// A sandbox, running or not. Those in different folders have nothing in common.
 #[derive(Clone, Debug)]
 pub struct Sandbox {
-    layout: Layout,
+    pub(crate) layout: Layout,
 }
 
 impl Sandbox {
@@ -83,7 +84,7 @@ impl Sandbox {
         };
 
         // The supervisor gives up first, and knows more. This is for one that hangs.
-        let deadline = Instant::now() + supervisor::START_TIMEOUT + STOP_TIMEOUT;
+        let deadline = Instant::now() + plane::START_TIMEOUT + STOP_TIMEOUT;
         while Instant::now() < deadline {
             let launching = child.as_mut().is_some_and(|c| matches!(c.try_wait(), Ok(None)));
             match self.status().await? {
@@ -127,7 +128,7 @@ impl Sandbox {
         self.erase().await.map_err(cannot("reset"))
     }
 
-    async fn take_turn(&self) -> io::Result<FileLock> {
+    pub(crate) async fn take_turn(&self) -> io::Result<FileLock> {
         fs_err::create_dir_all(&self.layout.root)?;
         FileLock::acquire(&self.layout.command_lock()).await
     }
@@ -153,15 +154,19 @@ impl Sandbox {
         command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()
     }
 
+    /// Signals the supervisor, if there is one.
+    pub(crate) fn signal(&self, signal: Signal) -> io::Result<()> {
+        let pid = Status::read(&self.layout)?.pid();
+        let pid = pid.and_then(|pid| Pid::from_raw(pid.try_into().ok()?));
+        match pid.map(|pid| kill_process(pid, signal)) {
+            None | Some(Ok(()) | Err(rustix::io::Errno::SRCH)) => Ok(()),
+            Some(Err(error)) => Err(error.into()),
+        }
+    }
+
     async fn halt(&self) -> io::Result<()> {
         for signal in [Signal::TERM, Signal::KILL] {
-            let pid = Status::read(&self.layout)?.pid();
-            if let Some(pid) = pid.and_then(|pid| Pid::from_raw(pid.try_into().ok()?)) {
-                match kill_process(pid, signal) {
-                    Ok(()) | Err(rustix::io::Errno::SRCH) => {}
-                    Err(error) => return Err(error.into()),
-                }
-            }
+            self.signal(signal)?;
             let deadline = Instant::now() + STOP_TIMEOUT;
             while Instant::now() < deadline {
                 if !FileLock::is_held(&self.layout.alive_lock())? {

@@ -1,15 +1,19 @@
 //! A sandbox's own certificate authority, keys and tokens. They last until it is reset.
 
-use std::{io, path::Path};
+use std::{io, path::Path, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
     KeyPair, KeyUsagePurpose,
 };
-use rustls::pki_types::{CertificateDer, pem::PemObject};
+use rustls::{
+    ServerConfig,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
+use tokio_rustls::TlsAcceptor;
 
 use crate::layout;
 
@@ -112,6 +116,20 @@ impl Credentials {
         &self.tokens[who as usize]
     }
 
+    /// The authority's certificate, as PEM.
+    pub(crate) fn authority(&self) -> &str {
+        &self.ca_cert
+    }
+
+    /// TLS for a server on loopback, which shows the authority's certificate too.
+    pub(crate) fn tls(&self) -> io::Result<TlsAcceptor> {
+        let chain = [&self.server_cert, &self.ca_cert];
+        let chain = chain.iter().map(|pem| CertificateDer::from_pem_slice(pem.as_bytes()));
+        let key = PrivateKeyDer::from_pem_slice(self.server_key.as_bytes());
+        let chain = chain.collect::<Result<_, _>>().map_err(io::Error::other)?;
+        tls(chain, key.map_err(io::Error::other)?)
+    }
+
     /// A kubeconfig that names no other file. JSON is YAML, so every client reads it.
     pub(crate) fn kubeconfig(&self, server: &str, who: Identity) -> Json {
         const NAME: &str = "plumb-sandbox";
@@ -139,6 +157,20 @@ impl Credentials {
         config.default_retry = false;
         config.try_into().map_err(io::Error::other)
     }
+}
+
+pub(crate) fn tls(
+    chain: Vec<CertificateDer<'static>>,
+    key: PrivateKeyDer<'static>,
+) -> io::Result<TlsAcceptor> {
+    let provider = rustls::crypto::aws_lc_rs::default_provider();
+    let config = ServerConfig::builder_with_provider(provider.into())
+        .with_safe_default_protocol_versions()
+        .map_err(io::Error::other)?
+        .with_no_client_auth()
+        .with_single_cert(chain, key)
+        .map_err(io::Error::other)?;
+    Ok(Arc::new(config).into())
 }
 
 #[cfg(test)]

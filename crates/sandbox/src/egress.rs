@@ -7,6 +7,7 @@ use std::{
     convert::Infallible,
     io,
     net::{Ipv4Addr, SocketAddr},
+    sync::Mutex,
     time::Duration,
 };
 
@@ -38,6 +39,8 @@ pub(crate) fn configuration() -> Json {
 
 /// It passes through the servers' working directory, since the socket's full path may be too long.
 pub(crate) fn listen(layout: &Layout) -> io::Result<UnixListener> {
+    static WORKING_DIRECTORY: Mutex<()> = Mutex::new(());
+    let _turn = WORKING_DIRECTORY.lock();
     if_present(fs_err::remove_file(layout.cluster().join(SOCKET)))?;
     std::env::set_current_dir(layout.cluster())?;
     let listener = UnixListener::bind(SOCKET);

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::{
+    control::cannot,
     credentials::{CA_CERT, Identity, SERVER_CERT, SERVER_KEY, SIGNING_KEY, TOKENS, VERIFYING_KEY},
     egress,
     layout::{self, Layout},
@@ -25,13 +26,15 @@ pub(crate) const AUDIT_LOG: &str = "audit";
 pub(crate) const CONTROLLERS_KUBECONFIG: &str = "controllers.kubeconfig";
 const AUDIT_POLICY: &str = "audit-policy.json";
 const EGRESS: &str = "egress.json";
+const AUTHENTICATOR: &str = "authenticate.kubeconfig";
+const AUTHORIZER: &str = "authorize.kubeconfig";
 
 // etcd insists on a port, which becomes part of the socket's file name.
 const ETCD_CLIENTS: &str = "unix://etcd.sock:0";
 const ETCD_PEERS: &str = "unix://etcd-peers.sock:0";
 
 /// Where the servers' programs are.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Programs {
     etcd: PathBuf,
     api_server: PathBuf,
@@ -47,6 +50,26 @@ impl Programs {
         let (etcd, (api_server, controllers)) =
             tokio::try_join!(toolbox.path(Tool::Etcd), kubernetes)?;
         Ok(Self { etcd, api_server, controllers })
+    }
+}
+
+/// How a control plane's servers are run.
+#[derive(Clone)]
+pub(crate) struct Setup {
+    programs: Programs,
+    /// Whether admission webhooks are called.
+    pub(crate) webhooks: bool,
+    /// For an EKS cluster, the URL under which `authenticate` and `authorize` judge its callers.
+    pub(crate) judge: Option<String>,
+}
+
+impl Setup {
+    /// What the command that started the sandbox has chosen.
+    pub(crate) fn read(layout: &Layout) -> Result<Self, Problem> {
+        let programs = layout::read_json(&layout.programs())
+            .map_err(cannot("start"))?
+            .ok_or_else(|| Problem::new("only `plumb sandbox start` can start the supervisor"))?;
+        Ok(Self { programs, webhooks: layout.webhooks().exists(), judge: None })
     }
 
     pub(crate) fn etcd(&self, layout: &Layout) -> io::Result<Server> {
@@ -66,25 +89,25 @@ impl Programs {
             ("heartbeat-interval", "50"),
             ("election-timeout", "250"),
         ];
-        Server::spawn(Tool::Etcd, &self.etcd, &flags, layout)
+        Server::spawn(Tool::Etcd, &self.programs.etcd, &flags, layout)
     }
 
-    pub(crate) fn api_server(
-        &self,
-        layout: &Layout,
-        port: u16,
-        webhooks: bool,
-    ) -> io::Result<Server> {
+    pub(crate) fn api_server(&self, layout: &Layout, port: u16) -> io::Result<Server> {
+        let unheard = [Identity::Controllers.name(), Identity::Node.name(), "system:apiserver"];
+        let rules = match self.judge {
+            Some(_) => json!([{"level": "None", "users": unheard}, {"level": "Metadata"}]),
+            None => json!([{"level": "Metadata", "users": [Identity::User.name()]}]),
+        };
         let policy = json!({
             "apiVersion": "audit.k8s.io/v1",
             "kind": "Policy",
             "omitStages": ["RequestReceived"],
-            "rules": [{"level": "Metadata", "users": [Identity::User.name()]}],
+            "rules": rules,
         });
         layout::write_json(&layout.cluster().join(AUDIT_POLICY), &policy)?;
         layout::write_json(&layout.cluster().join(EGRESS), &egress::configuration())?;
         // No controller would lift a new node's not-ready taint, and no webhook's pod runs.
-        let disabled = match webhooks {
+        let disabled = match self.webhooks {
             true => "TaintNodesByCondition",
             false => "TaintNodesByCondition,MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
         };
@@ -101,7 +124,6 @@ impl Programs {
             ("tls-private-key-file", SERVER_KEY),
             ("token-auth-file", TOKENS),
             ("anonymous-auth", "false"),
-            ("authorization-mode", "RBAC"),
             ("service-account-issuer", "https://kubernetes.default.svc.cluster.local"),
             ("service-account-signing-key-file", SIGNING_KEY),
             ("service-account-key-file", VERIFYING_KEY),
@@ -113,7 +135,33 @@ impl Programs {
             ("audit-log-maxsize", "200"),
             ("audit-log-maxbackup", "1"),
         ];
-        Server::spawn(Tool::KubeApiserver, &self.api_server, &flags, layout)
+        let flags = [&flags[..], self.access_flags(layout)?].concat();
+        Server::spawn(Tool::KubeApiserver, &self.programs.api_server, &flags, layout)
+    }
+
+    fn access_flags(&self, layout: &Layout) -> io::Result<&[(&str, &str)]> {
+        let Some(judge) = &self.judge else { return Ok(&[("authorization-mode", "RBAC")]) };
+        for (file, question) in [(AUTHENTICATOR, "authenticate"), (AUTHORIZER, "authorize")] {
+            let kubeconfig = json!({
+                "apiVersion": "v1",
+                "kind": "Config",
+                "current-context": "eks",
+                "contexts": [{"name": "eks", "context": {"cluster": "eks"}}],
+                "clusters": [{"name": "eks", "cluster": {"server": format!("{judge}/{question}")}}],
+            });
+            layout::write_json(&layout.cluster().join(file), &kubeconfig)?;
+        }
+        // Whatever these say, the server remembers a token that it has accepted for ten seconds.
+        Ok(&[
+            ("authentication-token-webhook-config-file", AUTHENTICATOR),
+            ("authentication-token-webhook-version", "v1"),
+            ("authentication-token-webhook-cache-ttl", "0s"),
+            ("authorization-mode", "RBAC,Webhook"),
+            ("authorization-webhook-config-file", AUTHORIZER),
+            ("authorization-webhook-version", "v1"),
+            ("authorization-webhook-cache-authorized-ttl", "0s"),
+            ("authorization-webhook-cache-unauthorized-ttl", "0s"),
+        ])
     }
 
     pub(crate) fn controllers(&self, layout: &Layout) -> io::Result<Server> {
@@ -132,7 +180,7 @@ impl Programs {
                 "*,-node-lifecycle-controller,-persistentvolume-attach-detach-controller",
             ),
         ];
-        Server::spawn(Tool::KubeControllerManager, &self.controllers, &flags, layout)
+        Server::spawn(Tool::KubeControllerManager, &self.programs.controllers, &flags, layout)
     }
 }
 
@@ -187,11 +235,16 @@ impl Server {
 }
 
 /// Adds the end of a log to `problem`, and the ways out of a sandbox that does not run.
-pub(crate) fn quote_log(mut problem: Problem, log: &Path) -> Problem {
-    if let Some(lines) = last_lines(log).ok().filter(|lines| !lines.is_empty()) {
-        problem = problem.detail(format!("{} ends with:", log.display())).detail(lines);
+pub(crate) fn quote_log(problem: Problem, log: &Path) -> Problem {
+    with_last_words(problem, log).hint("run `plumb sandbox start` to try again").hint(RESET_HINT)
+}
+
+/// Adds the end of a log to `problem`.
+pub(crate) fn with_last_words(problem: Problem, log: &Path) -> Problem {
+    match last_lines(log).ok().filter(|lines| !lines.is_empty()) {
+        Some(lines) => problem.detail(format!("{} ends with:", log.display())).detail(lines),
+        None => problem,
     }
-    problem.hint("run `plumb sandbox start` to try again").hint(RESET_HINT)
 }
 
 pub(crate) const RESET_HINT: &str =

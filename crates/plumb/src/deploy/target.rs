@@ -25,6 +25,7 @@ use crate::{
     context::Context,
     home,
     project::{StackFile, settings},
+    rehearsal::{self, SandboxAws},
     stacks::{
         Keys, References, Stacks,
         graph::{Graph, Neighbours},
@@ -126,7 +127,7 @@ impl Target {
         };
         let mut keyed = None;
         let migrated = stored.as_ref().and_then(|it| it.header.migrated.clone());
-        let (prior, owner, writer) = if let Some(stored) = stored {
+        let (mut prior, owner, writer) = if let Some(stored) = stored {
             pulumi::guard(cx, stacks, &stack, &stored.header).await?;
             let cipher = keys.for_state(&stored.header.encryption).await?;
             keyed = Some((stored.header.clone(), cipher.clone()));
@@ -143,6 +144,11 @@ impl Target {
 
         let kubeconfig = stacks.in_sandbox().then(|| stacks.home.sandbox().kubeconfig_path());
         let events = cx.ui.events();
+        if stacks.in_sandbox() {
+            let (sandbox, journal) = (stacks.home.sandbox(), writer.as_ref().map(Writer::journal));
+            rehearsal::forget_losses(&sandbox, &owner, &mut prior, journal, events).await?;
+        }
+        let stand_in = stacks.in_sandbox().then(|| SandboxAws::shared(&stacks.home, events));
         let (cache, renewal) = (home::cache()?, request.renewal.resolve(&prior)?);
         // Without a program, the keys to a cluster may be nowhere but in the configuration.
         let has_aws =
@@ -155,9 +161,10 @@ impl Target {
             None => config.namespace("aws"),
         };
         let (register, graph) = (Register::of(stacks.store()), Arc::new(stacks.graph(&stack)));
-        let eks = Arc::new(Eks::new(aws, None, register, graph, prior.clone()));
+        let eks = Arc::new(Eks::new(aws, stand_in.clone(), register, graph, prior.clone()));
         let providers = Providers::new(stacks, &stack, |root| {
-            let has_server = Box::new(|_: &str| false);
+            let sandbox = stacks.home.sandbox();
+            let has_server = Box::new(move |server: &str| sandbox.has_endpoint(server));
             let rehearsal =
                 kubeconfig.clone().map(|kubeconfig| Rehearsal { kubeconfig, has_server });
             let (cache, deletions, logins) = (cache.clone(), eks.clone(), eks.clone());

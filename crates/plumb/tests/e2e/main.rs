@@ -19,6 +19,7 @@ mod diagnosis;
 mod drift;
 mod dynamic;
 mod edits;
+mod emulator;
 mod entries;
 mod examples;
 mod failures;

@@ -2,11 +2,11 @@
 //!
 //! It has no port. The relay through which the server dials hands it those connections.
 
-use std::{io, sync::Arc};
+use std::io;
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client, ResourceExt as _};
-use rustls::{ServerConfig, pki_types::PrivatePkcs8KeyDer};
+use rustls::pki_types::PrivatePkcs8KeyDer;
 use tokio::{
     io::{AsyncWriteExt as _, BufReader},
     net::UnixStream,
@@ -15,7 +15,7 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 
 use super::behaviour::Behaviour;
-use crate::egress::request_target;
+use crate::{credentials, egress::request_target};
 
 /// The node's address. No name under `.invalid` resolves.
 pub(crate) const HOST: &str = "node.sandbox.invalid";
@@ -31,15 +31,9 @@ impl Kubelet {
         let identity =
             rcgen::generate_simple_self_signed([HOST.into()]).map_err(io::Error::other)?;
         let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
-        let provider = rustls::crypto::aws_lc_rs::default_provider();
-        let config = ServerConfig::builder_with_provider(provider.into())
-            .with_safe_default_protocol_versions()
-            .map_err(io::Error::other)?
-            .with_no_client_auth()
-            .with_single_cert(vec![identity.cert.der().clone()], key.into())
-            .map_err(io::Error::other)?;
+        let tls = credentials::tls(vec![identity.cert.der().clone()], key.into())?;
         let (door, callers) = mpsc::unbounded_channel();
-        Ok((Self { callers, tls: Arc::new(config).into() }, door))
+        Ok((Self { callers, tls }, door))
     }
 
     pub(super) async fn serve(mut self, client: &Client) {

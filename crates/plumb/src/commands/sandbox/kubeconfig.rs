@@ -9,11 +9,17 @@ pub(crate) struct Args {
     /// Print the file's path, and not its contents
     #[arg(long)]
     path: bool,
+    /// That of an EKS cluster in the sandbox, by its name or ARN
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
 }
 
 impl Args {
     pub(super) async fn run(self, cx: &Context, sandbox: &Sandbox) -> Result<(), Problem> {
-        let path = sandbox.kubeconfig_path();
+        let path = match &self.cluster {
+            Some(name) => sandbox.eks_cluster(name)?.kubeconfig,
+            None => sandbox.kubeconfig_path(),
+        };
         if self.path {
             // Also while it is stopped: an empty KUBECONFIG would send kubectl to a real cluster.
             cx.ui.value(&path.to_string_lossy());

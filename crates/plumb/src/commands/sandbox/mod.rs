@@ -1,3 +1,4 @@
+mod env;
 mod kubeconfig;
 mod reset;
 mod serve;
@@ -12,12 +13,14 @@ use crate::{context::Context, home::Home};
 /// Run a local Kubernetes control plane to rehearse against
 ///
 /// The API server and the controllers are real. The node is simulated: no container runs.
+/// For programs that use AWS, it runs an emulator too.
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
     Start(start::Args),
     Stop(stop::Args),
     Status(status::Args),
     Kubeconfig(kubeconfig::Args),
+    Env(env::Args),
     Reset(reset::Args),
     #[command(hide = true)]
     Serve(serve::Args),
@@ -31,6 +34,7 @@ impl Command {
                 Self::Stop(args) => args.run(cx, &Home::locate()?.sandbox()).await,
                 Self::Status(args) => args.run(cx, &Home::locate()?.sandbox()).await,
                 Self::Kubeconfig(args) => args.run(cx, &Home::locate()?.sandbox()).await,
+                Self::Env(args) => args.run(cx, &Home::locate()?).await,
                 Self::Reset(args) => args.run(cx, &Home::locate()?.sandbox()).await,
                 Self::Serve(args) => args.run().await,
             }

@@ -4,7 +4,7 @@
 
 use std::{
     io::{BufRead as _, BufReader, Seek as _, SeekFrom},
-    path::Path,
+    path::{Path, PathBuf},
     sync::atomic::{AtomicU64, Ordering},
 };
 
@@ -131,15 +131,20 @@ pub(crate) struct Write {
 
 /// A reader of the audit log, from the moment that it is made.
 pub(super) struct Audit {
-    home: &'static Home,
+    cluster: &'static Bystander,
+    log: PathBuf,
     offset: u64,
 }
 
 impl Audit {
     pub(super) fn new(home: &'static Home) -> Self {
-        let mut audit = Self { home, offset: 0 };
+        let mut audit = Self::from_start(home.cluster(), home.sandbox_file("data/logs/audit.log"));
         audit.events();
         audit
+    }
+
+    pub(super) fn from_start(cluster: &'static Bystander, log: PathBuf) -> Self {
+        Self { cluster, log, offset: 0 }
     }
 
     /// The writes of `project`'s stacks since the last call, refused ones included.
@@ -169,8 +174,8 @@ impl Audit {
     fn events(&mut self) -> Vec<Json> {
         static MARKS: AtomicU64 = AtomicU64::new(0);
         let mark = format!("/api/v1/namespaces/mark-{}-end", MARKS.fetch_add(1, Ordering::Relaxed));
-        self.home.cluster().get(&mark);
-        let mut log = fs_err::File::open(self.home.sandbox_file("data/logs/audit.log")).unwrap();
+        self.cluster.get(&mark);
+        let mut log = fs_err::File::open(&self.log).unwrap();
         let mut events = Vec::new();
         until("the audit log has caught up", || {
             log.seek(SeekFrom::Start(self.offset)).unwrap();

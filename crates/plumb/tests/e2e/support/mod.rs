@@ -1,5 +1,6 @@
 //! What the tests are written with.
 
+pub(crate) mod aws;
 #[path = "../../../../helm/src/testing/server.rs"]
 pub(crate) mod chart_server;
 pub(crate) mod cluster;
@@ -14,6 +15,7 @@ mod rights;
 pub(crate) mod s3;
 mod sdks;
 mod site;
+pub(crate) mod snare;
 pub(crate) mod webhook;
 
 use std::{

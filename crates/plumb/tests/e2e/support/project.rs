@@ -1,7 +1,7 @@
 //! A Pulumi project in a folder of its own.
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     collections::HashMap,
     ffi::OsString,
     path::{Path, PathBuf},
@@ -11,7 +11,7 @@ use std::{
 use serde_json::Value as Json;
 
 use super::{
-    Home, Outcome, Running,
+    Home, Outcome, Running, aws,
     cluster::{Audit, Write},
     files, plane, repository,
     sdks::{self, python_environment},
@@ -45,6 +45,8 @@ pub(crate) struct Project {
     pub(super) home: &'static Home,
     environment: HashMap<String, OsString>,
     audit: RefCell<Audit>,
+    /// How many of its AWS writes have been looked at.
+    pub(super) aws_seen: Cell<usize>,
 }
 
 impl Project {
@@ -54,7 +56,9 @@ impl Project {
         fs_err::create_dir_all(folder.parent().unwrap()).unwrap();
         fs_err::create_dir(&folder).unwrap();
         let (home, audit) = (plane(), Audit::new(plane()).into());
-        Self { name: name.into(), folder, home, environment: HashMap::new(), audit }
+        // The AWS provider adds this to its requests, by which they are told from other tests'.
+        let environment = [("TF_APPEND_USER_AGENT".into(), aws::agent(name).into())].into();
+        Self { name: name.into(), folder, home, environment, audit, aws_seen: Cell::new(0) }
     }
 
     /// Moves a new project to another shared sandbox: its runs, its state and what it observes.
@@ -232,11 +236,12 @@ impl Project {
         self.home.cluster().get(&self.path(plural, name))
     }
 
-    /// Asserts that an `up`, with its preview, plans no change and makes no write.
+    /// Asserts that an `up`, with its preview, plans no change and makes no write, to AWS either.
     #[track_caller]
     pub(crate) fn assert_settled(&self) {
         self.audit();
+        self.aws_writes();
         self.plumb("up --sandbox -y --expect-no-changes").ok();
-        assert_eq!(self.writes(), [""; 0]);
+        assert_eq!([self.writes(), self.aws_writes()].concat(), [""; 0]);
     }
 }
