@@ -19,6 +19,12 @@ pub enum Tool {
     Kustomize,
     /// An S3 server. Only tests ask for it.
     Minio,
+    /// Terraform's provider for AWS.
+    TerraformAws,
+    /// Terraform's provider for random values.
+    TerraformRandom,
+    /// Terraform's provider for keys and certificates.
+    TerraformTls,
 }
 
 /// How to find a program.
@@ -27,7 +33,7 @@ pub(crate) struct Spec {
     pub program: &'static str,
     /// The environment variable that overrides the search.
     pub setting: &'static str,
-    /// The arguments that make it print its version.
+    /// The arguments that make it print its version. With none, its file name says that.
     pub version_args: &'static [&'static str],
     /// The (major, minor) versions that are taken from `PATH`.
     pub suitable: RangeInclusive<(u32, u32)>,
@@ -41,7 +47,7 @@ pub(crate) struct Spec {
 pub(crate) struct Package {
     pub name: &'static str,
     pub version: &'static str,
-    /// The files of its `bin/` that are kept.
+    /// The files of its `bin/` or `plugins/` that are kept.
     pub programs: &'static [&'static str],
     pub builds: &'static [Build],
 }
@@ -127,6 +133,42 @@ const MINIO: Package = Package {
     }],
 };
 
+const TERRAFORM_AWS: Package = Package {
+    name: "terraform-provider-aws",
+    version: "6.46.0",
+    programs: &["terraform-provider-aws_v6.46.0"],
+    builds: &[Build {
+        platform: "linux-64",
+        file: "terraform-provider-aws-6.46.0-h520bb56_0.conda",
+        bytes: 314_625_017,
+        sha256: "63a69da2df254f8d5c4ce76162ad9b1f56f065877875d35cf95828fa5e6af7a7",
+    }],
+};
+
+const TERRAFORM_RANDOM: Package = Package {
+    name: "terraform-provider-random",
+    version: "3.9.0",
+    programs: &["terraform-provider-random_v3.9.0"],
+    builds: &[Build {
+        platform: "linux-64",
+        file: "terraform-provider-random-3.9.0-h520bb56_0.conda",
+        bytes: 11_271_329,
+        sha256: "d502e018529db6294116ccee3cbae32208364ff47daaa02008ec9b773bfb255b",
+    }],
+};
+
+const TERRAFORM_TLS: Package = Package {
+    name: "terraform-provider-tls",
+    version: "4.3.0",
+    programs: &["terraform-provider-tls_v4.3.0"],
+    builds: &[Build {
+        platform: "linux-64",
+        file: "terraform-provider-tls-4.3.0-h520bb56_0.conda",
+        bytes: 12_016_204,
+        sha256: "e6cc20d5f59e3862ed8cdbb2f7d3dcd5e87ac66dd4150bb5b7d839a6bfb9502b",
+    }],
+};
+
 /// One minor version, because one server may come from `PATH` and the other from the cache.
 const KUBERNETES_VERSIONS: RangeInclusive<(u32, u32)> = (1, 34)..=(1, 34);
 
@@ -142,6 +184,11 @@ impl Tool {
     /// The program's usual file name.
     pub fn name(self) -> &'static str {
         self.spec().program
+    }
+
+    /// The version that is fetched.
+    pub fn pinned_version(self) -> &'static str {
+        self.spec().package.version
     }
 
     pub(crate) fn spec(self) -> Spec {
@@ -201,11 +248,25 @@ impl Tool {
                 package: MINIO,
                 elsewhere: None,
             },
+            Self::TerraformAws => Spec::exactly(TERRAFORM_AWS, "PLUMB_TERRAFORM_AWS"),
+            Self::TerraformRandom => Spec::exactly(TERRAFORM_RANDOM, "PLUMB_TERRAFORM_RANDOM"),
+            Self::TerraformTls => Spec::exactly(TERRAFORM_TLS, "PLUMB_TERRAFORM_TLS"),
         }
     }
 }
 
 impl Spec {
+    /// A program of which only the pinned version will do.
+    fn exactly(package: Package, setting: &'static str) -> Self {
+        let (program, suitable) = (package.programs[0], (0, 0)..=(ANY, ANY));
+        Self { program, setting, version_args: &[], suitable, package, elsewhere: None }
+    }
+
+    /// Whether it can't print its version, which is a part of its file name.
+    pub(crate) fn is_versioned_by_name(&self) -> bool {
+        self.version_args.is_empty()
+    }
+
     /// Whether the first version number in `output` is a suitable one.
     pub(crate) fn accepts(&self, output: &str) -> bool {
         let version = output.split_whitespace().find_map(|word| {
@@ -218,6 +279,9 @@ impl Spec {
     /// How to do without a download.
     pub(crate) fn how_to_supply(&self) -> String {
         let Self { program, setting, suitable, .. } = self;
+        if self.is_versioned_by_name() {
+            return format!("put {program} on PATH, or set {setting} to its path");
+        }
         let [oldest, newest] = [suitable.start(), suitable.end()].map(|version| match version {
             (major, ANY) => format!("{major}.x"),
             (major, minor) => format!("{major}.{minor}"),

@@ -48,13 +48,22 @@ impl Toolbox {
 
     async fn find(&self, spec: &Spec) -> Result<PathBuf, Problem> {
         if let Some(chosen) = self.setting(spec.setting) {
+            let Spec { setting, program, .. } = spec;
+            // HashiCorp's own builds add `_x5` to the name.
+            let name = Path::new(chosen).file_name().unwrap_or_default().to_string_lossy();
+            if spec.is_versioned_by_name() && name.trim_end_matches("_x5") != *program {
+                return Err(Problem::new(format!("{setting} names `{name}`, and not {program}"))
+                    .hint("set it to a copy of that very version, under that name, or unset it"));
+            }
             return self.executables(chosen).into_iter().next().ok_or_else(|| {
-                let Spec { setting, program, .. } = spec;
                 Problem::new(format!("{setting} names `{}`, which is no program", chosen.display()))
                     .hint(format!("set it to the path of {program}, or unset it"))
             });
         }
         for candidate in self.executables(spec.program.as_ref()) {
+            if spec.is_versioned_by_name() {
+                return Ok(candidate);
+            }
             let version = tokio::time::timeout(PATIENCE, version_of(&candidate, spec)).await;
             if version.ok().flatten().is_some_and(|version| spec.accepts(&version)) {
                 return Ok(candidate);

@@ -8,6 +8,7 @@ use std::{
 use fs_err::os::unix::fs::OpenOptionsExt;
 
 /// Writes `bin/<program>` of the archive called `name` to `into/<program>`, for each program.
+/// A Terraform provider is somewhere under `plugins/` instead.
 pub(crate) fn programs(
     name: &str,
     archive: impl Read + Seek,
@@ -31,7 +32,10 @@ fn from_tar(tar: impl Read, programs: &[&str], into: &Path) -> io::Result<()> {
     for entry in tar::Archive::new(tar).entries()? {
         let mut entry = entry?;
         let path = entry.path()?;
-        let wanted = missing.iter().position(|program| path == Path::new("bin").join(program));
+        let wanted = missing.iter().position(|program| {
+            path == Path::new("bin").join(program)
+                || (path.starts_with("plugins") && path.ends_with(program))
+        });
         let Some(index) = wanted.filter(|_| entry.header().entry_type().is_file()) else {
             continue;
         };

@@ -13,6 +13,7 @@ use plumb_host::{
 };
 use plumb_kube::{Kubernetes, Site};
 use plumb_state::{Body, Life, Snapshot};
+use plumb_terraform::Terraform;
 
 use crate::{home, project::SANDBOX_PLUGINS, stacks::Stacks};
 
@@ -22,7 +23,10 @@ const LOCAL: [&str; 2] = ["random", "tls"];
 /// The providers of one stack.
 pub(super) struct Providers {
     kubernetes: Kubernetes,
+    terraform: Terraform,
     workspace: Workspace,
+    /// The packages that go to a plugin in any case.
+    stock: Vec<String>,
     /// Under `--sandbox`: the packages whose plugins may run all the same.
     allowed: Option<Result<Vec<String>, Problem>>,
 }
@@ -37,6 +41,7 @@ impl Providers {
     pub(super) fn new(
         stacks: &Stacks,
         stack: &StackName,
+        events: &Events,
         kubernetes: impl FnOnce(PathBuf) -> Kubernetes,
     ) -> Result<Arc<Self>, Problem> {
         let project = &stacks.project;
@@ -48,7 +53,19 @@ impl Providers {
         };
         let kubernetes = kubernetes(workspace.folder().into());
         let allowed = stacks.in_sandbox().then(|| project.sandbox_plugins(stack));
-        Ok(Arc::new(Self { kubernetes, workspace, allowed }))
+        let terraform = Terraform::new(plumb_terraform::Setup {
+            cache: workspace.cache.clone(),
+            root: workspace.folder().into(),
+            stand_in: None,
+            events: events.clone(),
+        });
+        let stock = project.stock_plugins(stack)?;
+        Ok(Arc::new(Self { kubernetes, terraform, workspace, stock, allowed }))
+    }
+
+    /// Whether the user wants `package` served by its plugin, even if plumb could serve it.
+    fn wants_plugin(&self, package: &str) -> bool {
+        self.stock.iter().any(|it| it == package)
     }
 
     /// Why a recorded Kubernetes provider that has objects can no longer log in, if one can't.
@@ -98,7 +115,12 @@ impl ProviderSource for OfRun {
         if let Some(allowed) = &self.stack.allowed {
             check_rehearsable(package, settings, allowed.as_ref().map_err(Problem::clone))?;
         }
-        self.plugins.configure(resource, settings)
+        let is_ours =
+            !self.stack.wants_plugin(package) && Package::recorded_in(settings).base.is_none();
+        match plumb_terraform::Package::named(package).filter(|_| is_ours) {
+            Some(package) => Ok(self.stack.terraform.configure(package, settings)),
+            None => self.plugins.configure(resource, settings),
+        }
     }
 
     fn may_hide_children(&self, component: &Urn) -> bool {

@@ -162,7 +162,7 @@ impl Target {
         };
         let (register, graph) = (Register::of(stacks.store()), Arc::new(stacks.graph(&stack)));
         let eks = Arc::new(Eks::new(aws, stand_in.clone(), register, graph, prior.clone()));
-        let providers = Providers::new(stacks, &stack, |root| {
+        let providers = Providers::new(stacks, &stack, stand_in.clone(), events, |root| {
             let sandbox = stacks.home.sandbox();
             let has_server = Box::new(move |server: &str| sandbox.has_endpoint(server));
             let rehearsal =

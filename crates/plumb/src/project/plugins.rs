@@ -9,6 +9,8 @@ use super::{Project, node::Kind};
 
 /// The configuration key that lists the packages whose plugins may run under `--sandbox`.
 pub(crate) const SANDBOX_PLUGINS: &str = "plumb:sandboxPlugins";
+/// The configuration key that lists the packages for which Pulumi's plugin is used, not plumb's code.
+pub(crate) const STOCK_PLUGINS: &str = "plumb:stockPlugins";
 
 impl Project {
     /// The folder of each plugin in `plugins.providers`. It serves whichever version is asked for.
@@ -45,15 +47,28 @@ impl Project {
 
     /// The value of [`SANDBOX_PLUGINS`].
     pub(crate) fn sandbox_plugins(&self, stack: &StackName) -> Result<Vec<String>, Problem> {
+        self.packages_in(stack, SANDBOX_PLUGINS)
+    }
+
+    /// The packages that go to a plugin although plumb could serve them: those in
+    /// [`STOCK_PLUGINS`], and those in `plugins.providers`.
+    pub(crate) fn stock_plugins(&self, stack: &StackName) -> Result<Vec<String>, Problem> {
+        let mut packages = self.packages_in(stack, STOCK_PLUGINS)?;
+        if packages.iter().any(|it| it == plumb_kube::PACKAGE) {
+            return Err(Problem::unsupported(format_args!("`kubernetes` in `{STOCK_PLUGINS}`")));
+        }
+        packages.extend(self.plugin_folders()?.keys().map(Name::to_string));
+        Ok(packages)
+    }
+
+    fn packages_in(&self, stack: &StackName, key: &str) -> Result<Vec<String>, Problem> {
         let file = self.stack_file(stack)?;
-        let Some(node) = self.own_setting(Some(&file), SANDBOX_PLUGINS)? else {
-            return Ok(Vec::new());
-        };
+        let Some(node) = self.own_setting(Some(&file), key)? else { return Ok(Vec::new()) };
         let read = node
             .text()
             .map_or_else(|| serde_json::from_value(node.to_json()), serde_json::from_str);
         read.map_err(|_| {
-            Problem::new(format!("`{SANDBOX_PLUGINS}` is not a list of package names"))
+            Problem::new(format!("`{key}` is not a list of package names"))
                 .hint(r#"write it in clear, as `["command"]`"#)
         })
     }

@@ -1,0 +1,167 @@
+//! Names that a program leaves to be drawn, as Pulumi's AWS plugin draws them.
+
+use aws_lc_rs::digest;
+use plumb_core::{Map, Problem, Urn, Value};
+
+use crate::{
+    Package,
+    schema::{Field, Schema, Type},
+};
+
+/// The input that lists those which the program did not set. Pulumi's plugins keep it too.
+pub(crate) const DEFAULTS: &str = "__defaults";
+const SUFFIX_LENGTH: usize = 7;
+
+/// How a type's name is made of the resource's.
+#[derive(Clone, Copy, PartialEq)]
+enum Style {
+    /// `name-1a2b3c4`.
+    Plain,
+    Lower,
+    /// In lower case, with no dash.
+    Joined,
+    /// After this prefix.
+    Prefixed(&'static str),
+    /// With `.fifo` at the end, if this input is true.
+    Fifo(&'static str),
+    /// With nothing drawn.
+    Verbatim,
+}
+
+/// The attribute that names a type's objects, the most that it may hold, and its style.
+fn rule(type_name: &str) -> Option<(&'static str, usize, Style)> {
+    Some(match type_name.strip_prefix("aws_")? {
+        "route53_record" => return None,
+        "cloudwatch_event_rule" | "iam_role" => ("name", 64, Style::Plain),
+        "cloudwatch_event_target" => ("target_id", 255, Style::Plain),
+        "cloudwatch_metric_alarm" => ("alarm_name", 255, Style::Plain),
+        "db_instance" => ("identifier", 63, Style::Joined),
+        "efs_file_system" => ("creation_token", 255, Style::Plain),
+        "eks_fargate_profile" => ("fargate_profile_name", 255, Style::Plain),
+        "eks_node_group" => ("node_group_name", 255, Style::Plain),
+        "key_pair" => ("key_name", 255, Style::Plain),
+        "kms_alias" => ("name", 238, Style::Prefixed("alias/")),
+        "lambda_function" => ("function_name", 64, Style::Plain),
+        "lambda_permission" => ("statement_id", 100, Style::Plain),
+        "s3_bucket" => ("bucket", 63, Style::Lower),
+        "s3_bucket_object" | "s3_object" => ("key", 1024, Style::Verbatim),
+        "sns_topic" => ("name", 256, Style::Fifo("fifoTopic")),
+        "sqs_queue" => ("name", 80, Style::Fifo("fifoQueue")),
+        _ => ("name", 255, Style::Plain),
+    })
+}
+
+/// The naming of one type.
+pub(crate) struct Naming<'a> {
+    schema: &'a Schema,
+    field: &'a Field,
+    limit: usize,
+    style: Style,
+}
+
+impl<'a> Naming<'a> {
+    /// `None` if the type's objects have no name to draw.
+    pub(crate) fn of(schema: &'a Schema) -> Option<Self> {
+        let (name, limit, style) = rule(schema.name).filter(|_| schema.package == Package::Aws)?;
+        let field = schema.field(name).filter(|it| it.is_input && matches!(it.ty, Type::String))?;
+        Some(Self { schema, field, limit, style })
+    }
+
+    /// The attribute that holds the name.
+    pub(crate) fn attribute(&self) -> &'a str {
+        &self.field.name
+    }
+
+    /// The input that holds the name.
+    pub(crate) fn property(&self) -> &'a str {
+        &self.field.property
+    }
+
+    /// Gives `inputs` a name unless they have one: that which `prior` was given, or a new one.
+    ///
+    /// If `is_ignored`, the name in `inputs` is a copy of the recorded one, drawn or not.
+    pub(crate) fn complete(
+        &self,
+        inputs: &mut Map,
+        prior: Option<&Map>,
+        is_ignored: bool,
+        (urn, seed): (&Urn, u64),
+    ) -> Result<(), Problem> {
+        let property = self.property();
+        let prefix = self.schema.field(&format!("{}_prefix", self.field.name));
+        let kept = prior.filter(|it| !self.is_chosen(it)).and_then(|it| given(it, property));
+        let is_ours = if given(inputs, property).is_some() {
+            is_ignored && kept.is_some()
+        } else if prefix.is_some_and(|it| given(inputs, &it.property).is_some()) {
+            false
+        } else {
+            let name = kept.cloned().map_or_else(|| self.draw(inputs, urn, seed), Ok)?;
+            inputs.insert(property.to_owned(), name);
+            true
+        };
+        inputs.insert(
+            DEFAULTS.into(),
+            Value::Array(Vec::from_iter(is_ours.then(|| property.into()))),
+        );
+        Ok(())
+    }
+
+    /// Whether the program has set the name. That of an imported object counts as drawn.
+    pub(crate) fn is_chosen(&self, inputs: &Map) -> bool {
+        let is_listed = match inputs.get(DEFAULTS) {
+            Some(Value::Array(listed)) => listed.contains(&self.property().into()),
+            _ => true,
+        };
+        given(inputs, self.property()).is_some() && !is_listed
+    }
+
+    /// Whether the name has a part that was drawn, so that no other object can have had it.
+    pub(crate) fn is_unique(&self, inputs: &Map) -> bool {
+        self.style != Style::Verbatim
+            && given(inputs, self.property()).is_some()
+            && !self.is_chosen(inputs)
+    }
+
+    fn draw(&self, inputs: &Map, urn: &Urn, seed: u64) -> Result<Value, Problem> {
+        let chance = [&seed.to_le_bytes(), urn.as_str().as_bytes()].concat();
+        let chance = hex::encode(digest::digest(&digest::SHA256, &chance));
+        let (base, suffix) = (urn.name(), &chance[..SUFFIX_LENGTH]);
+        let is_true = |key| inputs.get(key).map(Value::exposed) == Some(&Value::Bool(true));
+        let name = match self.style {
+            Style::Lower => format!("{base}-{suffix}").to_lowercase(),
+            Style::Joined => format!("{base}{suffix}").to_lowercase(),
+            Style::Prefixed(prefix) if !base.starts_with(prefix) => {
+                format!("{prefix}{base}-{suffix}")
+            }
+            Style::Fifo(flag) if is_true(flag) => format!("{base}-{suffix}.fifo"),
+            Style::Verbatim => base.to_owned(),
+            _ => format!("{base}-{suffix}"),
+        };
+        if name.chars().count() > self.limit {
+            let (property, limit) = (self.property(), self.limit);
+            return Err(Problem::new(format!("the name `{name}` is over {limit} characters long"))
+                .hint(format!("give the resource a shorter name, or set `{property}`")));
+        }
+        Ok(name.into())
+    }
+}
+
+fn given<'a>(inputs: &'a Map, property: &str) -> Option<&'a Value> {
+    inputs.get(property).filter(|it| *it.exposed() != Value::Null)
+}
+
+/// Whether an object must go before its successor comes, as both would be one thing in AWS.
+pub(crate) fn deletes_first(schema: &Schema, inputs: &Map) -> bool {
+    const NAMELESS: [&str; 9] = [
+        "aws_cloudwatch_log_subscription_filter",
+        "aws_ecr_lifecycle_policy",
+        "aws_efs_mount_target",
+        "aws_iam_account_alias",
+        "aws_iam_group_policy_attachment",
+        "aws_iam_policy_attachment",
+        "aws_iam_role_policy_attachment",
+        "aws_iam_user_policy_attachment",
+        "aws_security_group_rule",
+    ];
+    NAMELESS.contains(&schema.name) || Naming::of(schema).is_some_and(|it| it.is_chosen(inputs))
+}

@@ -1,0 +1,40 @@
+//! Completes a resource's inputs, and has the provider validate them.
+
+use plumb_core::{
+    Map, PropertyPath, Segment,
+    provider::{Failure, Object},
+};
+
+use super::Resource;
+use crate::{
+    convert,
+    naming::{DEFAULTS, Naming},
+    plugin::Session,
+};
+
+impl Resource<'_> {
+    pub(super) async fn check(&self, given: &Map, prior: Option<&Object>) -> Result<Map, Failure> {
+        let (cx, bridge, mut inputs) = (self.cx, self.bridge, given.clone());
+        inputs.remove(DEFAULTS);
+        if let Some(naming) = Naming::of(&self.schema) {
+            let (recorded, is_ignored) = (prior.map(|it| &*it.inputs), self.ignores(&naming));
+            naming.complete(&mut inputs, recorded, is_ignored, (cx.urn(), cx.seed()))?;
+        }
+        convert::hide_sensitive(self.schema.root.fields(), &mut inputs);
+        inputs.values().for_each(|it| bridge.pool.setup.events.conceal(it));
+        if prior.is_some_and(|it| self.is_settled(it, &inputs)) {
+            return Ok(inputs);
+        }
+        let config = self.config(&inputs).await?;
+        let settings = Some(&bridge.settings).filter(|_| bridge.is_known());
+        let process = bridge.pool.process(bridge.package, settings).await?;
+        Session { process, schema: self.schema.clone(), cx: Some(cx) }.validate(&config).await?;
+        Ok(inputs)
+    }
+
+    /// Whether the name is among the resource's `ignoreChanges`.
+    pub(super) fn ignores(&self, naming: &Naming<'_>) -> bool {
+        let path = PropertyPath(vec![Segment::Key(naming.property().into())]);
+        self.cx.ignored.iter().any(|it| it.covers(&path))
+    }
+}

@@ -1,0 +1,112 @@
+//! Finds what a creation that was cut short has made.
+//!
+//! An object with the intended name counts as that only on proof that the name was free: it was
+//! drawn, or a look just before the creation found nothing. A memo keeps the result of that look.
+
+use std::sync::Arc;
+
+use plumb_core::{
+    Map, Secret, Value,
+    provider::{Failure, Object},
+};
+
+use super::Resource;
+use crate::{
+    datum::Datum,
+    naming::Naming,
+    record::{Standing, State},
+    settings, traces,
+};
+
+/// Where the object of some inputs would be.
+struct Address {
+    id: String,
+    /// The state that its creation plans.
+    planned: Datum,
+}
+
+impl Resource<'_> {
+    /// Notes whether the name that `inputs` choose is free, or will be once `leaving` is deleted.
+    pub(super) async fn look_ahead(&self, inputs: &Map, leaving: Option<&State>) {
+        if self.cx.is_preview() || !traces::can_find(&self.schema) || self.is_drawn(inputs) {
+            return;
+        }
+        let look = async {
+            let address = self.address(inputs).await.ok()??;
+            let found = self.find(&address).await.ok()?;
+            let is_leaving = |it: State| {
+                leaving.is_some_and(|old| {
+                    ["id", "arn"].iter().all(|key| old.value.get(key) == it.value.get(key))
+                })
+            };
+            found.is_none_or(is_leaving).then_some(address.id)
+        };
+        // A look that fails proves nothing, and the creation will say what is wrong.
+        let free = look.await.unwrap_or_default();
+        self.cx.memos().keep(&self.memo_key(), Secret::new(free.into()));
+    }
+
+    pub(super) async fn recover(&self, inputs: &Arc<Map>) -> Result<Option<Object>, Failure> {
+        let Some(address) = self.address(inputs).await? else {
+            self.advise(inputs, "plumb cannot look this type up by its inputs");
+            return Ok(None);
+        };
+        let Some(state) = self.find(&address).await? else { return Ok(None) };
+        let memo = self.cx.memos().get(&self.memo_key());
+        if self.is_drawn(inputs) || memo.is_some_and(|it| **it.text.expose() == address.id) {
+            return Ok(Some(self.object(inputs, &state, Standing::Unread)));
+        }
+        self.advise(inputs, &format!("`{}` exists, but may have been there before", address.id));
+        Ok(None)
+    }
+
+    fn is_drawn(&self, inputs: &Map) -> bool {
+        Naming::of(&self.schema).is_some_and(|it| {
+            it.is_unique(inputs)
+                && traces::includes(&self.schema, it.attribute())
+                && !self.ignores(&it)
+        })
+    }
+
+    fn memo_key(&self) -> String {
+        format!("terraform/free/{}", self.cx.urn().as_str())
+    }
+
+    async fn address(&self, inputs: &Map) -> Result<Option<Address>, Failure> {
+        if !traces::can_find(&self.schema) {
+            return Ok(None);
+        }
+        let (session, config) = (self.quiet_session().await?, self.config(inputs).await?);
+        let planned = session.plan(&State::default(), &config).await?.state.value;
+        let caller = match traces::needs_caller(&self.schema) {
+            true => Some(self.bridge.caller(self.cx).await?),
+            false => None,
+        };
+        Ok(traces::import_id(&self.schema, &planned, caller).map(|id| Address { id, planned }))
+    }
+
+    async fn find(&self, Address { id, planned }: &Address) -> Result<Option<State>, Failure> {
+        let session = self.quiet_session().await?;
+        // The resource may name another region than its provider does.
+        let id = planned.get("region").text().map_or(id.clone(), |region| format!("{id}@{region}"));
+        match session.import(&id).await? {
+            // Some inputs are never read back, and only the plan has them.
+            Some(stub) => session.read(&self.completed(stub, planned)).await,
+            None => Ok(None),
+        }
+    }
+
+    /// Tells the user what to look for in AWS.
+    fn advise(&self, inputs: &Map, why: &str) {
+        let own = inputs.get("region").and_then(Value::as_str);
+        let region = own.or(settings::region(&self.bridge.settings));
+        let place = region.map_or("the provider's region".into(), |it| format!("`{it}`"));
+        self.cx.warn(format!(
+            "an earlier run was cut short while it was creating this, and {why}. It now counts as \
+             not created. Look in {place} for an `{}`{}. If that run has made one, delete it by \
+             hand or take it over with the `import` option.",
+            self.schema.name,
+            traces::description(inputs),
+        ));
+    }
+}
