@@ -20,7 +20,6 @@ from pathlib import Path
 import pairing
 import schema
 import sdk
-from exceptions import TYPES
 
 TABLES = Path(__file__).resolve().parents[2] / "crates/terraform/names"
 CORE = ("ec2", "iam", "eks", "route53", "acm", "lb", "ecr", "autoscaling", "s3", "kms", "efs")
@@ -56,7 +55,7 @@ def tabulate(package: str, has: schema.Schema, wants: sdk.Sdk, matching: Table |
                 name: str | None = matching.lines[token].split()[0]
             else:
                 name = pairing.by_rule(package, token, types)
-            if not name and not matching and token not in TYPES:
+            if not name and not matching:
                 name = pairing.by_likeness(token, properties, types)
                 table.guessed.append(f"{token} {name} {pairing.likeness(properties, types[name]):.2f}")
             if name:

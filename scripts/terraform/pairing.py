@@ -30,7 +30,7 @@ def stem(name: str) -> str:
 def by_rule(package: str, token: str, types: dict[str, Type]) -> str | None:
     """The type whose name is the token's, or the one that `exceptions` gives."""
     if token in TYPES:
-        return f"{package}_{TYPES[token]}" if TYPES[token] else None
+        return f"{package}_{TYPES[token]}"
     module, name = token.split(":")
     name = name.removeprefix("get")
     wanted = [module + name] + ([name] if module in ("ec2", "index") else [])

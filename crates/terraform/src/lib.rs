@@ -58,22 +58,21 @@ impl Terraform {
         Arc::new(Bridge::new(self.0.clone(), package, settings))
     }
 
-    /// Refuses the settings of a provider that Pulumi has recorded, unless they can be honoured.
+    /// Judges the settings of a provider that Pulumi has recorded. The inner error refuses them.
     ///
     /// It needs the provider's schema, and calls no cloud.
-    pub async fn check_settings(&self, package: Package, settings: &Map) -> Result<(), Problem> {
+    pub async fn check_settings(&self, package: Package, settings: &Map) -> Verdict {
         let schema = self.0.catalog(package).await?.settings()?;
-        settings::config(&schema, settings).map(drop)
+        Ok(settings::config(&schema, settings).map(drop))
     }
 
     /// As [`Self::check_settings`], for a resource's type and inputs.
-    pub async fn check_record(
-        &self,
-        package: Package,
-        token: &TypeToken,
-        inputs: &Map,
-    ) -> Result<(), Problem> {
-        let schema = self.0.catalog(package).await?.resource(token, None)?;
-        convert::config(&schema, &asset::as_paths(inputs, &self.0.setup.root)).map(drop)
+    pub async fn check_record(&self, package: Package, token: &TypeToken, inputs: &Map) -> Verdict {
+        let schema = self.0.catalog(package).await?.resource(token, None);
+        let declared = asset::as_paths(&naming::declared(inputs), &self.0.setup.root);
+        Ok(schema.and_then(|schema| convert::config(&schema, &declared)).map(drop))
     }
 }
+
+/// The result of a check, if it could be made.
+pub type Verdict = Result<Result<(), Problem>, Problem>;

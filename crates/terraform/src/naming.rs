@@ -31,18 +31,29 @@ enum Style {
 /// The attribute that names a type's objects, the most that it may hold, and its style.
 fn rule(type_name: &str) -> Option<(&'static str, usize, Style)> {
     Some(match type_name.strip_prefix("aws_")? {
-        "route53_record" => return None,
+        "directory_service_directory" | "route53_record" => return None,
         "cloudwatch_event_rule" | "iam_role" => ("name", 64, Style::Plain),
         "cloudwatch_event_target" => ("target_id", 255, Style::Plain),
         "cloudwatch_metric_alarm" => ("alarm_name", 255, Style::Plain),
+        "codedeploy_deployment_config" => ("deployment_config_name", 255, Style::Plain),
         "db_instance" => ("identifier", 63, Style::Joined),
+        "db_option_group"
+        | "db_parameter_group"
+        | "db_subnet_group"
+        | "elasticache_subnet_group"
+        | "rds_cluster_parameter_group" => ("name", 255, Style::Lower),
         "efs_file_system" => ("creation_token", 255, Style::Plain),
         "eks_fargate_profile" => ("fargate_profile_name", 255, Style::Plain),
         "eks_node_group" => ("node_group_name", 255, Style::Plain),
+        "elasticache_cluster" => ("cluster_id", 50, Style::Lower),
+        "elasticache_replication_group" => ("replication_group_id", 40, Style::Lower),
+        "elasticsearch_domain" | "opensearch_domain" => ("domain_name", 28, Style::Lower),
         "key_pair" => ("key_name", 255, Style::Plain),
         "kms_alias" => ("name", 238, Style::Prefixed("alias/")),
         "lambda_function" => ("function_name", 64, Style::Plain),
         "lambda_permission" => ("statement_id", 100, Style::Plain),
+        "mq_broker" => ("broker_name", 55, Style::Plain),
+        "msk_cluster" | "msk_serverless_cluster" => ("cluster_name", 64, Style::Plain),
         "s3_bucket" => ("bucket", 63, Style::Lower),
         "s3_bucket_object" | "s3_object" => ("key", 1024, Style::Verbatim),
         "sns_topic" => ("name", 256, Style::Fifo("fifoTopic")),
@@ -90,9 +101,14 @@ impl<'a> Naming<'a> {
         let property = self.property();
         let prefix = self.schema.field(&format!("{}_prefix", self.field.name));
         let kept = prior.filter(|it| !self.is_chosen(it)).and_then(|it| given(it, property));
+        let has_prefix =
+            |inputs: &Map| prefix.is_some_and(|it| given(inputs, &it.property).is_some());
+        // An older plugin of Pulumi's has left this name to the provider, and so it stays.
+        let is_providers = self.field.is_computed
+            && prior.is_some_and(|it| given(it, property).is_none() && !has_prefix(it));
         let is_ours = if given(inputs, property).is_some() {
             is_ignored && kept.is_some()
-        } else if prefix.is_some_and(|it| given(inputs, &it.property).is_some()) {
+        } else if has_prefix(inputs) || is_providers {
             false
         } else {
             let name = kept.cloned().map_or_else(|| self.draw(inputs, urn, seed), Ok)?;
@@ -144,6 +160,15 @@ impl<'a> Naming<'a> {
         }
         Ok(name.into())
     }
+}
+
+/// Recorded inputs without those that the program did not set.
+pub(crate) fn declared(inputs: &Map) -> Map {
+    let mut declared = inputs.clone();
+    if let Some(Value::Array(listed)) = inputs.get(DEFAULTS) {
+        declared.retain(|key, _| !listed.contains(&key.as_str().into()));
+    }
+    declared
 }
 
 fn given<'a>(inputs: &'a Map, property: &str) -> Option<&'a Value> {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use plumb_core::Problem;
+use plumb_core::{Map, Problem, package};
 use plumb_tools::Tool;
 
 /// A Pulumi package, and the pinned Terraform provider behind it.
@@ -17,9 +17,12 @@ pub enum Package {
 }
 
 impl Package {
-    /// The one that programs call `name`.
-    pub fn named(name: &str) -> Option<Self> {
-        [Self::Aws, Self::Random, Self::Tls].into_iter().find(|it| it.name() == name)
+    /// The one that serves a provider of the package `name`, unless a plugin is to: because that is
+    /// among the `stock` ones, or as the `settings` are those of a parameterized package.
+    pub fn serving(name: &str, settings: &Map, stock: &[String]) -> Option<Self> {
+        let is_plugins = stock.iter().any(|it| it == name)
+            || package::Package::recorded_in(settings).base.is_some();
+        [Self::Aws, Self::Random, Self::Tls].into_iter().find(|it| it.name() == name && !is_plugins)
     }
 
     /// What both Pulumi and Terraform call it.

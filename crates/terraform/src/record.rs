@@ -120,14 +120,24 @@ fn has_timeouts(notes: &Json) -> bool {
     notes[crate::timeouts::NOTE].is_object()
 }
 
-/// The id that programs see. Some types have none, and are known by their ARN or name.
+/// The id that programs see. A type that has none is known by its ARN, or by its required inputs.
 pub(crate) fn id(schema: &Schema, state: &Datum) -> String {
     if let Datum::Number(number) = state.get("id") {
         return number.to_string();
     }
-    let is_own_arn =
-        |name: &&str| name.strip_suffix("_arn").is_some_and(|noun| schema.name.ends_with(noun));
-    let own_arn = schema.root.fields().iter().map(|it| it.name.as_str()).filter(is_own_arn);
-    let mut candidates = ["id", "arn"].into_iter().chain(own_arn).chain(["name"]);
-    candidates.find_map(|it| state.get(it).text()).unwrap_or("missing ID").to_owned()
+    let fields = || schema.root.fields().iter().filter(|it| !it.is_secret);
+    let is_own = |name: &&str| {
+        let noun = name.strip_suffix("_arn").or(name.strip_suffix("_id"));
+        noun.is_some_and(|noun| schema.name.ends_with(noun))
+    };
+    let own = fields().map(|it| it.name.as_str()).filter(is_own);
+    if let Some(id) = ["id", "arn"].into_iter().chain(own).find_map(|it| state.get(it).text()) {
+        return id.to_owned();
+    }
+    let is_key = |text: &&str| !text.contains(['{', '\n']);
+    let required = fields().filter(|it| it.is_required).filter_map(|it| state.get(&it.name).text());
+    match required.filter(is_key).collect::<Vec<_>>().join(",") {
+        id if id.is_empty() => "missing ID".into(),
+        id => id,
+    }
 }

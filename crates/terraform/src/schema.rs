@@ -49,6 +49,7 @@ pub(crate) struct Field {
     pub is_block: bool,
     /// Whether a program may set it.
     pub is_input: bool,
+    pub is_required: bool,
     /// Whether the provider fills it in when it is not set.
     pub is_computed: bool,
     pub is_secret: bool,
@@ -161,6 +162,7 @@ impl Field {
             scalar,
             is_block: false,
             is_input: true,
+            is_required: false,
             is_computed: false,
             is_secret: false,
             is_deprecated: false,
@@ -183,6 +185,7 @@ fn block(wire: Option<&proto::Block>, names: &Names, at: &str) -> Type {
         let ty = attribute(&serde_json::from_slice(&it.r#type).unwrap_or_default(), names, &path);
         Field {
             is_input: it.optional || it.required,
+            is_required: it.required,
             is_computed: it.computed,
             is_secret: it.sensitive || it.write_only,
             is_deprecated: it.deprecated,

@@ -99,6 +99,8 @@ impl Args {
         }
         let migration = source.map(|it| it.migration(name));
         if let Ok(arrival) = &arrival {
+            obstacles
+                .extend(stacks.unmappable(name, &arrival.snapshot, cx.ui.events().clone()).await?);
             let backends = stacks.pulumi_backends(migration.as_ref());
             arrival.repairs.iter().for_each(|it| cx.ui.note(format!("To be repaired: {it}")));
             stranded(stacks, &arrival.snapshot, &backends)

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
+use plumb_aws::StandIn;
 use plumb_core::{
     Events, Map, Problem, Provider, StackName, Urn,
     package::Package,
@@ -15,7 +16,11 @@ use plumb_kube::{Kubernetes, Site};
 use plumb_state::{Body, Life, Snapshot};
 use plumb_terraform::Terraform;
 
-use crate::{home, project::SANDBOX_PLUGINS, stacks::Stacks};
+use crate::{
+    home,
+    project::{SANDBOX_PLUGINS, STOCK_PLUGINS},
+    stacks::Stacks,
+};
 
 /// The plugins that reach nothing outside this machine.
 const LOCAL: [&str; 2] = ["random", "tls"];
@@ -41,6 +46,7 @@ impl Providers {
     pub(super) fn new(
         stacks: &Stacks,
         stack: &StackName,
+        stand_in: Option<Arc<dyn StandIn>>,
         events: &Events,
         kubernetes: impl FnOnce(PathBuf) -> Kubernetes,
     ) -> Result<Arc<Self>, Problem> {
@@ -56,7 +62,7 @@ impl Providers {
         let terraform = Terraform::new(plumb_terraform::Setup {
             cache: workspace.cache.clone(),
             root: workspace.folder().into(),
-            stand_in: None,
+            stand_in,
             events: events.clone(),
         });
         let stock = project.stock_plugins(stack)?;
@@ -64,6 +70,7 @@ impl Providers {
     }
 
     /// Whether the user wants `package` served by its plugin, even if plumb could serve it.
+    #[allow(dead_code)]
     fn wants_plugin(&self, package: &str) -> bool {
         self.stock.iter().any(|it| it == package)
     }
@@ -112,15 +119,14 @@ impl ProviderSource for OfRun {
         if package == plumb_kube::PACKAGE {
             return self.stack.kubernetes.configure(resource, settings);
         }
+        if let Some(ours) = plumb_terraform::Package::serving(package, settings, &self.stack.stock)
+        {
+            return Ok(self.stack.terraform.configure(ours, settings));
+        }
         if let Some(allowed) = &self.stack.allowed {
             check_rehearsable(package, settings, allowed.as_ref().map_err(Problem::clone))?;
         }
-        let is_ours =
-            !self.stack.wants_plugin(package) && Package::recorded_in(settings).base.is_none();
-        match plumb_terraform::Package::named(package).filter(|_| is_ours) {
-            Some(package) => Ok(self.stack.terraform.configure(package, settings)),
-            None => self.plugins.configure(resource, settings),
-        }
+        self.plugins.configure(resource, settings)
     }
 
     fn may_hide_children(&self, component: &Urn) -> bool {
@@ -142,6 +148,11 @@ fn check_rehearsable(
     // A parameterized package can have any name, whichever plugin is behind it.
     if LOCAL.contains(&package) && Package::recorded_in(settings).base.is_none() {
         return Ok(());
+    }
+    if package == plumb_terraform::Package::Aws.name() {
+        return Err(Problem::new("Pulumi's own `aws` plugin cannot be rehearsed in the sandbox")
+            .detail("plumb cannot point it at the emulator, so it would reach a real account.")
+            .hint(format!("take `aws` out of `{STOCK_PLUGINS}` and `plugins.providers`")));
     }
     let allowed = allowed?;
     if allowed.iter().any(|name| name == package) {

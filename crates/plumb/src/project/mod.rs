@@ -23,7 +23,7 @@ use serde_json::Value as Json;
 
 pub(crate) use self::{
     address::Address,
-    plugins::SANDBOX_PLUGINS,
+    plugins::{SANDBOX_PLUGINS, STOCK_PLUGINS},
     secrets_provider::SecretsProvider,
     source::{remove, save},
     stack_file::{Keying, StackFile},

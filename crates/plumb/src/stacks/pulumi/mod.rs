@@ -3,6 +3,7 @@
 mod config;
 mod reunion;
 mod source;
+mod terraform;
 mod translation;
 
 use plumb_core::{Problem, StackName};

@@ -1,4 +1,4 @@
-//! Has the Kubernetes provider translate its records. Those of plugins are the same on both sides.
+//! Has the Kubernetes provider translate its records. All others are the same on both sides.
 
 use std::{
     collections::{BTreeSet, HashMap},
