@@ -19,6 +19,7 @@ mod losses;
 mod moto;
 mod names;
 mod net;
+mod repairs;
 mod service;
 
 pub(crate) use self::service::Service;

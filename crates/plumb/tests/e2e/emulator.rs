@@ -244,6 +244,32 @@ fn no_address_that_the_emulator_gives_leads_off_this_machine() {
 }
 
 #[test]
+fn what_moto_forgets_or_lacks_is_made_up_for_or_refused_at_once() {
+    let seen = run(
+        &plane().aws(ACCOUNT),
+        r#"
+        tags = lambda value: [{"Key": "team", "Value": value}]
+        own = {"ResourceType": "launch-template", "Tags": tags("old")}
+        template = ec2.create_launch_template(
+            LaunchTemplateName="tagged", LaunchTemplateData={"InstanceType": "t3.small"}, TagSpecifications=[own]
+        )["LaunchTemplate"]["LaunchTemplateId"]
+        ec2.create_tags(Resources=[template], Tags=tags("new"))
+        version = ec2.describe_launch_template_versions(LaunchTemplateId=template)["LaunchTemplateVersions"][0]
+        client("s3").create_bucket(Bucket="emulator-tagged", CreateBucketConfiguration={"Tags": tags("new")})
+        balancer = client("elbv2").create_load_balancer(Name="quick", Subnets=subnets())["LoadBalancers"][0]
+        give([
+            ec2.describe_launch_templates(LaunchTemplateIds=[template])["LaunchTemplates"][0]["Tags"],
+            client("s3").get_bucket_tagging(Bucket="emulator-tagged")["TagSet"],
+            version["LaunchTemplateData"].get("TagSpecifications", []),
+            balancer["State"]["Code"],
+            attempt(ec2.describe_elastic_gpus)["Error"]["Code"],
+        ])"#,
+    );
+    let tags = json!([{"Key": "team", "Value": "new"}]);
+    assert_eq!(seen, json!([tags, tags, [], "active", "UnsupportedOperation"]));
+}
+
+#[test]
 fn accounts_are_apart_and_unknown_keys_and_tunnels_are_refused() {
     let (own, other) = (plane().aws("000000000044"), aws::emulator());
     let queue = json!({"QueueName": "emulator-apart"});

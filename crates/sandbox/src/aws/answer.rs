@@ -24,6 +24,11 @@ fn typed(content_type: &'static str, body: String) -> Answer {
     answer
 }
 
+pub(super) fn set_body(answer: &mut Answer, body: String) {
+    answer.headers_mut().remove(header::CONTENT_LENGTH);
+    *answer.body_mut() = body.into();
+}
+
 /// The text of the first element of this name. It is for moto's XML, whose form is plain.
 pub(super) fn element<'a>(xml: &'a str, name: &str) -> Option<&'a str> {
     let (_, rest) = xml.split_once(&format!("<{name}>"))?;

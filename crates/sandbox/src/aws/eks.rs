@@ -94,12 +94,15 @@ impl Eks {
             (_, ["tags", arn]) => arn.split('/').nth(1).unwrap_or_default(),
             _ => return catalog::answer(call, &path),
         };
-        let Hosted { cluster, instance } = self.find(name, cloud)?;
-        let mut cluster = Cluster::clone(&cluster);
+        let Hosted { cluster: old, instance } = self.find(name, cloud)?;
+        let mut cluster = Cluster::clone(&old);
         let answer = cluster.answer(call, &path, body, cloud).await?;
         if call.writes() {
             for chore in std::mem::take(&mut cluster.chores) {
-                instance.have_done(chore).await.map_err(Refusal::untimely)?;
+                if let Err(why) = instance.have_done(chore).await {
+                    cluster.undo_groups_since(&old, cloud).await;
+                    return Err(Refusal::untimely(why));
+                }
             }
             self.keep(cluster, instance);
         }

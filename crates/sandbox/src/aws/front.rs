@@ -14,7 +14,7 @@ use super::{
     journal::Journal,
     keys::{self, DEFAULT_ACCOUNT, Keys, Principal},
     moto::Moto,
-    names, net,
+    names, net, repairs,
 };
 
 pub(super) struct Front {
@@ -71,7 +71,7 @@ impl Front {
             }
             ("sts", Some(caller)) => keys::identify(call, caller),
             ("ssm", _) => images::answer(call),
-            _ => None,
+            _ => repairs::supply(call),
         };
         if let Some(answer) = own {
             return Ok(answer);
@@ -80,17 +80,20 @@ impl Front {
         let mut answer = self.moto.forward(call, account).await?;
         if answer.status().is_success() {
             self.keys.learn(call, &answer, &self.moto).await?;
+            repairs::repair(call, &mut answer, &self.moto, account).await?;
             names::disguise(call.service(), &mut answer);
-        } else if answer.status().is_server_error() && is_unimplemented(&answer) {
+        } else if is_crash(&answer) {
             let action = call.action().unwrap_or(call.request.uri().path());
-            return Err(Refusal::unsupported(format!("`{action}` of {}", call.service())));
+            let what =
+                format!("`{action}` of {}, or not like this: moto.log has more", call.service());
+            return Err(Refusal::unsupported(what));
         }
         Ok(answer)
     }
 }
 
-/// moto fails with a server's error for what it lacks, which clients would try again for minutes.
-fn is_unimplemented(answer: &Answer) -> bool {
-    let text = String::from_utf8_lossy(answer.body());
-    text.contains("NotImplementedError") || text.contains("ModuleNotFoundError")
+/// For what it lacks, moto gives its web server's error page, which clients would try again.
+fn is_crash(answer: &Answer) -> bool {
+    answer.status().is_server_error()
+        && answer.body().to_ascii_lowercase().starts_with(b"<!doctype")
 }

@@ -4,12 +4,13 @@ use std::sync::LazyLock;
 
 use regex_lite::{Captures, Regex};
 
-use super::answer::Answer;
+use super::answer::{self, Answer};
 
 /// By service, the fields in which moto makes up a host. Others may hold a user's text, and stay.
 const FIELDS: [(&str, &[&str]); 15] = [
     ("acm", &["Value"]),
     ("apigateway", &["apiEndpoint", "distributionDomainName", "regionalDomainName"]),
+    ("cloudfront", &["DomainName"]),
     ("cognito-idp", &["CloudFrontDistribution", "CloudFrontDomain"]),
     ("ec2", &["dnsName", "publicDnsName"]),
     ("ecr", &["repositoryUri", "proxyEndpoint"]),
@@ -22,7 +23,6 @@ const FIELDS: [(&str, &[&str]); 15] = [
     ("rds", &["Address", "Endpoint", "ReaderEndpoint"]),
     ("redshift", &["Address"]),
     ("route53", &["NameServer", "Value"]),
-    ("cloudfront", &["DomainName"]),
 ];
 
 /// The ends of those hosts. Where a field may also be a user's, only moto's own are listed.
@@ -42,8 +42,7 @@ static FIELD: LazyLock<Option<Regex>> =
 pub(super) fn disguise(service: &str, answer: &mut Answer) {
     let text = str::from_utf8(answer.body()).ok();
     if let Some(text) = text.and_then(|text| disguised(service, text)) {
-        answer.headers_mut().remove(http::header::CONTENT_LENGTH);
-        *answer.body_mut() = text.into();
+        answer::set_body(answer, text);
     }
 }
 

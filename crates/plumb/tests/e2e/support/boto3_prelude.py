@@ -4,6 +4,7 @@ import base64
 import json
 import sys
 import textwrap
+from collections.abc import Callable
 
 import boto3
 from botocore.auth import SigV4QueryAuth
@@ -14,12 +15,12 @@ client = boto3.client
 given = None
 
 
-def give(value):
+def give(value: object) -> None:
     global given
     given = value
 
 
-def attempt(call, **arguments):
+def attempt(call: Callable[..., dict], **arguments: object) -> dict:
     """The answer to a call, or its refusal."""
     try:
         return call(**arguments)
@@ -27,16 +28,20 @@ def attempt(call, **arguments):
         return error.response
 
 
-def session_of(keys):
+def session_of(keys: dict[str, str]) -> boto3.Session:
     """A session with the keys that STS or IAM has issued."""
     return boto3.Session(keys["AccessKeyId"], keys["SecretAccessKey"], keys.get("SessionToken"))
 
 
-def assume(role, name="test"):
+def assume(role: str, name: str = "test") -> boto3.Session:
     return session_of(client("sts").assume_role(RoleArn=role, RoleSessionName=name)["Credentials"])
 
 
-def token(cluster, session=None, sts="https://sts.us-east-1.amazonaws.com"):
+def token(
+    cluster: str,
+    session: boto3.Session | None = None,
+    sts: str = "https://sts.us-east-1.amazonaws.com",
+) -> str:
     """An EKS token. Its URL is only signed, never called."""
     url = f"{sts}/?Action=GetCallerIdentity&Version=2011-06-15"
     request = AWSRequest("GET", url, headers={"x-k8s-aws-id": cluster})

@@ -104,6 +104,15 @@ impl Cluster {
         Ok(parts::deleting(group))
     }
 
+    /// Removes from the account what was made for node groups that are not to be kept.
+    pub(super) async fn undo_groups_since(&self, old: &Self, cloud: &Cloud<'_>) {
+        for (name, group) in &self.node_groups.all {
+            if !old.node_groups.all.contains_key(name) {
+                cloud.delete_scaling_group(scaling_group(group)).await;
+            }
+        }
+    }
+
     pub(super) fn add_profile(&mut self, request: Json) -> Outcome {
         let name = required(&request, "fargateProfileName")?;
         self.admit(&required(&request, "podExecutionRoleArn")?, Compute::Fargate)?;
