@@ -11,8 +11,14 @@ use crate::{
 /// A library of components. It needs no provider of its own.
 #[async_trait]
 pub trait Components: Send + Sync {
-    /// Whether it builds components of this type, or answers this method.
+    /// Whether it builds components of this type, or answers this method. A provider resource whose
+    /// type it serves is configured only once something else needs it.
     fn serves(&self, token: &TypeToken) -> bool;
+
+    /// The parent that a component takes in place of the one that the program gave it.
+    fn parent(&self, _goal: &Goal) -> Option<Urn> {
+        None
+    }
 
     /// Registers the children of a component, which the engine has just registered itself.
     async fn build(&self, goal: &Goal, workshop: &dyn Workshop) -> Result<Built, Setback>;
@@ -59,7 +65,7 @@ pub struct Built {
     pub outputs: Map,
     /// Where each came from.
     pub sources: Sources,
-    /// In a preview: whether an unknown value has kept children from being registered.
+    /// Whether an unknown value has kept children from being registered.
     pub veiled: bool,
 }
 

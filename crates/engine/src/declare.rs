@@ -40,7 +40,10 @@ impl Reached {
 }
 
 /// Brings one resource to its goal.
-pub(crate) async fn register(run: &Shared, goal: Goal) -> Registration {
+pub(crate) async fn register(run: &Shared, mut goal: Goal) -> Registration {
+    let is_remote = matches!(goal.sort, Sort::Remote { .. });
+    let library = run.providers.components(&goal.token).filter(|_| is_remote);
+    goal.parent = library.and_then(|library| library.parent(&goal)).or(goal.parent);
     let role = match (&goal.sort, goal.token.provided_package()) {
         (Sort::Component | Sort::Remote { .. }, _) => Role::Component,
         (Sort::Read { .. }, _) => Role::External,
@@ -53,11 +56,11 @@ pub(crate) async fn register(run: &Shared, goal: Goal) -> Registration {
     task.cx.timeouts = goal.options.timeouts;
     task.quiet = !run.follows_goals();
 
-    if !matches!(goal.sort, Sort::Remote { .. }) {
+    if !is_remote {
         let result = converge(&mut task, &goal).await;
         return Registration { urn, state: task.end(result) };
     }
-    if let Some(library) = run.providers.components(&goal.token) {
+    if let Some(library) = library {
         let result = converge(&mut task, &goal).await;
         let state = match task.end(result) {
             Some(_) => workshop::build(run, (&urn, &goal), library).await,

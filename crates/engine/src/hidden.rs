@@ -1,4 +1,5 @@
-//! In a preview: the children that a value which is not known yet keeps from being declared.
+//! The children that an unknown value keeps from being declared. In an update, such a value comes
+//! from a resource that is left out.
 
 use std::collections::BTreeSet;
 
@@ -11,9 +12,9 @@ use crate::{
     task::{Details, Task},
 };
 
-/// Keeps their records from being shown as deleted, and leaves the update free to decide.
+/// Keeps their records. A preview leaves the update free to decide.
 pub(crate) fn spare(run: &Shared) {
-    if !run.is_preview() || !run.follows_goals() {
+    if !run.follows_goals() {
         return;
     }
     let undecided = run.ledger().undecided();
@@ -30,6 +31,9 @@ pub(crate) fn spare(run: &Shared) {
         for Found { id, record } in hidden {
             veiled.insert(id);
             run.ledger().keep(id, &record.urn);
+            if !run.is_preview() {
+                continue;
+            }
             run.may_destroy(id);
             let task = Task::of_record(run, &record);
             task.start(Op::Pending, Details::of(&record));
@@ -41,7 +45,7 @@ pub(crate) fn spare(run: &Shared) {
 /// Those of `parents` that are components whose children may not all be known.
 pub(crate) fn veiled_components(run: &Shared, parents: BTreeSet<RecordId>) -> BTreeSet<RecordId> {
     // Only a change gives rise to an unknown.
-    let has_unknowns = run.summary().has_changes();
+    let has_unknowns = run.is_preview() && run.summary().has_changes();
     let ledger = run.ledger();
     let records = &ledger.snapshot().records;
     let declared = records.iter().filter(|(id, _)| ledger.fate(**id).is_some());

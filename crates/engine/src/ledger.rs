@@ -40,7 +40,7 @@ pub(crate) struct Declared {
     pub(crate) replaced: bool,
     /// For a remote component: its children, on which its dependents depend too.
     pub(crate) members: Vec<RecordId>,
-    /// For a remote component in a preview: whether its children are not known yet.
+    /// For a remote component: whether its children are not known yet.
     pub(crate) veiled: bool,
 }
 

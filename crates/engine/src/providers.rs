@@ -176,7 +176,10 @@ pub(crate) async fn declare(
         ProviderRef { urn: task.urn().clone(), id: format!("{:016x}", task.cx.seed()), default };
     let mut resource = fresh.clone();
     resource.id = old.as_ref().map_or(resource.id, |(old, _)| old.id.clone());
-    let mut provider = providers.configure(run, &resource, &settings)?;
+    let is_idle = providers.components(&goal.token).is_some();
+    let configure =
+        |it: &_| (!is_idle).then(|| providers.configure(run, it, &settings)).transpose();
+    let mut provider = configure(&resource)?;
 
     let mut details = prior.as_ref().map(|prior| Details::of(&prior.record)).unwrap_or_default();
     details.new_inputs = Some(settings.clone());
@@ -191,8 +194,10 @@ pub(crate) async fn declare(
             Succession::Replace
         } else if details.changes.is_empty() {
             Succession::Same
-        } else {
+        } else if let Some(provider) = &provider {
             provider.succeed(&task.cx, &old).await?
+        } else {
+            Succession::Update
         };
         op = Op::Update;
         if succession == Succession::Same {
@@ -204,7 +209,7 @@ pub(crate) async fn declare(
                 return Err(Problem::unsupported("`deleteBeforeReplace` on a provider"));
             }
             (op, resource) = (Op::Replace, fresh);
-            provider = providers.configure(run, &resource, &settings)?;
+            provider = configure(&resource)?;
             replacement::retire(task, prior.id);
             id = run.ledger().allocate(task.urn());
         }
@@ -212,7 +217,7 @@ pub(crate) async fn declare(
     task.start(op, details);
     task.keeps_to_plan()?;
 
-    lock(&providers.configured).insert(id, provider);
+    lock(&providers.configured).extend(provider.map(|provider| (id, provider)));
     let body = Body::Provider { id: resource.id.clone(), inputs: settings.clone(), default };
     run.put(id, place.record(task.urn(), body));
     Ok(Reached::new(id, prior.as_ref(), ResourceState::new(Some(resource.id), settings)))

@@ -56,7 +56,10 @@ pub(crate) async fn build(
         run.ledger().veil(urn);
     }
     outputs.values().for_each(|output| run.events.conceal(output));
-    component::take_outputs(run, urn.clone(), outputs.clone()).await;
+    // With no outputs that are known, an update has nothing to put in place of the recorded ones.
+    if run.is_preview() || !(veiled && outputs.is_empty()) {
+        component::take_outputs(run, urn.clone(), outputs.clone()).await;
+    }
     run.ledger().answer(urn, Arc::new(outputs.clone()));
     Some(ResourceState { id: None, outputs: Arc::new(outputs), sources })
 }

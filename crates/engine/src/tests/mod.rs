@@ -7,4 +7,5 @@ mod random;
 mod selection;
 mod stack;
 mod steps;
+mod workshop;
 mod world;

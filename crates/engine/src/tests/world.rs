@@ -14,7 +14,9 @@ use std::{
 
 use async_trait::async_trait;
 use plumb_core::{
-    Map, Problem, Provider, Value, diff,
+    Map, Problem, Provider, Value,
+    components::Components,
+    diff,
     monitor::{Goal, Invocation, ResourceState, Returned},
     provider::{
         Applied, Assessment, Child, Construction, Context, Desired, Failure, Identity, Known,
@@ -131,6 +133,10 @@ fn object(Desired { inputs, identity }: &Desired) -> Object {
 impl ProviderSource for World {
     fn configure(&self, _: &ProviderRef, settings: &Map) -> Result<Arc<dyn Provider>, Problem> {
         Ok(Arc::new(Self { things: self.things.clone(), region: settings.get("region").cloned() }))
+    }
+
+    fn components(&self) -> Option<&dyn Components> {
+        Some(&super::workshop::Chains)
     }
 }
 

@@ -84,9 +84,9 @@ impl Transforms for Children {
     async fn apply(&self, child: Goal) -> Goal {
         let Self { session, heritage, .. } = self;
         let known = || lock(&session.transforms);
-        let Some(parent) = child.parent.as_ref().filter(|_| known().any_for(heritage)) else {
-            return child;
-        };
+        let is_read = matches!(child.sort, Sort::Read { .. });
+        let applies = !is_read && known().any_for(heritage);
+        let Some(parent) = child.parent.as_ref().filter(|_| applies) else { return child };
         known().remember(parent, heritage.clone());
         let mut declared = self.declaration(&child);
         let transformed = session.transform(&mut declared).await;

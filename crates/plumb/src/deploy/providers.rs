@@ -5,9 +5,11 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 use plumb_aws::StandIn;
 use plumb_core::{
     Events, Map, Problem, Provider, StackName, Urn,
+    components::Components,
     package::Package,
     provider::{ProviderRef, ProviderSource},
 };
+use plumb_eks::Library;
 use plumb_host::{
     Launch,
     plugin::{Plugins, Workspace},
@@ -39,6 +41,7 @@ pub(super) struct Providers {
 struct OfRun {
     stack: Arc<Providers>,
     plugins: Plugins,
+    library: Library,
 }
 
 impl Providers {
@@ -101,10 +104,12 @@ impl Providers {
         self: &Arc<Self>,
         launch: Launch,
         events: Events,
+        upgrade: bool,
     ) -> Arc<dyn ProviderSource> {
         self.kubernetes.begin_run();
         let plugins = Plugins::new(self.workspace.clone(), launch, events);
-        Arc::new(OfRun { stack: self.clone(), plugins })
+        let library = Library { stock: self.stock.clone(), upgrade };
+        Arc::new(OfRun { stack: self.clone(), plugins, library })
     }
 }
 
@@ -127,6 +132,10 @@ impl ProviderSource for OfRun {
             check_rehearsable(package, settings, allowed.as_ref().map_err(Problem::clone))?;
         }
         self.plugins.configure(resource, settings)
+    }
+
+    fn components(&self) -> Option<&dyn Components> {
+        Some(&self.library)
     }
 
     fn may_hide_children(&self, component: &Urn) -> bool {

@@ -6,9 +6,9 @@ use plumb_state::Snapshot;
 
 #[derive(Debug, Default, clap::Args)]
 pub(crate) struct Renewal {
-    /// Move each chart and git source that has no fixed version to its newest
+    /// Move each chart, git source, node image and add-on that has no fixed version to its newest
     #[arg(long)]
-    upgrade: bool,
+    pub(super) upgrade: bool,
     /// Draw anew what a chart has generated, for the whole chart or one object. Repeatable
     #[arg(long, value_name = "URN")]
     rotate: Vec<UrnPattern>,

@@ -246,7 +246,8 @@ impl Target {
                 preview: launch.dry_run,
             }),
         };
-        let providers = self.providers.for_run(launch.clone(), events.clone());
+        let providers =
+            self.providers.for_run(launch.clone(), events.clone(), request.renewal.upgrade);
         let run = Run::new(settings, self.prior.clone(), providers, events.clone(), stop);
         self.eks.follow(run.records());
         if self.refresh_first {
