@@ -4,6 +4,7 @@
 
 mod adoption;
 mod automation;
+mod aws_programs;
 mod cascade;
 mod chart_hooks;
 mod chart_sources;

@@ -80,6 +80,14 @@ impl Bystander {
         self.request("PATCH", &path, "application/merge-patch+json", patch).unwrap();
     }
 
+    /// A forced server-side apply under the name of another tool.
+    pub(crate) fn apply_as(&self, manager: &str, path: &str, object: &Json) -> Json {
+        let mut object = object.clone();
+        object["metadata"]["name"] = path.rsplit('/').next().into();
+        let path = format!("{path}?fieldManager={manager}&force=true");
+        self.request("PATCH", &path, "application/apply-patch+yaml", &object).unwrap()
+    }
+
     pub(crate) fn delete(&self, path: &str) {
         self.request("DELETE", path, "application/json", &Json::Null).unwrap();
     }
@@ -103,12 +111,8 @@ pub(crate) fn edit_as(manager: &str, path: &str, patch: &Json) -> Json {
     plane().cluster().request("PATCH", &path, "application/merge-patch+json", patch).unwrap()
 }
 
-/// A forced server-side apply under the name of another tool.
 pub(crate) fn apply_as(manager: &str, path: &str, object: &Json) -> Json {
-    let mut object = object.clone();
-    object["metadata"]["name"] = path.rsplit('/').next().into();
-    let path = format!("{path}?fieldManager={manager}&force=true");
-    plane().cluster().request("PATCH", &path, "application/apply-patch+yaml", &object).unwrap()
+    plane().cluster().apply_as(manager, path, object)
 }
 
 /// The names of an object's field managers.

@@ -111,6 +111,14 @@ impl Project {
         project
     }
 
+    /// Gives a copy of a stack of the EKS example the SDKs that are installed already.
+    pub(crate) fn share_aws_sdks(&self) {
+        let is_node = self.folder.join("package.json").exists();
+        let installed = if is_node { sdks::aws_node_modules() } else { sdks::aws_python() };
+        std::os::unix::fs::symlink(installed, self.folder.join(installed.file_name().unwrap()))
+            .unwrap();
+    }
+
     pub(crate) fn go(name: &str) -> Self {
         let project = Self::with_runtime(name, "go");
         for file in ["go.mod", "go.sum"] {
