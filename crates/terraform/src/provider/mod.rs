@@ -2,6 +2,7 @@
 
 mod check;
 mod function;
+mod lockout;
 mod plan;
 mod read;
 mod recover;
@@ -16,7 +17,7 @@ use plumb_core::{
     monitor::{Invocation, ResourceState, Returned},
     provider::{
         Adoption, Applied, Assessment, Context, Desired, Failure, Known, Lookup, Object, Observed,
-        Prior, Removal, Target,
+        Occasion, Parting, Prior, Removal, Target,
     },
 };
 use tokio::sync::OnceCell;
@@ -141,6 +142,16 @@ impl Provider for Bridge {
             // Their objects exist nowhere but in the state.
             Package::Random | Package::Tls => Ok(None),
         }
+    }
+
+    async fn plan_removal(
+        &self,
+        cx: &Context,
+        object: &Object,
+        _: Occasion,
+    ) -> Result<Parting, Failure> {
+        self.warn_of_lockout(cx, object).await;
+        Ok(Parting::default())
     }
 
     async fn remove(&self, cx: &Context, object: &Object) -> Result<Removal, Failure> {

@@ -8,13 +8,13 @@ import pulumi_kubernetes as k8s
 from pulumi import Output, ResourceOptions
 
 
-def role(name, service):
+def role(name: str, service: str) -> aws.iam.Role:
     statement = {"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": service}}
     policy = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
     return aws.iam.Role(name, name=name, assume_role_policy=policy)
 
 
-def kubeconfig(name, endpoint, authority):
+def kubeconfig(name: str, endpoint: str, authority: str) -> str:
     login = {
         "apiVersion": "client.authentication.k8s.io/v1beta1",
         "command": "aws",
@@ -43,13 +43,17 @@ cluster = aws.eks.Cluster(
     name="by-hand",
     role_arn=role("control", "eks.amazonaws.com").arn,
     vpc_config={"subnet_ids": subnets},
+    access_config={
+        "authentication_mode": "API_AND_CONFIG_MAP",
+        "bootstrap_cluster_creator_admin_permissions": True,
+    },
 )
 parts = Output.all(cluster.name, cluster.endpoint, cluster.certificate_authority.data)
 provider = k8s.Provider("eks", kubeconfig=parts.apply(lambda parts: kubeconfig(*parts)))
 inside = ResourceOptions(provider=provider)
 
 
-def nodes(name, after=()):
+def nodes(name: str, *after: pulumi.Resource) -> aws.eks.NodeGroup:
     return aws.eks.NodeGroup(
         name,
         cluster_name=cluster.name,
@@ -60,7 +64,7 @@ def nodes(name, after=()):
     )
 
 
-def system(name, **more):
+def system(name: str, **more: object) -> dict[str, object]:
     return {"name": name, "namespace": "kube-system", **more}
 
 
@@ -73,8 +77,14 @@ if not pulumi.Config().get_bool("bare"):
         data={"mapRoles": json.dumps([admins]), "mapUsers": json.dumps([me])},
         opts=inside.merge(ResourceOptions(depends_on=[nodes("early")])),
     )
+    aws.eks.AccessEntry(
+        "others",
+        cluster_name=cluster.name,
+        principal_arn=role("others", "ec2.amazonaws.com").arn,
+        type="EC2_LINUX",
+    )
     nodes("racing")
-    nodes("late", after=[access])
+    nodes("late", access)
     k8s.core.v1.ConfigMap(
         "coredns", metadata=system("coredns"), data={"Corefile": "ours"}, opts=inside
     )

@@ -32,7 +32,11 @@ fn keys_in_the_configuration_build_a_cluster_and_share_it_with_eks_until_the_end
     assert_no_writes(&project, &eks, "up -f --refresh --expect-no-changes");
 
     project.plumb("config set bare true").ok();
-    project.plumb("preview").says(&["user/administrator`", "you lose your own access"]);
+    project.plumb("preview").says(&[
+        "user/administrator`",
+        "you lose your own access",
+        "role/others`, by which nodes join",
+    ]);
     let leaving = project.start("up -f");
     let is_going =
         |path| eks.cluster.get(path).unwrap()["metadata"]["deletionTimestamp"].is_string();

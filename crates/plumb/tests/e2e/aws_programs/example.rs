@@ -35,10 +35,8 @@ fn three_stacks_in_three_languages_deploy_settle_and_go() {
     for (name, version) in [("aws-load-balancer-controller", "3.5.0"), ("metrics-server", "3.13.1")]
     {
         let manifest = format!("{{apiVersion: v2, name: {name}, version: {version}}}");
-        let files = [
-            ("chart/Chart.yaml", manifest.as_bytes()),
-            ("chart/templates/all.yaml", TEMPLATE.as_bytes()),
-        ];
+        let files =
+            [("Chart.yaml", manifest.as_bytes()), ("templates/all.yaml", TEMPLATE.as_bytes())];
         charts.publish_archive(name, version, &archive(&files), None);
     }
     let [cluster, addons, app] = ["cluster", "addons", "app"].map(stack);

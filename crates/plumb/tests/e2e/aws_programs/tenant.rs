@@ -66,8 +66,8 @@ fn a_role_for_a_service_account_is_built_from_a_cluster_that_is_only_looked_up()
     let account = b"apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: dns\n  annotations: {{ toJson .Values.annotations }}";
     let charts = Server::start(None);
     let files: [(_, &[u8]); 2] = [
-        ("dns/Chart.yaml", b"{apiVersion: v2, name: dns, version: 1.0.0}"),
-        ("dns/templates/account.yaml", account),
+        ("Chart.yaml", b"{apiVersion: v2, name: dns, version: 1.0.0}"),
+        ("templates/account.yaml", account),
     ];
     charts.publish_archive("dns", "1.0.0", &archive(&files), None);
     project.set_env("CHARTS", charts.url("http"));
