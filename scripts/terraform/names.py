@@ -57,7 +57,9 @@ def tabulate(package: str, has: schema.Schema, wants: sdk.Sdk, matching: Table |
                 name = pairing.by_rule(package, token, types)
             if not name and not matching:
                 name = pairing.by_likeness(token, properties, types)
-                table.guessed.append(f"{token} {name} {pairing.likeness(properties, types[name]):.2f}")
+                table.guessed.append(
+                    f"{token} {name} {pairing.likeness(properties, types[name]):.2f}"
+                )
             if name:
                 table.add(token, name, pairing.pair(wants, name, types[name], properties))
             else:
@@ -105,7 +107,9 @@ def main() -> None:
         table = tabulate(args.package, has, wants, matching)
         report(wants, table, args.verbose)
         if folder in args.older:
-            lines = {token: it for token, it in table.lines.items() if matching.lines.get(token) != it}
+            lines = {
+                token: it for token, it in table.lines.items() if matching.lines.get(token) != it
+            }
             write(f"{args.package}-{wants.version.split('.')[0]}", wants.version, lines)
 
 

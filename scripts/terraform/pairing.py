@@ -42,7 +42,9 @@ def by_rule(package: str, token: str, types: dict[str, Type]) -> str | None:
 
 def likeness(properties: Properties, of: Type) -> float:
     """From 0 to 1: how many of their properties the two share."""
-    ours, theirs = ({stem(it) for it in side} - {"id", "timeout"} for side in (properties, of.fields))
+    ours, theirs = (
+        {stem(it) for it in side} - {"id", "timeout"} for side in (properties, of.fields)
+    )
     return len(ours & theirs) / (len(ours | theirs) or 1)
 
 
@@ -60,12 +62,15 @@ def names_of(type_name: str, of: Type, properties: Properties) -> dict[str, str]
     renamed = RENAMED.get(type_name, {})
     for agrees in (
         lambda attribute, name: renamed.get(attribute) == name,
-        lambda attribute, name: of.fields[attribute].kind == "list"
-        and name == camel(attribute) + "s"
-        and f"{attribute}s" not in of.fields,
+        lambda attribute, name: (
+            of.fields[attribute].kind == "list"
+            and name == camel(attribute) + "s"
+            and f"{attribute}s" not in of.fields
+        ),
         lambda attribute, name: plain(attribute) == plain(name),
-        lambda attribute, name: of.fields[attribute].kind == "list"
-        and stem(attribute) == stem(name),
+        lambda attribute, name: (
+            of.fields[attribute].kind == "list" and stem(attribute) == stem(name)
+        ),
     ):
         for attribute in (it for it in of.fields if it not in pairs):
             free = (it for it in properties if agrees(attribute, it) and it not in pairs.values())

@@ -10,6 +10,7 @@ from typing import Any
 
 import grpc
 from google.protobuf import descriptor_pool, message_factory
+from google.protobuf.message import Message
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
@@ -37,7 +38,7 @@ class Schema:
     functions: dict[str, Type]
 
 
-def of_attribute(described: Any) -> Type:
+def of_attribute(described: str | list[Any]) -> Type:
     if isinstance(described, str):
         return Type(described)
     kind, inner = described[:2]
@@ -46,7 +47,7 @@ def of_attribute(described: Any) -> Type:
     return Type("map" if kind == "map" else "list", of_attribute(inner))
 
 
-def of_block(block: Any) -> Type:
+def of_block(block: Message) -> Type:
     fields = {it.name: of_attribute(json.loads(it.type)) for it in block.attributes}
     for nested in block.block_types:
         inner, kind = of_block(nested.block), NESTING.get(nested.nesting)
@@ -54,7 +55,7 @@ def of_block(block: Any) -> Type:
     return Type("object", fields=fields)
 
 
-def ask(address: str) -> Any:
+def ask(address: str) -> Message:
     options = [("grpc.max_receive_message_length", -1)]
     with grpc.insecure_channel(f"unix:{address}", options) as channel:
         pool = descriptor_pool.DescriptorPool(ProtoReflectionDescriptorDatabase(channel))

@@ -14,7 +14,7 @@ const NO_FILE: &str = "/dev/null";
 const REGION: &str = "us-east-1";
 
 /// The settings of an AWS provider that lead to a real account, or expect one.
-const REAL: [&str; 20] = [
+const REAL: [&str; 21] = [
     "allowedAccountIds",
     "assumeRoleWithWebIdentity",
     "customCaBundle",
@@ -27,6 +27,7 @@ const REAL: [&str; 20] = [
     "insecure",
     "noProxy",
     "profile",
+    "s3ForcePathStyle",
     "sharedConfigFiles",
     "sharedCredentialsFile",
     "sharedCredentialsFiles",

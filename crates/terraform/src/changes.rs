@@ -107,3 +107,56 @@ fn top(path: &PropertyPath) -> &str {
         _ => "",
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{
+        convert,
+        testing::{datum, map, schema},
+    };
+
+    #[test]
+    fn a_plan_shows_what_the_program_changes_and_no_noise() {
+        let schema = schema("eks:Cluster");
+        let old = json!({
+            "arn": "a", "roleArn": "r", "vpcConfig": {"subnetIds": ["a", "b", "c"]},
+            "enabledClusterLogTypes": [], "tags": {"x": "1"}, "tagsAll": {"x": "1"},
+        });
+        let new = json!({
+            "arn": "?", "roleArn": "?", "vpcConfig": {"subnetIds": ["d", "c", "a"]},
+            "tags": {"x": "2"}, "tagsAll": {"x": "2"},
+        });
+        let show = |it: &Datum| convert::outputs(&schema, it);
+        let changes = between(&schema, &datum(&schema, old), &datum(&schema, new), show);
+        let changes = asked(changes, &map(json!({"roleArn": "?"})));
+        let paths: Vec<_> = changes.iter().map(|it| it.path.to_string()).collect();
+        assert_eq!(paths, ["roleArn", "tags.x", "vpcConfig.subnetIds[1]"]);
+    }
+
+    #[test]
+    fn only_a_path_that_changes_calls_for_a_replacement() {
+        let schema = schema("eks:Cluster");
+        let state = |id, family| {
+            let network = json!({"ipFamily": family, "serviceIpv4Cidr": "a"});
+            datum(&schema, json!({"id": id, "name": "a", "kubernetesNetworkConfig": network}))
+        };
+        let paths = [
+            "id",
+            "name",
+            "kubernetes_network_config[0].ip_family",
+            "kubernetes_network_config[0].service_ipv4_cidr",
+        ];
+        let paths = paths.map(|it| it.parse::<PropertyPath>().unwrap().0);
+        let found = |new| -> Vec<_> {
+            fixed(&schema, &paths, &state("a", "ipv4"), &new)
+                .iter()
+                .map(|it| it.to_string())
+                .collect()
+        };
+        assert_eq!(found(state("?", "ipv6")), ["kubernetesNetworkConfig.ipFamily"]);
+        assert_eq!(found(state("a", "ipv4")), [""; 0]);
+    }
+}

@@ -176,3 +176,26 @@ impl From<&str> for Datum {
         Self::String(text.to_owned())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::schema::Type;
+
+    #[test]
+    fn numbers_survive_the_wire_exactly() {
+        let numbers = Datum::from(json!([i64::MAX, u64::MAX, -1, 0.1]));
+        let mut read = Datum::from_msgpack(&numbers.to_msgpack()).unwrap();
+        Type::List(Type::Number.into()).read_numbers(&mut read);
+        assert_eq!(read, numbers);
+    }
+
+    #[test]
+    fn any_extension_is_unknown_and_a_torn_message_is_nothing() {
+        assert_eq!(Datum::Unknown.to_msgpack(), [0xd4, 0, 0]);
+        assert_eq!(Datum::from_msgpack(&[0xd4, 12, 0x80]), Some(Datum::Unknown));
+        assert_eq!(Datum::from_msgpack(&[0x92, 1]), None);
+    }
+}

@@ -124,3 +124,52 @@ fn camel(attribute: &str) -> String {
     }
     name
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::{schema::Type, testing::aws};
+
+    #[test]
+    fn the_most_exact_word_holds() {
+        let names = Names::parse(["aws_a rule:s1 filter.rule .top.filter.rule=only:*n"]).unwrap();
+        for (path, name, single, scalar) in [
+            (".vpc_id", "vpcId", None, None),
+            (".a.b.rule", "rules", Some(true), None),
+            (".a.filter.rule", "rule", None, None),
+            (".top.filter.rule", "only", Some(false), Some(Scalar::Number)),
+        ] {
+            assert_eq!(names.looks(path).next(), Some(Look { name: name.into(), single, scalar }));
+        }
+    }
+
+    fn assert_distinct(ty: &Type, token: &str) {
+        if let Type::List(inner) | Type::Set(inner) | Type::Map(inner) = ty {
+            return assert_distinct(inner, token);
+        }
+        let mut seen = BTreeSet::new();
+        for field in ty.fields() {
+            assert!(seen.insert(&field.property), "{token} has `{}` twice", field.property);
+            assert_distinct(&field.ty, token);
+        }
+    }
+
+    #[test]
+    fn every_token_has_a_type_in_the_pinned_provider_whose_properties_are_distinct() {
+        for (sdk, table) in tables(Package::Aws) {
+            let keys = table.lines().skip(1).filter_map(|line| line.split(' ').next());
+            // These two modules are most of the schema.
+            let is_vast = |key: &str| key.starts_with("wafv2:") || key.starts_with("quicksight:");
+            for key in keys.filter(|it| *it != SETTINGS && !is_vast(it)) {
+                let token = format!("aws:{key}").parse().unwrap();
+                let schema = match key.contains(":get") {
+                    true => aws().function(&token, *sdk),
+                    false => aws().resource(&token, *sdk).or_else(|_| aws().function(&token, *sdk)),
+                };
+                assert_distinct(&schema.unwrap().root, key);
+            }
+        }
+    }
+}

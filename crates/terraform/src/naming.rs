@@ -139,9 +139,7 @@ impl<'a> Naming<'a> {
     }
 
     fn draw(&self, inputs: &Map, urn: &Urn, seed: u64) -> Result<Value, Problem> {
-        let chance = [&seed.to_le_bytes(), urn.as_str().as_bytes()].concat();
-        let chance = hex::encode(digest::digest(&digest::SHA256, &chance));
-        let (base, suffix) = (urn.name(), &chance[..SUFFIX_LENGTH]);
+        let (base, suffix) = (urn.name(), suffix(urn, seed));
         let is_true = |key| inputs.get(key).map(Value::exposed) == Some(&Value::Bool(true));
         let name = match self.style {
             Style::Lower => format!("{base}-{suffix}").to_lowercase(),
@@ -159,6 +157,34 @@ impl<'a> Naming<'a> {
                 .hint(format!("give the resource a shorter name, or set `{property}`")));
         }
         Ok(name.into())
+    }
+}
+
+fn suffix(urn: &Urn, seed: u64) -> String {
+    let chance = [&seed.to_le_bytes(), urn.as_str().as_bytes()].concat();
+    hex::encode(digest::digest(&digest::SHA256, &chance))[..SUFFIX_LENGTH].to_owned()
+}
+
+/// Names a role's inline policies that have no name, which the provider would silently skip.
+pub(crate) fn complete_policies(inputs: &mut Map, prior: Option<&Map>, (urn, seed): (&Urn, u64)) {
+    const POLICIES: &str = "inlinePolicies";
+    let Some(Value::Array(policies)) = inputs.get_mut(POLICIES).map(Value::exposed_mut) else {
+        return;
+    };
+    let mark = Value::Array(vec!["name".into()]);
+    let mut kept = match prior.and_then(|it| it.get(POLICIES)).map(Value::exposed) {
+        Some(Value::Array(recorded)) => recorded.as_slice(),
+        _ => &[],
+    }
+    .iter()
+    .filter_map(|it| it.get("name").filter(|_| it.get(DEFAULTS) == Some(&mark)));
+    for (index, policy) in (0..).zip(policies.iter_mut().filter_map(Value::as_object_mut)) {
+        if given(policy, "name").is_none() && given(policy, "policy").is_some() {
+            let draw =
+                || format!("{}-{}", urn.name(), suffix(urn, seed.wrapping_add(index))).into();
+            policy.insert("name".into(), kept.next().cloned().unwrap_or_else(draw));
+            policy.insert(DEFAULTS.into(), mark.clone());
+        }
     }
 }
 
@@ -190,3 +216,6 @@ pub(crate) fn deletes_first(schema: &Schema, inputs: &Map) -> bool {
     ];
     NAMELESS.contains(&schema.name) || Naming::of(schema).is_some_and(|it| it.is_chosen(inputs))
 }
+
+#[cfg(test)]
+mod tests;

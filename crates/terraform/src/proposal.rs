@@ -58,3 +58,56 @@ pub(crate) fn concede(ty: &Type, prior: &Datum, config: &Datum, planned: &Datum)
     }
     conceded
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::{brief, datum, schema};
+
+    #[test]
+    fn only_what_the_provider_computes_is_kept_from_the_prior_state() {
+        let schema = schema("ec2:Instance");
+        let disk = |name, id| json!({"deviceName": name, "volumeSize": 1, "volumeId": id});
+        let prior = json!({
+            "arn": "a", "tags": {"b": "c"}, "rootBlockDevice": {"volumeId": "root"},
+            "ebsBlockDevices": [disk("one", "v1"), disk("two", "v2")],
+        });
+        let config = json!({
+            "rootBlockDevice": {"volumeSize": "?"},
+            "ebsBlockDevices": [{"deviceName": "two"}, {"deviceName": "one", "volumeSize": 9}],
+        });
+        assert_eq!(
+            brief(&propose(&schema.root, &datum(&schema, prior), &datum(&schema, config))),
+            json!({
+                "arn": "a", "root_block_device": [{"volume_id": "root", "volume_size": "?"}],
+                "ebs_block_device": [
+                    {"device_name": "two", "volume_size": 1, "volume_id": "v2"},
+                    {"device_name": "one", "volume_size": 9},
+                ],
+            })
+        );
+    }
+
+    #[test]
+    fn new_defaults_and_tags_that_only_move_are_conceded_and_real_changes_are_not() {
+        let schema = schema("iam:Role");
+        let prior = json!({"tags": {"a": "1"}, "tagsAll": {"a": "1"}, "description": "old"});
+        for (config, planned, expected) in [
+            (
+                json!({}),
+                json!({"tagsAll": {"a": "1"}, "path": "/", "arn": "?"}),
+                Some(json!({"tags_all": {"a": "1"}, "path": "/", "description": "old"})),
+            ),
+            (json!({"path": "/a/"}), json!({"tagsAll": {"b": "2"}, "path": "/a/"}), None),
+        ] {
+            let [prior, config, planned] =
+                [prior.clone(), config, planned].map(|it| datum(&schema, it));
+            assert_eq!(
+                concede(&schema.root, &prior, &config, &planned).as_ref().map(brief),
+                expected
+            );
+        }
+    }
+}

@@ -141,3 +141,43 @@ pub(crate) fn id(schema: &Schema, state: &Datum) -> String {
         id => id,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{datum, schema};
+
+    #[test]
+    fn a_record_is_whole_with_its_private_part_and_usable_without() {
+        let schema = schema("ec2:Vpc");
+        let timeouts = json!({ crate::timeouts::NOTE: {"create": 1}, VERSION: "1" }).to_string();
+        for private in [&timeouts, r#"{"key":"dmFsdWU="}"#, ""] {
+            let value = datum(&schema, json!({"id": "vpc-1", "cidrBlock": "a", "tags": {}}));
+            let state = State { value, private: private.into() };
+            let stored = Stored::new(&schema, &state, Standing::Halfway);
+            let mut outputs = convert::outputs(&schema, &state.value);
+            stored.annotate(&mut outputs);
+            let (id, inputs, outputs) = ("vpc-1".into(), Default::default(), outputs.into());
+            let ours = Object { id, identity: None, inputs, outputs, private: stored.to_private() };
+            assert!(ours.private.values().all(Value::contains_secret));
+
+            let pulumis = Object { private: Map::new(), ..ours.clone() };
+            for (object, standing) in [(ours, Standing::Halfway), (pulumis, Standing::Unread)] {
+                let read = Stored::of(&schema, &object).unwrap();
+                assert_eq!((read.version, &read.state), (1, &stored.state));
+                assert_eq!((read.private(), read.standing), (private.into(), standing));
+            }
+        }
+    }
+
+    #[test]
+    fn a_type_without_an_id_is_known_by_its_arn_or_its_required_inputs() {
+        for (key, state, expected) in [
+            ("iam:Role", json!({"id": "a", "arn": "b"}), "a"),
+            ("s3tables:TableBucket", json!({"name": "a", "arn": "b"}), "b"),
+            ("iam:RolePoliciesExclusive", json!({"roleName": "a"}), "a"),
+        ] {
+            assert_eq!(id(&schema(key), &datum(&schema(key), state)), expected);
+        }
+    }
+}

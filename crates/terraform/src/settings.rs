@@ -67,3 +67,95 @@ pub(crate) fn fingerprint(
 pub(crate) fn has_secret_tags(settings: &Map) -> bool {
     settings.get("defaultTags").is_some_and(Value::contains_secret)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value as Json;
+
+    use super::*;
+    use crate::testing::{aws, brief, map};
+
+    fn configured(settings: Json) -> Result<Datum, Problem> {
+        config(&aws().settings().unwrap(), &map(settings))
+    }
+
+    #[test]
+    fn every_sdk_s_form_of_the_same_settings_makes_one_configuration() {
+        let expected = json!({
+            "assume_role": [{"role_arn": "r", "duration": "900s"}], "max_retries": 3,
+            "default_tags": [{"tags": {"a": "b"}}], "s3_use_path_style": true,
+            "shared_credentials_files": ["f"], "skip_metadata_api_check": "true",
+            "skip_region_validation": true, "skip_credentials_validation": false,
+        });
+        for settings in [
+            json!({
+                "version": "5.43.0", "assumeRole": r#"{"roleArn": "r", "durationSeconds": 900}"#,
+                "maxRetries": "3", "defaultTags": r#"{"tags": {"a": "b"}}"#,
+                "s3ForcePathStyle": "true", "sharedCredentialsFile": "f",
+                "skipMetadataApiCheck": "true", "skipGetEc2Platforms": "true",
+            }),
+            json!({
+                "version": "6.83.4", "assumeRole": r#"!{"role_arn": "r", "duration": "900s"}"#,
+                "maxRetries": "3", "defaultTags": r#"{"tags": {"a": "b"}}"#,
+                "s3UsePathStyle": "true", "sharedCredentialsFiles": r#"["f"]"#,
+                "skipMetadataApiCheck": "true", "skipRegionValidation": "true",
+            }),
+            json!({
+                "__internal": {}, "assumeRoles": [{"roleArn": "r", "duration": "900s"}],
+                "maxRetries": 3, "defaultTags": {"tags": {"a": "b"}}, "s3UsePathStyle": true,
+                "sharedCredentialsFiles": ["f"], "skipMetadataApiCheck": true,
+            }),
+        ] {
+            assert_eq!(brief(&configured(settings).unwrap()), expected);
+        }
+    }
+
+    #[test]
+    fn a_setting_that_makes_no_sense_is_refused_by_name() {
+        for (settings, message) in [
+            (
+                json!({"regoin": "a"}),
+                "the setting `regoin` is not in Terraform's aws provider 6.46.0",
+            ),
+            (
+                json!({"no_proxy": "*"}),
+                "the setting `no_proxy` is not in Terraform's aws provider 6.46.0",
+            ),
+            (json!({"maxRetries": "many"}), "the aws setting `maxRetries` must be a number"),
+            (json!({"assumeRoles": "[{"}), "the aws setting `assumeRoles` must be a list"),
+        ] {
+            assert_eq!(configured(settings).unwrap_err().message, message);
+        }
+    }
+
+    #[test]
+    fn only_another_region_supersedes() {
+        let old = map(json!({"region": "a", "profile": "p"}));
+        for (new, expected) in [
+            (json!({"region": "b"}), true),
+            (json!({"region": "a"}), false),
+            (json!({"region": "?"}), false),
+        ] {
+            assert_eq!(supersedes(&old, &map(new)), expected);
+        }
+    }
+
+    #[test]
+    fn new_keys_keep_the_fingerprint_and_new_tags_or_regions_do_not() {
+        let of = |settings: Json, variable: &str| {
+            let (config, environment) =
+                (configured(settings.clone()).unwrap(), (variable.into(), "a".into()));
+            fingerprint(
+                &aws().settings().unwrap(),
+                &map(settings),
+                &config,
+                [environment].into_iter(),
+            )
+        };
+        let plain = of(json!({}), "HOME");
+        assert_eq!(of(json!({"accessKey": "a"}), "AWS_PROFILE"), plain);
+        assert_ne!(of(json!({"defaultTags": {"tags": {"a": "b"}}}), "HOME"), plain);
+        assert_ne!(of(json!({}), "TF_AWS_DEFAULT_TAGS_a"), plain);
+        assert_ne!(of(json!({}), "AWS_REGION"), plain);
+    }
+}

@@ -34,3 +34,23 @@ pub(crate) fn set_for_deletion(schema: &Schema, state: &mut State, limit: Durati
     }
     set(schema, &mut state.value, "delete", limit)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::{brief, datum, schema};
+
+    #[test]
+    fn a_deletion_s_limit_goes_where_either_kind_of_provider_looks() {
+        let (cluster, limit) = (schema("eks:Cluster"), Duration::from_secs(2));
+        let private = json!({ NOTE: {"create": 1} }).to_string().into_bytes();
+        let mut state = State { value: datum(&cluster, json!({})), private };
+        assert!(set_for_deletion(&cluster, &mut state, limit));
+        assert_eq!(brief(&state.value), json!({"timeouts": {"delete": "2000ms"}}));
+        let notes: Json = serde_json::from_slice(&state.private).unwrap();
+        assert_eq!(notes[NOTE], json!({"create": 1, "delete": 2_000_000_000}));
+        assert!(!set(&schema("iam:Role"), &mut Datum::Null, "create", limit));
+    }
+}

@@ -1,6 +1,6 @@
 //! How to find what an interrupted creation may have made. Nothing here does I/O.
 
-use plumb_core::{Map, Value};
+use plumb_core::{Map, Problem, Value};
 
 use crate::{datum::Datum, schema::Schema};
 
@@ -98,13 +98,57 @@ pub(crate) fn description(inputs: &Map) -> String {
     }
 }
 
+/// Whether an error is of a request that AWS gave no clear answer to, and may have carried out.
+pub(crate) fn is_unanswered(problem: &Problem) -> bool {
+    let signs = ["StatusCode: 0,", "StatusCode: 5", "request send failed"];
+    problem.details.iter().any(|detail| signs.iter().any(|it| detail.contains(it)))
+}
+
 /// The status of an object that AWS is still working on.
 pub(crate) fn work_in_progress(state: &Datum) -> Option<&str> {
     let busy = ["CREATING", "UPDATING", "DELETING"];
     state.get("status").text().filter(|it| busy.iter().any(|busy| it.eq_ignore_ascii_case(busy)))
 }
 
-/// Whether AWS has given up on creating the object.
-pub(crate) fn has_failed(state: &Datum) -> bool {
-    matches!(state.get("status").text(), Some("FAILED" | "CREATE_FAILED"))
+/// Whether EKS has given up on creating the object. No other step leads to these statuses.
+pub(crate) fn has_failed(schema: &Schema, state: &Datum) -> bool {
+    schema.name.starts_with("aws_eks_")
+        && matches!(state.get("status").text(), Some("FAILED" | "CREATE_FAILED"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::{datum, map, schema};
+
+    #[test]
+    fn an_id_follows_from_the_plan_and_the_caller_or_not_at_all() {
+        for (key, planned, expected) in [
+            ("eks:NodeGroup", json!({"clusterName": "a", "nodeGroupName": "b"}), Some("a:b")),
+            (
+                "iam:Policy",
+                json!({"name": "a", "path": "/b/"}),
+                Some("arn:aws-cn:iam::1:policy/b/a"),
+            ),
+            (
+                "iam:OpenIdConnectProvider",
+                json!({"url": "https://a.test/b"}),
+                Some("arn:aws-cn:iam::1:oidc-provider/a.test/b"),
+            ),
+            ("iam:Role", json!({"name": "?", "namePrefix": "a"}), None),
+            ("ec2:Vpc", json!({"cidrBlock": "a"}), None),
+        ] {
+            let (schema, caller) = (schema(key), Some("arn:aws-cn:sts::1:assumed-role/a/b"));
+            assert_eq!(import_id(&schema, &datum(&schema, planned), caller).as_deref(), expected);
+        }
+    }
+
+    #[test]
+    fn a_description_has_names_and_tags_first_and_no_secret() {
+        let inputs =
+            map(json!({"cidr": "a", "key": "!b", "size": 1, "tags": {"Name": "c", "d": "!e"}}));
+        assert_eq!(description(&inputs), r#" with tags {"Name":"c","d":"[secret]"}, cidr "a""#);
+    }
 }

@@ -148,6 +148,18 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_copy_of_a_provider_must_be_named_for_the_pinned_version() {
+        let (mut toolbox, dir) = toolbox("");
+        let mut copy = install(&dir, "new", "0");
+        for (version, is_taken) in [("4.3.0", true), ("4.3.0_x5", true), ("4.3.01", false)] {
+            let renamed = dir.path().join(format!("terraform-provider-tls_v{version}"));
+            fs_err::rename(std::mem::replace(&mut copy, renamed), &copy).unwrap();
+            toolbox.environment.insert("PLUMB_TERRAFORM_TLS".into(), copy.clone().into());
+            assert_eq!(toolbox.path(Tool::TerraformTls).await.is_ok(), is_taken, "{version}");
+        }
+    }
+
+    #[tokio::test]
     async fn a_setting_beats_path_which_beats_the_cache() {
         let mirror = Mirror::start(Reply::ok(archive())).await;
         let (mut toolbox, dir) = toolbox(&mirror.channel.address);

@@ -59,6 +59,7 @@ mod secrets;
 mod state_edits;
 mod support;
 mod terminal;
+mod terraform;
 mod transforms;
 mod updates;
 mod values;

@@ -70,9 +70,8 @@ impl Walk<'_> {
 
     fn field<'f>(&self, fields: &'f [Field], key: &String) -> Result<&'f Field, Problem> {
         // Python's SDK leaves the keys of a dictionary in a provider's settings as they are.
-        let is_alias = |it: &&Field| {
-            it.aliases.contains(key) || (self.source == Source::Settings && it.name == *key)
-        };
+        let is_verbatim = self.source == Source::Settings && self.path.len() > 1;
+        let is_alias = |it: &&Field| it.aliases.contains(key) || (is_verbatim && it.name == *key);
         let found = fields.iter().find(|it| it.property == *key);
         found.or_else(|| fields.iter().find(is_alias)).ok_or_else(|| {
             let path = PropertyPath(self.path.clone());

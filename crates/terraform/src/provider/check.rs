@@ -8,7 +8,7 @@ use plumb_core::{
 use super::Resource;
 use crate::{
     convert,
-    naming::{DEFAULTS, Naming},
+    naming::{self, DEFAULTS, Naming},
     plugin::Session,
 };
 
@@ -16,9 +16,12 @@ impl Resource<'_> {
     pub(super) async fn check(&self, given: &Map, prior: Option<&Object>) -> Result<Map, Failure> {
         let (cx, bridge, mut inputs) = (self.cx, self.bridge, given.clone());
         inputs.remove(DEFAULTS);
+        let (recorded, chance) = (prior.map(|it| &*it.inputs), (cx.urn(), cx.seed()));
         if let Some(naming) = Naming::of(&self.schema) {
-            let (recorded, is_ignored) = (prior.map(|it| &*it.inputs), self.ignores(&naming));
-            naming.complete(&mut inputs, recorded, is_ignored, (cx.urn(), cx.seed()))?;
+            naming.complete(&mut inputs, recorded, self.ignores(&naming), chance)?;
+        }
+        if self.schema.name == "aws_iam_role" {
+            naming::complete_policies(&mut inputs, recorded, chance);
         }
         convert::hide_sensitive(self.schema.root.fields(), &mut inputs);
         inputs.values().for_each(|it| bridge.pool.setup.events.conceal(it));

@@ -60,11 +60,13 @@ impl Resource<'_> {
             };
             state = found;
             self.cx.leave(state.clone());
-            let is_cut_short = interrupted || !record::is_pulumis(object);
-            if is_cut_short {
+            if interrupted || !record::is_pulumis(object) {
                 self.await_aws(&state)?;
             }
-            if standing == Standing::Halfway || (is_cut_short && traces::has_failed(&state.value)) {
+            let is_found = standing == Standing::Unread && !record::is_pulumis(object);
+            if standing == Standing::Halfway
+                || (is_found && traces::has_failed(&self.schema, &state.value))
+            {
                 self.look_ahead(inputs, Some(&state)).await;
                 let reason = "its creation failed halfway".into();
                 return Ok(Plan::Replace { changes: Vec::new(), reason, delete_first: true });
@@ -134,7 +136,7 @@ impl Resource<'_> {
         let mut inputs = inputs.clone();
         if !self.cx.ignored.is_empty() {
             let mut held = convert::settable(&self.schema, state);
-            held.extend(asset::among(&inputs).map(|(key, _)| (key.clone(), inputs[key].clone())));
+            held.extend(asset::only(&inputs));
             for pattern in &self.cx.ignored {
                 pattern.restore(&held, &mut inputs);
             }
@@ -160,7 +162,7 @@ impl Resource<'_> {
             }
         };
         let mut outputs = self.outputs(&planned, &[inputs]);
-        outputs.extend(asset::among(inputs).map(|(key, _)| (key.clone(), inputs[key].clone())));
+        outputs.extend(asset::only(inputs));
         if existing.is_none() {
             outputs.insert("id".into(), Value::Unknown);
         }

@@ -82,12 +82,12 @@ impl Resource<'_> {
         Ok(session.read(&stub).await?.map(|state| self.object(&inputs, &state, Standing::Foreign)))
     }
 
-    /// `stub`, with what `known` says of the attributes that it lacks.
+    /// `stub`, with all that is `known` of its object but its id.
     pub(super) fn completed(&self, mut stub: State, known: &Datum) -> State {
-        for field in self.schema.root.fields() {
-            let value = known.get(&field.name);
-            if !value.is_empty() && (stub.value.get(&field.name).is_empty() || field.name != "id") {
-                stub.value.set(&field.name, value.to_json().into());
+        for field in self.schema.root.fields().iter().filter(|it| it.name != "id") {
+            let value = Datum::from(known.get(&field.name).to_json());
+            if !value.is_empty() {
+                stub.value.set(&field.name, value);
             }
         }
         stub

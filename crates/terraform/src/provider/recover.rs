@@ -47,11 +47,29 @@ impl Resource<'_> {
     }
 
     pub(super) async fn recover(&self, inputs: &Arc<Map>) -> Result<Option<Object>, Failure> {
-        let Some(address) = self.address(inputs).await? else {
-            self.advise(inputs, "plumb cannot look this type up by its inputs");
-            return Ok(None);
+        // Without credentials nothing can be said, and the intent stays.
+        self.quiet_session().await?;
+        let search = async {
+            let Some(address) = self.address(inputs).await? else { return Ok(None) };
+            Ok(Some((self.find(&address).await?, address)))
         };
-        let Some(state) = self.find(&address).await? else { return Ok(None) };
+        let (state, address) = match search.await {
+            Ok(Some((Some(state), address))) => (state, address),
+            Ok(Some((None, _))) => return Ok(None),
+            Ok(None) => {
+                self.advise(inputs, "plumb cannot look this type up by its inputs");
+                return Ok(None);
+            }
+            // A refusal may last, as for a bucket of another account, and must not block the stack.
+            Err(Failure::Refused(problem)) if !traces::is_unanswered(&problem) => {
+                self.advise(
+                    inputs,
+                    &format!("looking for it fails ({})", problem.details.join(" ")),
+                );
+                return Ok(None);
+            }
+            Err(failure) => return Err(failure),
+        };
         let memo = self.cx.memos().get(&self.memo_key());
         if self.is_drawn(inputs) || memo.is_some_and(|it| **it.text.expose() == address.id) {
             return Ok(Some(self.object(inputs, &state, Standing::Unread)));

@@ -82,7 +82,7 @@ impl<'a> Resource<'a> {
     pub(super) fn object(&self, inputs: &Arc<Map>, state: &State, standing: Standing) -> Object {
         let stored = Stored::new(&self.schema, state, standing);
         let mut outputs = self.outputs(&state.value, &[inputs]);
-        outputs.extend(asset::among(inputs).map(|(key, _)| (key.clone(), inputs[key].clone())));
+        outputs.extend(asset::only(inputs));
         stored.annotate(&mut outputs);
         Object {
             id: record::id(&self.schema, &state.value),

@@ -15,11 +15,8 @@ use crate::{
     asset,
     datum::Datum,
     record::{Standing, State},
-    timeouts,
+    timeouts, traces,
 };
-
-/// What the AWS SDK says of a request that may have been carried out all the same.
-const UNANSWERED: [&str; 3] = ["StatusCode: 0,", "StatusCode: 5", "request send failed"];
 
 impl Resource<'_> {
     pub(super) async fn create(&self, inputs: &Arc<Map>) -> Result<Object, Failure> {
@@ -45,7 +42,9 @@ impl Resource<'_> {
                     problem.detail("It exists and is recorded. The next `up` replaces it.");
                 Err(Failure::Partial(object.into(), problem))
             }
-            (Err(problem), true) if is_unanswered(&problem) => Err(Failure::Unsure(problem)),
+            (Err(problem), true) if traces::is_unanswered(&problem) => {
+                Err(Failure::Unsure(problem))
+            }
             (Err(problem), true) => Err(Failure::Refused(problem)),
         }
     }
@@ -127,8 +126,4 @@ fn unwritten(failure: Failure) -> Failure {
 /// A write may be many requests, so after a failure the next plan reads the object first.
 fn halfway(object: &Object, problem: Problem) -> Failure {
     Failure::Partial(object.clone().into(), problem)
-}
-
-fn is_unanswered(problem: &Problem) -> bool {
-    problem.details.iter().any(|detail| UNANSWERED.iter().any(|it| detail.contains(it)))
 }
