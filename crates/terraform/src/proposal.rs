@@ -59,6 +59,16 @@ pub(crate) fn concede(ty: &Type, prior: &Datum, config: &Datum, planned: &Datum)
     conceded
 }
 
+/// Unsets the settings that an older provider did not have, where a read has only made up a zero
+/// for them. So their defaults are [conceded](concede), and no reason for a write.
+pub(crate) fn forget_zeros(ty: &Type, before: &Datum, read: &mut Datum) {
+    for field in ty.fields().iter().filter(|it| !it.is_computed && before.get(&it.name).is_null()) {
+        if [Datum::Bool(false), 0.0.into(), "".into()].contains(read.get(&field.name)) {
+            read.set(&field.name, Datum::Null);
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -88,6 +98,16 @@ mod tests {
                 ],
             })
         );
+    }
+
+    #[test]
+    fn only_a_zero_that_a_read_has_made_up_is_forgotten() {
+        let schema = schema("iam:Role");
+        let read =
+            json!({"description": "", "forceDetachPolicies": false, "maxSessionDuration": 1});
+        let mut read = datum(&schema, read);
+        forget_zeros(&schema.root, &datum(&schema, json!({"description": "a"})), &mut read);
+        assert_eq!(brief(&read), json!({"description": "", "max_session_duration": 1}));
     }
 
     #[test]

@@ -72,6 +72,11 @@ impl Stored {
         if state.get("id").text().is_none() {
             state.set("id", object.id.as_str().into());
         }
+        // An upgrade fills in what is missing, such as EKS's `bootstrap_self_managed_addons`, and
+        // leaves a null as it is.
+        if let Datum::Map(attributes) = &mut state {
+            attributes.retain(|_, it| !it.is_null());
+        }
         let meta = object.outputs.get(META).and_then(Value::as_str);
         let meta: Json = meta.and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
         let version = meta[VERSION].as_str().and_then(|it| it.parse().ok());
@@ -145,7 +150,7 @@ pub(crate) fn id(schema: &Schema, state: &Datum) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{datum, schema};
+    use crate::testing::{brief, datum, schema};
 
     #[test]
     fn a_record_is_whole_with_its_private_part_and_usable_without() {
@@ -164,7 +169,10 @@ mod tests {
             let pulumis = Object { private: Map::new(), ..ours.clone() };
             for (object, standing) in [(ours, Standing::Halfway), (pulumis, Standing::Unread)] {
                 let read = Stored::of(&schema, &object).unwrap();
-                assert_eq!((read.version, &read.state), (1, &stored.state));
+                assert_eq!(read.version, 1);
+                assert_eq!(brief(&read.state.clone().into()), brief(&state.value));
+                assert_eq!(read.state["tags"], json!({}));
+                assert_eq!(read.state.get("arn").is_none(), is_pulumis(&object));
                 assert_eq!((read.private(), read.standing), (private.into(), standing));
             }
         }

@@ -4,7 +4,7 @@ use aws_lc_rs::digest;
 use plumb_core::{Map, Problem, Value, package::INTERNAL};
 use serde_json::json;
 
-use crate::{convert, datum::Datum, schema::Schema};
+use crate::{Package, convert, datum::Datum, schema::Schema};
 
 /// The settings that choose a plugin, and mean nothing to a provider.
 const FOR_THE_ENGINE: [&str; 3] = ["version", "pluginDownloadURL", INTERNAL];
@@ -23,6 +23,21 @@ pub(crate) fn config(schema: &Schema, settings: &Map) -> Result<Datum, Problem> 
         }
     }
     Ok(config)
+}
+
+/// Adds the way out to the `problem` that a provider has with its configuration.
+pub(crate) fn advise(problem: Problem, package: Package, config: &Datum) -> Problem {
+    let is_about = |word| problem.details.iter().any(|it| it.to_lowercase().contains(word));
+    if package != Package::Aws {
+        problem
+    } else if is_about("region") && config.get("region").is_null() {
+        problem.hint("name a region with `plumb config set aws:region <region>`, or AWS_REGION")
+    } else if is_about("credential") {
+        problem
+            .hint("log in to AWS, or choose a profile with `plumb config set aws:profile <name>`")
+    } else {
+        problem
+    }
 }
 
 /// The major version of the program's SDK, if it has said.

@@ -140,7 +140,8 @@ pub(super) fn properties(map: &Map, tone: Tone) -> Vec<Line> {
         };
         entry(Line::new(tone, format!("{key}:")), value, tone, 2)
     };
-    map.iter().flat_map(property).collect()
+    // Providers note there which inputs they have filled in.
+    map.iter().filter(|(key, _)| *key != "__defaults").flat_map(property).collect()
 }
 
 fn entry(label: Line, value: &Value, tone: Tone, indent: usize) -> Vec<Line> {

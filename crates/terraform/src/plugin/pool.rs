@@ -88,7 +88,8 @@ impl Pool {
             let process = Arc::new(self.start(package, emulator).await?);
             if let Some(config) = &config {
                 let session = Session { process: process.clone(), schema, cx: None };
-                session.configure(config).await.map_err(Failure::into_problem)?;
+                let configured = session.configure(config).await;
+                configured.map_err(|why| settings::advise(why.into_problem(), package, config))?;
             }
             Ok(process)
         };

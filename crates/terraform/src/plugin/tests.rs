@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use plumb_core::provider::Object;
 use prost::Message;
 use prost_types::{
     DescriptorProto, FileDescriptorProto, FileDescriptorSet, field_descriptor_proto::Type,
@@ -8,9 +9,13 @@ use serde_json::json;
 use tonic::{client::Grpc, codegen::http::uri::PathAndQuery};
 use tonic_prost::ProstCodec;
 
-use super::process::{last_words, socket};
+use super::{
+    Session,
+    process::{last_words, socket},
+};
 use crate::{
     Package,
+    record::Stored,
     testing::{map, pool},
 };
 
@@ -94,6 +99,19 @@ async fn like_settings_share_a_process() {
     let plain = process(json!({})).await;
     assert!(Arc::ptr_eq(&plain, &process(json!({"version": "5.6.2", "__internal": {}})).await));
     assert!(!Arc::ptr_eq(&plain, &process(json!({"proxy": r#"{"fromEnv": false}"#})).await));
+}
+
+#[tokio::test]
+async fn a_cluster_from_an_old_plugin_gets_the_default_whose_lack_would_replace_it() {
+    let (pool, token) = (pool(), "aws:eks/cluster:Cluster".parse().unwrap());
+    let schema = pool.catalog(Package::Aws).await.unwrap().resource(&token, Some(5)).unwrap();
+    let (outputs, (inputs, private)) = (map(json!({"name": "a"})).into(), Default::default());
+    let object = Object { id: "a".into(), identity: None, inputs, outputs, private };
+    let stored = Stored::of(&schema, &object).unwrap();
+    let process = pool.process(Package::Aws, None).await.unwrap();
+    let session = Session { process, schema, cx: None };
+    let state = session.upgrade(stored.version, &stored.state).await.unwrap();
+    assert_eq!(state.get("bootstrap_self_managed_addons").to_json(), true);
 }
 
 #[test]

@@ -55,7 +55,7 @@ impl Resource<'_> {
         }
         let (mut state, standing) = self.recall(object).await?;
         if interrupted || matches!(standing, Standing::Unread | Standing::Halfway) {
-            let Some(found) = self.session().await?.read(&state).await? else {
+            let Some(found) = self.reread(object, &state).await? else {
                 return Ok(Plan::Recreate);
             };
             state = found;
@@ -79,7 +79,12 @@ impl Resource<'_> {
             return Ok(if now == *object { Plan::Same } else { Plan::Equivalent(now) });
         }
         let sources = [&**inputs, &object.inputs, &object.outputs];
-        let changes = changes::asked(self.changes(&prior.value, &planned.value, &sources), inputs);
+        let mut changes =
+            changes::asked(self.changes(&prior.value, &planned.value, &sources), inputs);
+        // The files that stand for assets would tell the user nothing.
+        for edit in diff::between(&asset::only(&object.inputs), &asset::only(inputs)) {
+            changes.iter_mut().filter(|it| it.path == edit.path).for_each(|it| *it = edit.clone());
+        }
         if fixed.is_empty() {
             return Ok(Plan::Update(changes));
         }
@@ -181,7 +186,7 @@ impl Resource<'_> {
         if is_sure && (self.cx.ignored.is_empty() || self.cx.is_preview()) {
             return Ok(state);
         }
-        self.session().await?.read(&state).await?.ok_or_else(|| {
+        self.reread(object, &state).await?.ok_or_else(|| {
             let problem = Problem::new("it no longer exists");
             problem.hint("run `plumb up --refresh` to create it again").into()
         })

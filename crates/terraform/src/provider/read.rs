@@ -18,7 +18,7 @@ use crate::{
 impl Resource<'_> {
     pub(super) async fn refresh(&self, object: &Object) -> Result<Option<Observed>, Failure> {
         let (old, standing) = self.recall(object).await?;
-        let Some(new) = self.session().await?.read(&old).await? else { return Ok(None) };
+        let Some(new) = self.reread(object, &old).await? else { return Ok(None) };
         let sources = [&*object.inputs, &object.outputs];
         let mut news = self.changes(&old.value, &new.value, &sources);
         if record::is_pulumis(object) {

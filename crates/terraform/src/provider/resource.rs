@@ -14,6 +14,7 @@ use crate::{
     datum::Datum,
     legacy,
     plugin::Session,
+    proposal,
     record::{self, Standing, State, Stored},
     schema::Schema,
     settings,
@@ -59,6 +60,19 @@ impl<'a> Resource<'a> {
             upgraded => upgraded?,
         };
         Ok((State { value, private: stored.private() }, stored.standing))
+    }
+
+    /// `object`, whose state is `recalled`, as it is now. `None` if it is gone.
+    pub(super) async fn reread(
+        &self,
+        object: &Object,
+        recalled: &State,
+    ) -> Result<Option<State>, Failure> {
+        let mut found = self.session().await?.read(recalled).await?;
+        if let Some(found) = found.as_mut().filter(|_| record::is_pulumis(object)) {
+            proposal::forget_zeros(&self.schema.root, &recalled.value, &mut found.value);
+        }
+        Ok(found)
     }
 
     /// What the program sees of `state`. What is secret in one of `sources` is secret here too.
