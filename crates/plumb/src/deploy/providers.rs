@@ -72,12 +72,6 @@ impl Providers {
         Ok(Arc::new(Self { kubernetes, terraform, workspace, stock, allowed }))
     }
 
-    /// Whether the user wants `package` served by its plugin, even if plumb could serve it.
-    #[allow(dead_code)]
-    fn wants_plugin(&self, package: &str) -> bool {
-        self.stock.iter().any(|it| it == package)
-    }
-
     /// Why a recorded Kubernetes provider that has objects can no longer log in, if one can't.
     pub(super) async fn stale_credentials(&self, prior: &Snapshot) -> Option<Problem> {
         let mut used = BTreeMap::<_, Vec<_>>::new();
