@@ -1,5 +1,7 @@
 //! The sandbox's emulator of AWS, with botocore as its client and as the signer of tokens.
 
+mod lifetime;
+
 use std::{net::TcpStream, sync::OnceLock};
 
 use serde_json::{Value as Json, json};
@@ -232,6 +234,9 @@ fn no_address_that_the_emulator_gives_leads_off_this_machine() {
         path = "/aws/service/eks/optimized-ami/1.33/amazon-linux-2023/x86_64/standard/recommended/image_id"
         image = client("ssm").get_parameter(Name=path)["Parameter"]["Value"]
         assert ec2.describe_images(ImageIds=[image], Owners=["amazon"])["Images"]
+        iam = client("iam")
+        provider = iam.create_open_id_connect_provider(Url=issuer)["OpenIDConnectProviderArn"]
+        assert iam.get_open_id_connect_provider(OpenIDConnectProviderArn=provider)["Url"] == issuer
         give([
             client("ecr").create_repository(repositoryName="app")["repository"]["repositoryUri"],
             client("elbv2").create_load_balancer(Name="web", Subnets=subnets())["LoadBalancers"][0]["DNSName"],
@@ -255,18 +260,23 @@ fn what_moto_forgets_or_lacks_is_made_up_for_or_refused_at_once() {
         )["LaunchTemplate"]["LaunchTemplateId"]
         ec2.create_tags(Resources=[template], Tags=tags("new"))
         version = ec2.describe_launch_template_versions(LaunchTemplateId=template)["LaunchTemplateVersions"][0]
+        data = {"ImageId": "ami-ekslinux", "InstanceType": "t3.small", "UserData": "YQ=="}
+        ec2.create_launch_template_version(LaunchTemplateId=template, LaunchTemplateData=data)
+        client("autoscaling").create_auto_scaling_group(
+            AutoScalingGroupName="second", MinSize=1, MaxSize=1, VPCZoneIdentifier=subnets()[0],
+            LaunchTemplate={"LaunchTemplateId": template, "Version": "2"},
+        )
+        assert client("autoscaling").start_instance_refresh(AutoScalingGroupName="second")["InstanceRefreshId"]
         client("s3").create_bucket(Bucket="emulator-tagged", CreateBucketConfiguration={"Tags": tags("new")})
-        balancer = client("elbv2").create_load_balancer(Name="quick", Subnets=subnets())["LoadBalancers"][0]
         give([
             ec2.describe_launch_templates(LaunchTemplateIds=[template])["LaunchTemplates"][0]["Tags"],
             client("s3").get_bucket_tagging(Bucket="emulator-tagged")["TagSet"],
             version["LaunchTemplateData"].get("TagSpecifications", []),
-            balancer["State"]["Code"],
             attempt(ec2.describe_elastic_gpus)["Error"]["Code"],
         ])"#,
     );
     let tags = json!([{"Key": "team", "Value": "new"}]);
-    assert_eq!(seen, json!([tags, tags, [], "active", "UnsupportedOperation"]));
+    assert_eq!(seen, json!([tags, tags, [], "UnsupportedOperation"]));
 }
 
 #[test]

@@ -103,3 +103,23 @@ fn choose(clusters: &[EksCluster], name: &str) -> Result<EksCluster, Problem> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::EksState;
+
+    #[test]
+    fn namesakes_are_told_apart_by_their_arns() {
+        let clusters = ["arn:1", "arn:2"].map(|arn| EksCluster {
+            name: "shop".into(),
+            arn: arn.into(),
+            endpoint: String::new(),
+            state: EksState::Running,
+            kubeconfig: PathBuf::new(),
+            audit_log: PathBuf::new(),
+        });
+        assert_eq!(choose(&clusters, "arn:2").unwrap(), clusters[1]);
+        assert_eq!(choose(&clusters, "shop").unwrap_err().details, ["arn:1\narn:2"]);
+    }
+}

@@ -52,7 +52,7 @@ pub(super) async fn find(cache: &Path, events: &Events) -> Result<Program, Probl
             environment.install().await?;
         }
     }
-    let arguments = ["-I", "-m", "moto.server"].map(Into::into).into();
+    let arguments = ["-m", "moto.server"].map(Into::into).into();
     Ok(Program { path: environment.python(), arguments })
 }
 

@@ -68,6 +68,9 @@ impl Process {
             .envs(["http_proxy", "https_proxy", "DOCKER_HOST"].map(|name| (name, &closed)))
             .envs(["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"].map(|it| (it, "/dev/null")))
             .env("AWS_EC2_METADATA_DISABLED", "true")
+            .env("PYTHONSAFEPATH", "1")
+            // A needless assertion keeps it from launching any version of a template but the first.
+            .env("PYTHONOPTIMIZE", "1")
             .env("MOTO_IAM_LOAD_MANAGED_POLICIES", "true")
             .env("MOTO_ACM_VALIDATION_WAIT", "0")
             .env("MOTO_DISABLE_GLOBAL_CORS", "true")

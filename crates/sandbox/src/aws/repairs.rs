@@ -1,4 +1,4 @@
-//! What moto lacks or gets wrong, where the AWS provider would see a change or wait for nothing.
+//! What moto lacks or gets wrong, where the AWS provider would fail or see a change.
 
 use http::{Method, header};
 
@@ -38,10 +38,6 @@ pub(super) async fn repair(
         // moto takes the template's own tags for some that it is to give out.
         ("ec2", "DescribeLaunchTemplateVersions") => {
             without(xml, "<item><resourceType>launch-template</resourceType>", "</tagSet></item>")
-        }
-        // Each look at one that is not active yet costs the provider half a minute.
-        ("elasticloadbalancing", "CreateLoadBalancer" | "DescribeLoadBalancers") => {
-            xml.replace("<Code>provisioning</Code>", "<Code>active</Code>")
         }
         // IAM leaves the scheme out. But the provider cannot parse what remains of a URL that has
         // a port, as the sandbox's issuers do, and would replace the resource on every run.

@@ -60,7 +60,7 @@ impl Aws {
 }
 
 /// The newest virtual environment that plumb has installed moto into. It has boto3 too.
-fn moto_python() -> PathBuf {
+pub(crate) fn moto_python() -> PathBuf {
     let folders = fs_err::read_dir(cache("plumb")).unwrap().map(|entry| entry.unwrap().path());
     let whole = folders
         .filter(|it| it.to_string_lossy().contains("/moto-") && it.join("installed").exists());
