@@ -14,8 +14,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::{
     Running, Status,
     layout::{self, Layout, if_present},
-    plane,
-    server::{self, Programs},
+    plane, server,
+    setup::{self, Programs},
     supervisor,
 };
 
@@ -43,7 +43,7 @@ impl Sandbox {
 
     /// The API server's log of the requests made with the kubeconfig, as one JSON event a line.
     pub fn audit_log_path(&self) -> PathBuf {
-        self.layout.log(server::AUDIT_LOG)
+        self.layout.log(setup::AUDIT_LOG)
     }
 
     /// The folder in which the stacks that are deployed here have their store. It may not exist yet.

@@ -12,6 +12,7 @@ mod layout;
 mod node;
 mod plane;
 mod server;
+mod setup;
 mod status;
 mod supervisor;
 

@@ -17,7 +17,8 @@ use crate::{
     egress,
     layout::{self, Layout},
     node::{self, kubelet::Kubelet},
-    server::{self, Server, Setup},
+    server::{self, Server},
+    setup::{CONTROLLERS_KUBECONFIG, Setup},
 };
 
 /// Many times the usual few seconds, for a machine that is busy with other things.
@@ -63,7 +64,7 @@ impl<'a> ControlPlane<'a> {
         self.servers.push(setup.etcd(layout).map_err(cannot("start"))?);
         let (server, client) = self.start_api_server(setup, &credentials).await?;
         let kubeconfig = credentials.kubeconfig(&server, Identity::Controllers);
-        layout::write_json(&layout.cluster().join(server::CONTROLLERS_KUBECONFIG), &kubeconfig)
+        layout::write_json(&layout.cluster().join(CONTROLLERS_KUBECONFIG), &kubeconfig)
             .map_err(cannot("start"))?;
         self.servers.push(setup.controllers(layout).map_err(cannot("start"))?);
 

@@ -15,7 +15,7 @@ use crate::{
     credentials::Identity,
     layout::{self, Layout, if_present},
     plane::ControlPlane,
-    server::Setup,
+    setup::Setup,
     status::Record,
 };
 

@@ -28,7 +28,7 @@ use serde_json::{Value as Json, json};
 pub(super) use self::{cloud::Cloud, judge::JUDGE};
 use self::{cluster::Cluster, instance::Instance};
 use super::{answer::Refusal, call::Call, folder::Folder};
-use crate::server::Setup;
+use crate::setup::Setup;
 
 type Outcome<T = Json> = Result<T, Refusal>;
 

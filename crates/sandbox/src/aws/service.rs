@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     layout::{self, Layout},
-    server::Setup,
+    setup::Setup,
 };
 
 pub(crate) struct Service {

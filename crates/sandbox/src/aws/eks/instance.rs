@@ -31,7 +31,7 @@ use crate::{
     credentials::{Credentials, Identity},
     layout::{self, Layout},
     plane::ControlPlane,
-    server::{self, Setup},
+    setup::{AUDIT_LOG, Setup},
 };
 
 const CHORE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -69,7 +69,7 @@ impl Instance {
             endpoint,
             state: EksState::Starting,
             kubeconfig: layout.kubeconfig(),
-            audit_log: layout.log(server::AUDIT_LOG),
+            audit_log: layout.log(AUDIT_LOG),
         };
         layout::write_json(&layout.record(), &record)?;
 
