@@ -63,7 +63,8 @@ pub(crate) fn modernise<'a>(
 ) -> Result<Cow<'a, Map>, Problem> {
     let mut modern = Cow::Borrowed(properties);
     for (old, fate) in fates(type_name) {
-        let Some(value) = properties.get(*old).map(Value::exposed) else { continue };
+        let Some(given) = properties.get(*old) else { continue };
+        let (value, is_secret) = (given.exposed(), matches!(given, Value::Secret(_)));
         let moved = match fate {
             _ if is_blank(value) => Vec::new(),
             Fate::Gone if *value == Value::Bool(false) => Vec::new(),
@@ -75,6 +76,7 @@ pub(crate) fn modernise<'a>(
         };
         modern.to_mut().remove(*old);
         for (path, value) in moved {
+            let value = if is_secret { value.into_secret() } else { value };
             if !put(modern.to_mut(), &path, value) && !are_outputs {
                 return Err(Problem::new(format!("`{old}` and `{}` are both set", path.join(".")))
                     .hint(format!("remove `{old}`, which is the older form")));
@@ -111,7 +113,7 @@ fn put(properties: &mut Map, path: &[&str], value: Value) -> bool {
         if is_blank(slot.exposed()) {
             *slot = value.clone();
         }
-        return *slot.exposed() == value;
+        return slot.exposed() == value.exposed();
     }
     if *slot == Value::Null {
         *slot = Value::Object(Map::new());

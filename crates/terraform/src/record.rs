@@ -26,7 +26,7 @@ pub(crate) struct State {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Standing {
-    /// It is what they ask for, under settings with this fingerprint.
+    /// It is what they ask for, under the settings and options with this fingerprint.
     Settled(String),
     /// Only a plan can tell.
     Unplanned,

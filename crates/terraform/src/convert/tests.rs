@@ -95,6 +95,9 @@ fn older_sdks_properties_reach_their_counterparts() {
     ] {
         assert_eq!(brief(&datum(&schema_in(6, key), inputs)), expected);
     }
+    let secret = map(json!({"name": "!shop"}));
+    let moved = crate::legacy::modernise("aws_db_instance", &secret, false).unwrap();
+    assert_eq!(*moved, map(json!({"dbName": "!shop"})));
     let both = map(json!({"name": "a", "dbName": "b"}));
     let refusal = config(&schema_in(6, "rds:Instance"), &both).unwrap_err();
     assert_eq!(refusal.message, "`name` and `dbName` are both set");

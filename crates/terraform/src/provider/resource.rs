@@ -1,6 +1,6 @@
 //! What all the steps of a resource share: its configuration, its state and its record.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use plumb_core::{
     Map, Problem, Value, carry_secrecy,
@@ -38,8 +38,10 @@ impl<'a> Resource<'a> {
         self.bridge.session(&self.schema, None).await
     }
 
+    /// The standing of a state that is as this run wants it. Ignoring less would end that.
     pub(super) fn settled(&self) -> Standing {
-        Standing::Settled(self.fingerprint.to_owned())
+        let ignored = self.cx.ignored.iter().map(|it| format!(" {it}"));
+        Standing::Settled(self.fingerprint.to_owned() + &ignored.collect::<String>())
     }
 
     pub(super) async fn config(&self, inputs: &Map) -> Result<Datum, Problem> {
@@ -79,7 +81,12 @@ impl<'a> Resource<'a> {
     pub(super) fn outputs(&self, state: &Datum, sources: &[&Map]) -> Map {
         let mut outputs = convert::outputs(&self.schema, state);
         legacy::add_outputs(self.schema.name, settings::sdk(&self.bridge.settings), &mut outputs);
-        sources.iter().for_each(|source| carry_secrecy(source, &mut outputs));
+        for source in sources {
+            carry_secrecy(source, &mut outputs);
+            if let Ok(Cow::Owned(modern)) = legacy::modernise(self.schema.name, source, true) {
+                carry_secrecy(&modern, &mut outputs);
+            }
+        }
         let has_secret_tags = outputs.get("tags").is_some_and(Value::contains_secret)
             || settings::has_secret_tags(&self.bridge.settings);
         if let Some(all) = outputs.get_mut("tagsAll").filter(|_| has_secret_tags) {

@@ -17,8 +17,9 @@ fn aws_resources_are_created_left_alone_refreshed_updated_replaced_and_deleted()
             from_port=80, to_port=80, cidr_ipv4="10.0.0.0/8")
         role = aws.iam.Role("role", assume_role_policy=TRUST, description=f"step {STEP}")
         aws.iam.Role("fixed", name=f"{NAME}-fixed", assume_role_policy=TRUST, path=f"/{STEP}/")
+        IGNORED = [] if os.path.exists("heed") else ["maxSessionDuration"]
         tuned = aws.iam.Role("tuned", assume_role_policy=TRUST, max_session_duration=3600,
-            tags={"step": str(STEP)}, opts=ResourceOptions(ignore_changes=["maxSessionDuration"]))
+            tags={"step": str(STEP)}, opts=ResourceOptions(ignore_changes=IGNORED))
         bucket = aws.s3.Bucket("Files")
         aws.s3.BucketObjectv2("page", bucket=bucket.id, source=pulumi.StringAsset(f"page {STEP}"))
         pulumi.export("all", {"vpc": vpc.id, "group": group.name, "role": role.name,
@@ -55,6 +56,9 @@ fn aws_resources_are_created_left_alone_refreshed_updated_replaced_and_deleted()
         first["bucket"], first["tuned"]
     ));
     assert_eq!(seen, json!(["page 2", 7200, "/2/"]));
+
+    project.write("heed", "");
+    assert_eq!(writes_of(&project, "up --sandbox -f"), ["iam UpdateRole"]);
 
     project.destroy().says(&["9 deleted"]);
     let gone = aws.call("iam", "get_role", json!({"RoleName": first["role"]}));
