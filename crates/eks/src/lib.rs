@@ -24,7 +24,8 @@ use plumb_core::{
 
 use crate::kit::{Halt, Site};
 
-const CLUSTER: &str = "eks:index:Cluster";
+/// The type of `eks.Cluster`.
+pub const CLUSTER: &str = "eks:index:Cluster";
 const GET_KUBECONFIG: &str = "eks:index:Cluster/getKubeconfig";
 const MANAGED_NODES: &str = "eks:index:ManagedNodeGroup";
 const OWN_NODES: &str = "eks:index:NodeGroupV2";
@@ -34,8 +35,7 @@ const REPOSITORY: &str = "awsx:ecr:Repository";
 const SERVED: [&str; 7] =
     [CLUSTER, GET_KUBECONFIG, MANAGED_NODES, OWN_NODES, ADDON, VPC, REPOSITORY];
 
-/// The packages that the components are of.
-pub const PACKAGES: [&str; 2] = ["eks", "awsx"];
+const PACKAGES: [&str; 2] = ["eks", "awsx"];
 
 /// The components, as one run builds them.
 #[derive(Clone, Debug, Default)]

@@ -49,7 +49,9 @@ pub(crate) async fn build(site: &Site<'_>) -> Result<Props, Halt> {
         inputs.nested("lifecyclePolicy", |it| (it.switch("skip"), it.take("rules", List(&RULE))));
     inputs.finish()?;
     let one_untagged = props! {
-        "description": "remove untagged images", "tagStatus": "untagged", "maximumNumberOfImages": 1,
+        "description": "remove untagged images",
+        "tagStatus": "untagged",
+        "maximumNumberOfImages": 1,
     };
     let text = (skip != Some(true)).then(|| rules.or(list![one_untagged]).derive(policy));
     let text = text.transpose()?;

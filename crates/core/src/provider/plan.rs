@@ -84,7 +84,7 @@ pub struct Parting {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Phase {
     /// It goes once its place has no object of a lower rank. What is in no place, and may be what
-    /// a place runs on, goes after rank 0.
+    /// a place runs on, goes after them all.
     pub rank: u8,
     /// Whether it is asked to go at once, and then stays until others of its rank are gone.
     pub lingers: bool,

@@ -1,4 +1,4 @@
-//! Values that know where they came from, and stay unknown or secret through all that is made of them.
+//! Values that know where they came from, and pass on being unknown or secret to what they give.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -55,7 +55,8 @@ impl Options {
             props! { "marketType": "spot", "spotOptions": props! { "maxPrice": price } }
         };
         let monitoring = inputs.take("enableDetailedMonitoring", Flag);
-        let template = inputs.pass(&[("keyName", Text), ("metadataOptions", Map(&Any))]).and(&props! {
+        let passed = inputs.pass(&[("keyName", Text), ("metadataOptions", Map(&Any))]);
+        let template = passed.and(&props! {
             "instanceType": instance_type,
             "instanceMarketOptions": inputs.take("spotPrice", Text).then(spot),
             "tagSpecifications": inputs.take("launchTemplateTagSpecifications", TAG_SPECIFICATIONS),

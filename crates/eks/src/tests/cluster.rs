@@ -159,6 +159,8 @@ fn an_addon_hangs_under_its_cluster() {
     let inputs = json!({"cluster": "@c", "addonName": "ebs", "configurationValues": {"a": 1}});
     stack.build(ADDON, "ebs", inputs).unwrap();
     let inputs = stack.inputs("::eks:index:Cluster$eks:index:Addon$aws:eks/addon:Addon::ebs");
-    let expected = json!({"addonName": "ebs", "clusterName": "c-eksCluster", "configurationValues": r#"{"a":1}"#});
+    let expected = json!({
+        "addonName": "ebs", "clusterName": "c-eksCluster", "configurationValues": r#"{"a":1}"#,
+    });
     assert_eq!(inputs, expected);
 }

@@ -62,11 +62,15 @@ fn each_strategy_lays_out_a_zone_in_its_own_way() {
             "public 10.0.16.0/24, private 10.0.20.0/22",
         ),
         (
-            json!({"subnetStrategy": "AutoMerge", "subnetSpecs": [{"type": "Isolated", "size": 16}]}),
+            json!({"subnetStrategy": "AutoMerge", "subnetSpecs": [
+                {"type": "Isolated", "size": 16},
+            ]}),
             "public 10.0.192.0/19, private 10.0.128.0/18, isolated 10.0.224.0/28",
         ),
         (
-            json!({"subnetStrategy": "Exact", "subnetSpecs": [{"type": "Unused"}, {"type": "Public"}]}),
+            json!({"subnetStrategy": "Exact", "subnetSpecs": [
+                {"type": "Unused"}, {"type": "Public"},
+            ]}),
             "public 10.0.192.0/18",
         ),
         (
@@ -104,6 +108,15 @@ fn an_unknown_or_secret_block_gives_subnets_whose_blocks_are_so_too() {
 }
 
 #[test]
+fn ipv6_blocks_are_numbered_by_kind_and_then_by_zone() {
+    let stack = stack();
+    stack.build(VPC, "v", json!({"assignGeneratedIpv6CidrBlock": true})).unwrap();
+    let block = |end| stack.inputs(end)["ipv6CidrBlock"].clone();
+    let blocks = ["Subnet::v-public-2", "Subnet::v-private-2"].map(block);
+    assert_eq!(blocks, ["2001:db8:0:ab01::/64", "2001:db8:0:ab04::/64"]);
+}
+
+#[test]
 fn a_child_that_fails_does_not_take_its_siblings_with_it() {
     let mut stack = stack();
     stack.failing = "v-public-1";
@@ -123,7 +136,9 @@ fn a_repository_s_rule_for_any_image_comes_last() {
     assert_eq!(built.unwrap().outputs["url"].as_str(), Some("ecr.example/web"));
     let inputs = stack.inputs("LifecyclePolicy::web");
     let policy: Json = serde_json::from_str(inputs["policy"].as_str().unwrap()).unwrap();
-    let last = json!({"tagStatus": "any", "countType": "sinceImagePushed", "countNumber": 30, "countUnit": "days"});
+    let last = json!({
+        "tagStatus": "any", "countType": "sinceImagePushed", "countNumber": 30, "countUnit": "days",
+    });
     assert_eq!(
         (&policy["rules"][1]["selection"], &policy["rules"][1]["rulePriority"]),
         (&last, &json!(2))

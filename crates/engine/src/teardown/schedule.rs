@@ -13,8 +13,8 @@ use plumb_state::RecordId;
 
 use super::order::DeletionOrder;
 
-/// The rank of an object that is in no place.
-const OUTSIDE: u8 = 1;
+/// The rank of an object that is in no place, and may be what a place runs on.
+const OUTSIDE: u8 = u8::MAX;
 
 /// When an object goes. A record that has none is never held.
 #[derive(Clone, Copy, Debug)]
@@ -98,7 +98,7 @@ impl<'a> Schedule<'a> {
             for id in &newly {
                 let Some(Turn { place: Some(place), phase }) = self.strike(*id) else { continue };
                 places.entry(place).or_default().push(*id);
-                if phase.rank < OUTSIDE {
+                if phase.rank == 0 {
                     // Nothing tells which of them its controller runs on.
                     needed.extend(self.in_place(None));
                 }

@@ -99,6 +99,7 @@ impl Args {
         }
         let migration = source.map(|it| it.migration(name));
         if let Ok(arrival) = &arrival {
+            obstacles.extend(stacks.outdated_clusters(name, &arrival.snapshot)?);
             obstacles
                 .extend(stacks.unmappable(name, &arrival.snapshot, cx.ui.events().clone()).await?);
             let backends = stacks.pulumi_backends(migration.as_ref());

@@ -20,6 +20,7 @@ mod diagnosis;
 mod drift;
 mod dynamic;
 mod edits;
+mod eks;
 mod emulator;
 mod entries;
 mod examples;

@@ -43,7 +43,8 @@ fn phases_order_what_the_program_leaves_open() {
     for (case, records, expected) in [
         ("by rank", "aA4 bA2 cA0 dA0", "cd b a"),
         ("each place by itself", "aA0 bA2 cB2", "ac b"),
-        ("what is in no place follows the first rank", "aA0 bA2 n-0", "a bn"),
+        ("what is in no place goes last", "aA0 bA2 n-0", "a b n"),
+        ("or just before what it needs", "vA2 pA2 dA3 aA4 n-0a", "p v d n a"),
         ("unless it needs that", "aA0 bA2 n-0a", "n a b"),
         ("only what is in the way goes early, and late", "aA0 bA0 cA2b dA2", "a c b d"),
         ("also through another place", "aA0 bB2a cA4b dA2", "c b a d"),
@@ -64,7 +65,7 @@ fn a_failure_keeps_what_it_may_need_and_no_more() {
         ("and what the failure depends on", "xA2a aA2 rA4 sA4", &["ar"], "x s 2"),
         ("a controller's dependents go", "xA0 cA2 dA4c", &["xc"], "x d 1"),
         ("what is in no place may carry a controller", "xA0 bA2 n-0", &[], "x b 1"),
-        ("but only for the first rank", "aA0 xA2 bA4 n-0", &[], "a nx b"),
+        ("but only for the first rank", "aA0 xA2 bA4 n-0", &[], "a x b n"),
         ("a claim goes when its pod can", "xA0 vA2 pA2 dA3", &[], "x p v d"),
     ] {
         assert_eq!(waves(records, upheld), expected, "{case}");

@@ -1,5 +1,6 @@
 //! A stack's state on its way from and to Pulumi.
 
+mod components;
 mod config;
 mod reunion;
 mod source;
