@@ -5,7 +5,6 @@ use std::{collections::BTreeMap, slice, sync::atomic::Ordering};
 use futures::{StreamExt as _, stream::FuturesUnordered};
 use plumb_core::{
     Event,
-    diff::Change,
     event::{Diagnostic, Op, Role, Severity},
     provider::{Lookup, Object},
 };
@@ -97,8 +96,8 @@ async fn refresh(task: &Task<'_>, found: Found) -> Result<(), Stop> {
     let op = if changes.is_empty() { Op::Same } else { Op::Update };
     let drift = write::hide_drift(observed.drift, &terms);
     // An update reports a provider's own account of drift, in which it says who made it.
-    if op == Op::Update && object.identity.is_none() {
-        let paths: Vec<_> = changes.iter().map(|Change { path, .. }| format!("`{path}`")).collect();
+    if !drift.is_empty() && object.identity.is_none() {
+        let paths: Vec<_> = drift.iter().map(|it| format!("`{}`", it.change.path)).collect();
         note(task, format!("it has drifted at {}", paths.join(", ")));
     }
     task.start(op, Details { changes, drift, new_inputs: Some(object.inputs.clone()), ..details });

@@ -44,6 +44,12 @@ pub trait TokenSource: Send + Sync {
     /// Whose they are, such as ``the AWS provider `prod` ``.
     fn whose(&self) -> &str;
 
+    /// What the cluster is called where it runs.
+    fn cluster(&self) -> &str;
+
+    /// What to do if the cluster does not know the identity.
+    async fn remedies(&self) -> Vec<String>;
+
     /// Says that the cluster has taken one.
     fn accepted(&self);
 }

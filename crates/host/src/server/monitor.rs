@@ -1,9 +1,9 @@
 //! The `ResourceMonitor` service.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use plumb_core::{
-    Problem, Urn,
+    Problem, Urn, Value,
     monitor::{Registration, Sources},
 };
 use tonic::{Request, Response, Result, Status};
@@ -101,6 +101,7 @@ impl ResourceMonitor for Session {
     ) -> Result<Response<proto::RegisterResourceResponse>> {
         let request = request.into_inner();
         let (takes_result, custom) = (request.supports_result_reporting, request.custom);
+        let takes_partial = request.supports_partial_values;
         let accepts =
             Accepts { secrets: request.accept_secrets, references: request.accept_resources };
         let Registration { urn, state } = self.answer(self.declare(request.into())).await?;
@@ -111,7 +112,11 @@ impl ResourceMonitor for Session {
             }
         };
         let unknown = custom && state.as_ref().is_some_and(|it| self.was_left_out(it));
-        let state = state.unwrap_or_default();
+        let mut state = state.unwrap_or_default();
+        // Go's SDK would take an unknown part for an empty one. An absent output is unknown to it.
+        if !takes_partial && state.outputs.values().any(Value::contains_unknown) {
+            Arc::make_mut(&mut state.outputs).retain(|_, output| !output.contains_unknown());
+        }
         Ok(Response::new(proto::RegisterResourceResponse {
             urn: urn.to_string(),
             id: state.id.unwrap_or_default(),

@@ -15,6 +15,8 @@ use crate::{object::address::Kind, site::Site};
 
 /// How long a cluster may take over its first answer, unless the provider sets a `timeout`.
 const FIRST_ANSWER: Duration = Duration::from_secs(10);
+/// The context in the kubeconfig of every `eks.Cluster`.
+const NAMELESS: &str = "aws";
 
 impl Clusters {
     pub(super) async fn connect(
@@ -29,31 +31,33 @@ impl Clusters {
         let mut site = Site::at(context, &config.cluster_url);
         site.fingerprint = deletion::fingerprint(&config);
         let plugin = Plugin::take(&mut config.auth_info, &self.root, &self.events);
-        let greet = |issuer| greet(config.clone(), issuer, site.clone(), limits);
-        let Some(plugin) = plugin else { return greet(None).await };
+        let greet = |issuer, site| greet(config.clone(), issuer, site, limits);
+        let Some(plugin) = plugin else { return greet(None, site).await };
 
         let (fingerprint, is_inline) = (site.fingerprint.clone(), access.is_inline());
         let door = Door { fingerprint, is_inline, plugin: plugin.described() };
         let mut first: Option<Unreached> = None;
         for way in self.logins.ways(&door).await? {
-            match greet(Some(Issuer::InProcess(way.clone()))).await {
-                Err(mut failure) if failure.cause.is_of_credentials() => {
-                    let tried = format!("Tried the credentials of {}", way.whose());
-                    match &mut first {
-                        Some(first) => first
-                            .problem
-                            .details
-                            .push(format!("{tried} too: {}.", failure.problem.message)),
-                        None => {
-                            failure.problem.details.push(tried + ".");
-                            first = Some(failure);
-                        }
-                    }
-                }
-                reached => return reached.inspect(|_| way.accepted()),
+            let mut site = site.clone();
+            if site.context == NAMELESS {
+                site.context = way.cluster().to_owned();
             }
+            let mut failure = match greet(Some(Issuer::InProcess(way.clone())), site).await {
+                Err(failure) if failure.cause.is_of_credentials() => failure,
+                reached => return reached.inspect(|_| way.accepted()),
+            };
+            let tried = format!("Tried the credentials of {}", way.whose());
+            if let Some(first) = &mut first {
+                first.problem.details.push(format!("{tried} too: {}.", failure.problem.message));
+                continue;
+            }
+            failure.problem.details.push(tried + ".");
+            if failure.cause == Cause::Rejection {
+                failure.problem.hints = way.remedies().await;
+            }
+            first = Some(failure);
         }
-        let run = |plugin| greet(Some(Issuer::Plugin(Box::new(plugin))));
+        let run = |plugin| greet(Some(Issuer::Plugin(Box::new(plugin))), site);
         match first {
             None => run(plugin).await,
             // The command knows more ways to log in, such as a prompt for a second factor.
@@ -98,9 +102,7 @@ fn unreached(site: &Site, error: &ApiError) -> Unreached {
         let cause = if error.is_distrust() { Cause::Credentials } else { Cause::Rejection };
         return Unreached { cause, ..problem.into() };
     }
-    let problem = problem
-        .hint("check that it is running, and that this machine can reach it")
-        .hint("to rehearse on a local cluster instead, add `--sandbox`");
+    let problem = problem.hint("check that it is running, and that this machine can reach it");
     let cause =
         if matches!(error, ApiError::Unanswered(_)) { Cause::Silence } else { Cause::Fault };
     Unreached { cause, ..problem.into() }

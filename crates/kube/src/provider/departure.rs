@@ -134,7 +134,7 @@ impl KubeProvider {
     pub(super) fn forget_hint(&self, cx: &Context, place: &str) -> String {
         let sandbox = if self.clusters.rehearsal.is_some() { " --sandbox" } else { "" };
         format!(
-            "if the stack's cluster is gone for good, run \
+            "if the stack's cluster is gone for good, or is to be deleted with all in it, run \
              `plumb state forget-cluster {place} -s {}{sandbox}`",
             cx.urn().stack()
         )

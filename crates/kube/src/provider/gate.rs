@@ -222,7 +222,7 @@ impl KubeProvider {
         let (own, others) = self.records(cx);
         let cluster = match self.clusters.reach(access, self.settings.limits).await {
             Ok(cluster) => cluster,
-            Err(unreached) => return self.unreached(cx, unreached, own.first()),
+            Err(unreached) => return self.unreached(cx, unreached, own.first()).await,
         };
         let seat = Seat::take(cluster, &self.settings, &own, &others).await?;
         for (place, home) in seat.homes.iter().filter(|(_, it)| it.is_own && !it.is_here) {
@@ -242,7 +242,7 @@ impl KubeProvider {
         Ok(Seating::Taken(seat.into()))
     }
 
-    fn unreached(
+    async fn unreached(
         &self,
         cx: &Context,
         Unreached { cause, mut problem, .. }: Unreached,
@@ -253,9 +253,19 @@ impl KubeProvider {
             self.clusters.announce(Severity::Warning, problem.message.clone());
             return Ok(Seating::Silent(problem));
         }
-        if let Some(object) = own.filter(|_| cause != Cause::Fault) {
-            problem.hints.push(self.forget_hint(cx, seat::place_of(object)));
+        if !cause.is_of_credentials() && self.clusters.rehearsal.is_none() {
+            problem = problem.hint("to rehearse on a local cluster instead, add `--sandbox`");
         }
+        let Some(object) = own.filter(|_| cause != Cause::Fault) else { return Err(problem) };
+        let place = seat::place_of(object);
+        if let Some(proof) = self.proof_of_deletion(cx, place, Site::of(object).as_ref()).await? {
+            let remedy = match cx.stack_supplies(&self.resource, "kubeconfig") {
+                true => "run `plumb up --refresh` to make it again, or `plumb destroy`",
+                false => "give the provider another cluster, or run `plumb destroy`",
+            };
+            return Err(Problem::new(proof).hint(remedy));
+        }
+        problem.hints.push(self.forget_hint(cx, place));
         Err(problem)
     }
 }

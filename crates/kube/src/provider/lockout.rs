@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use super::Session;
 use crate::{
     endpoint::Endpoint,
-    object::address::Kind,
+    object::{address::Kind, text_at},
     ownership::entries::{self, access},
 };
 
@@ -15,7 +15,8 @@ impl Session<'_> {
     pub(super) async fn warn_of_lockout(&self, object: &Object, live: &Json, after: &Json) {
         let is_aws_auth =
             Kind::of(&object.inputs).is_ok_and(|it| entries::is_aws_auth(&it, &object.inputs));
-        let losses = if is_aws_auth { access::losses(live, after) } else { return };
+        let mut losses = if is_aws_auth { access::losses(live, after) } else { return };
+        losses.retain(|loss| !self.has_access_entry(&loss.arn));
         if losses.is_empty() || self.cluster_leaves() {
             return;
         }
@@ -36,6 +37,15 @@ impl Session<'_> {
             };
             self.cx.warn(format!("this removes {what}, {effect}"));
         }
+    }
+
+    /// Whether the stack gives the principal an access entry, which wins over `aws-auth`.
+    fn has_access_entry(&self, arn: &str) -> bool {
+        let is_entry = |it: &Object| {
+            it.outputs.contains_key("accessEntryArn")
+                && text_at(&it.outputs, &["principalArn"]) == Some(arn)
+        };
+        self.cx.recorded(is_entry).iter().any(|it| !it.leaving)
     }
 
     /// Whether this run is to delete the cluster too.

@@ -128,7 +128,10 @@ impl Provider for KubeProvider {
                 session.seat.keep_notes(&mut assessment.plan, prior.object);
                 assessment
             }
-            Route::Unknown => Plan::Update(edits()).into(),
+            Route::Unknown => {
+                let reason = "its cluster is not known yet; in a new one, it is created afresh";
+                Assessment { reasons: vec![reason.into()], ..Plan::Update(edits()).into() }
+            }
             _ if self.skips(cx).await? => Plan::Same.into(),
             Route::Skipped(problem) => return Err(problem.into()),
             Route::Gone(reason) => Assessment { reasons: vec![reason], ..Plan::Recreate.into() },

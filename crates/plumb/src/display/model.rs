@@ -158,7 +158,10 @@ impl Model {
         }
         let parent = subject.parent.as_ref().map(|parent| self.named(parent));
         let mut at = self.named(&subject.urn);
-        if self.rows[at].subject.is_some() {
+        // A look before the step may have had to wait, and has no end of its own to tell of.
+        let Row { subject: earlier, step, outcome, waiting, .. } = &self.rows[at];
+        let has_only_waited = step.is_none() && outcome.is_none() && waiting.is_some();
+        if earlier.is_some() && !has_only_waited {
             at = self.add(&subject.urn);
         }
         let parent = parent.filter(|&parent| self.lineage(parent).all(|ancestor| ancestor != at));

@@ -88,12 +88,20 @@ impl Resource<'_> {
         if fixed.is_empty() {
             return Ok(Plan::Update(changes));
         }
-        let delete_first = naming::deletes_first(&self.schema, inputs)
-            || Naming::of(&self.schema).is_some_and(|it| self.ignores(&it));
+        let naming = Naming::of(&self.schema);
+        let is_renamed = naming.as_ref().is_some_and(|it| {
+            let [old, new] = [&prior, &planned].map(|state| state.value.get(it.attribute()).text());
+            old.zip(new).is_some_and(|(old, new)| old != new)
+        });
+        let delete_first = !is_renamed
+            && (naming::deletes_first(&self.schema, inputs)
+                || naming.is_some_and(|it| self.ignores(&it)));
+        let mut reason = cannot_change(&fixed);
         if delete_first {
             self.look_ahead(inputs, Some(&prior)).await;
+            reason += ", and the old one must be deleted first";
         }
-        Ok(Plan::Replace { changes, reason: cannot_change(&fixed), delete_first })
+        Ok(Plan::Replace { changes, reason, delete_first })
     }
 
     /// Waits for what AWS still does on behalf of a run that was cut short.

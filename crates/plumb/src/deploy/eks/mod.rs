@@ -38,6 +38,7 @@ struct Way {
     cluster: String,
     fingerprint: Option<String>,
     session: OnceCell<Session>,
+    caller: OnceCell<Result<String, Problem>>,
     is_accepted: Mutex<bool>,
 }
 
@@ -99,9 +100,16 @@ impl Logins for Eks {
                 return way.clone();
             }
             let (cluster, fingerprint) = (cluster.clone(), door.fingerprint.clone());
-            let (session, is_accepted) = Default::default();
+            let (session, caller, is_accepted) = Default::default();
             known
-                .push_mut(Arc::new(Way { signer, cluster, fingerprint, session, is_accepted }))
+                .push_mut(Arc::new(Way {
+                    signer,
+                    cluster,
+                    fingerprint,
+                    session,
+                    caller,
+                    is_accepted,
+                }))
                 .clone()
         };
         Ok(signers.into_iter().map(&mut way).collect())
@@ -140,6 +148,23 @@ impl TokenSource for Way {
 
     fn whose(&self) -> &str {
         &self.signer.whose
+    }
+
+    fn cluster(&self) -> &str {
+        &self.cluster
+    }
+
+    async fn remedies(&self) -> Vec<String> {
+        match self.caller.get_or_init(|| async { self.session().await.caller().await }).await {
+            Ok(arn) => vec![
+                format!(
+                    "they are those of `{arn}`; give that an access entry, or map it in `aws-auth`"
+                ),
+                "if the program gives it one, run `plumb up --skip-preview --continue-on-error`"
+                    .into(),
+            ],
+            Err(_) => vec!["renew them: AWS does not say whose they are".into()],
+        }
     }
 
     fn accepted(&self) {

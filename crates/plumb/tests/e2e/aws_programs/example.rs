@@ -47,7 +47,7 @@ fn three_stacks_in_three_languages_deploy_settle_and_go() {
     cluster.plumb("up --sandbox -y").ok();
     let eks = plane().eks(cluster.outputs()["clusterName"].as_str().unwrap());
     addons.up().ok();
-    app.up().ok();
+    app.plumb("up --sandbox -y").ok();
     let account = "/api/v1/namespaces/kube-system/serviceaccounts/aws-load-balancer-controller";
     let role =
         &eks.cluster.get(account).unwrap()["metadata"]["annotations"]["eks.amazonaws.com/role-arn"];

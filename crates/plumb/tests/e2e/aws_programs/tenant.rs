@@ -137,7 +137,11 @@ fn profiles_roles_and_web_identities_get_in_and_only_the_cluster_s_account_prove
         project.plumb("up -f")
     };
 
-    up(&mut project, "").fails(&["are rejected", "the credentials of this machine"]);
+    up(&mut project, "").fails(&[
+        "are rejected",
+        "the credentials of this machine",
+        "those of `arn:aws:iam::000000000104:user/",
+    ]);
     up(&mut project, &format!("--role-arn {role}")).ok();
     up(&mut project, "--profile owner").ok();
     project.write("token", "signed-by-ci\n");
@@ -155,6 +159,7 @@ fn profiles_roles_and_web_identities_get_in_and_only_the_cluster_s_account_prove
     project.plumb("config rm aws:assumeRoleWithWebIdentity").ok();
     project.plumb("destroy -f").fails(&["cannot reach the cluster", "forget-cluster"]);
     project.write("Pulumi.dev.yaml", &configuration);
+    project.plumb("up -f").fails(&["is gone: AWS says", "another cluster, or run `plumb destroy`"]);
     project
         .plumb("destroy -y")
         .says(&["AWS says that `arn:aws:eks:us-east-1:000000000105:cluster/lent` does not"]);

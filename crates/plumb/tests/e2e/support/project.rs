@@ -86,7 +86,6 @@ impl Project {
     }
 
     /// As [`Self::python`], with the SDKs `aws`, `awsx`, `eks`, `random` and `tls` too.
-    #[allow(dead_code)]
     pub(crate) fn aws_python(name: &str, program: &str) -> Self {
         let mut project = Self::with_runtime(name, "python");
         project.set_env("PULUMI_PYTHON_CMD", sdks::aws_python().join("bin/python"));
@@ -99,7 +98,6 @@ impl Project {
     }
 
     /// As [`Self::node`], with the newest SDKs `aws` and `eks` too.
-    #[allow(dead_code)]
     pub(crate) fn aws_node(name: &str) -> Self {
         Self::node_with(name, sdks::aws_node_modules())
     }
