@@ -76,12 +76,7 @@ fn record_outputs(run: &Shared, urn: &Urn, mut outputs: Map) -> Option<Arc<Recor
     let found = ledger.get(ledger.declared(urn)?.id?)?;
     let Body::Component { outputs: old } = &found.record.body else { return None };
     if !run.is_preview() {
-        // An unknown comes from a resource that failed or was left out, and says nothing new.
-        let known = |(key, value): (String, plumb_core::Value)| {
-            let value = if value.contains_unknown() { old.get(&key)?.clone() } else { value };
-            Some((key, value))
-        };
-        outputs = outputs.into_iter().filter_map(known).collect();
+        outputs = declare::known(&outputs, Some(old));
     }
     let body = Body::Component { outputs: Arc::new(outputs) };
     let record = Arc::new(Record { body, ..Record::clone(&found.record) });

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use plumb_core::{
-    Problem, Urn,
+    Map, Problem, Urn, Value,
     event::{Op, Role},
     monitor::{Goal, Registration, ResourceState, Sort},
     provider::{Construction, Desired},
@@ -183,6 +183,15 @@ pub(crate) fn complete(task: &Task<'_>, place: Placement, reached: Reached) -> R
     };
     task.run.ledger().complete(task.urn(), declared);
     reached.state
+}
+
+/// In an update, an unknown comes from a resource that failed or is left out, and says nothing new.
+pub(crate) fn known(values: &Map, old: Option<&Arc<Map>>) -> Map {
+    let known = |(key, value): (&String, &Value)| {
+        let value = if value.contains_unknown() { old?.get(key)? } else { value };
+        Some((key.clone(), value.clone()))
+    };
+    values.iter().filter_map(known).collect()
 }
 
 /// The record that a resource with no object continues, and the id that it has from now on.

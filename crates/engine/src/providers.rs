@@ -218,7 +218,13 @@ pub(crate) async fn declare(
     task.keeps_to_plan()?;
 
     lock(&providers.configured).extend(provider.map(|provider| (id, provider)));
-    let body = Body::Provider { id: resource.id.clone(), inputs: settings.clone(), default };
+    let inputs = match &prior {
+        _ if run.is_preview() => settings.clone(),
+        prior => {
+            Arc::new(declare::known(&settings, prior.as_ref().and_then(|it| it.record.inputs())))
+        }
+    };
+    let body = Body::Provider { id: resource.id.clone(), inputs, default };
     run.put(id, place.record(task.urn(), body));
     Ok(Reached::new(id, prior.as_ref(), ResourceState::new(Some(resource.id), settings)))
 }

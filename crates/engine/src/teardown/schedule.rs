@@ -96,12 +96,10 @@ impl<'a> Schedule<'a> {
                 newly.iter().flat_map(|id| self.order.needs(*id)).collect();
             let mut places = BTreeMap::<_, Vec<_>>::new();
             for id in &newly {
-                let Some(Turn { place: Some(place), phase }) = self.strike(*id) else { continue };
+                let Some(Turn { place: Some(place), .. }) = self.strike(*id) else { continue };
                 places.entry(place).or_default().push(*id);
-                if phase.rank == 0 {
-                    // Nothing tells which of them its controller runs on.
-                    needed.extend(self.in_place(None));
-                }
+                // Nothing tells which of them its controller runs on, or lets plumb in.
+                needed.extend(self.in_place(None));
             }
             for (place, staying) in places {
                 needed.extend(upholders(&staying, &self.in_place(Some(place))));

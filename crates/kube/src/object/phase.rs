@@ -3,6 +3,7 @@
 use plumb_core::{Map, Value, provider::Phase};
 
 use super::{address::Kind, at, text_at};
+use crate::ownership::entries::is_aws_auth;
 
 /// The API server's own groups that end in `.k8s.io`. CRDs supply others, such as Gateways'.
 const BUILT_IN: &[&str] = &[
@@ -45,6 +46,8 @@ pub(crate) enum Stage {
     /// What workloads use: Services, accounts, rights, configuration and CRDs.
     Support,
     Namespace,
+    /// `aws-auth`, by which plumb itself may be let in.
+    Access,
 }
 
 pub(crate) fn of(object: &Map) -> Option<Phase> {
@@ -67,6 +70,7 @@ pub(super) fn stage(kind: &Kind, object: &Map) -> Stage {
         ("apps", _) if is_storage_driver(object) => Stage::StorageDriver,
         ("apps" | "batch", _) | ("", "Pod" | "ReplicationController") => Stage::Workload,
         ("", "Namespace") => Stage::Namespace,
+        _ if is_aws_auth(kind, object) => Stage::Access,
         _ => Stage::Support,
     }
 }

@@ -58,7 +58,7 @@ impl<'a> Needs<'a> {
                 self.running.extend(namespace(object));
                 self.accounts.extend(account(object));
             }
-            Stage::Support | Stage::Namespace => {}
+            Stage::Support | Stage::Namespace | Stage::Access => {}
         }
         // A CRD stands for its objects, which may be others'.
         self.controlled.extend(Kind::defined_by(object).filter(|_| kind.is_definition()));
@@ -72,6 +72,7 @@ impl<'a> Needs<'a> {
         let runs_there = namespace(object).is_some_and(|it| self.running.contains(it));
         match stage(kind, object) {
             Stage::Controlled | Stage::Extension => false,
+            Stage::Access => true,
             Stage::Namespace => name(object).is_some_and(|it| self.namespaces.contains(it)),
             _ if runs_there => true,
             Stage::StorageDriver if self.controlled.iter().any(is_storage) => true,

@@ -65,7 +65,7 @@ fn a_failure_keeps_what_it_may_need_and_no_more() {
         ("and what the failure depends on", "xA2a aA2 rA4 sA4", &["ar"], "x s 2"),
         ("a controller's dependents go", "xA0 cA2 dA4c", &["xc"], "x d 1"),
         ("what is in no place may carry a controller", "xA0 bA2 n-0", &[], "x b 1"),
-        ("but only for the first rank", "aA0 xA2 bA4 n-0", &[], "a x b n"),
+        ("or be the way in", "aA0 xA2 bA4 n-0", &[], "a x b 1"),
         ("a claim goes when its pod can", "xA0 vA2 pA2 dA3", &[], "x p v d"),
     ] {
         assert_eq!(waves(records, upheld), expected, "{case}");

@@ -46,7 +46,12 @@ fn keys_in_the_configuration_build_a_cluster_and_share_it_with_eks_until_the_end
     assert_eq!(groups["nodegroups"].as_array().unwrap().len(), 3);
     assert_eq!(project.aws_writes(), [""; 0], "a role or a node went before the load balancer");
     eks.cluster.edit(INGRESS, &json!({"metadata": {"finalizers": null}}));
-    leaving.wait().ok();
+    let said = leaving.wait().ok();
+    let place = |name: &str| {
+        said.lines().position(|it| it.contains("deleted") && it.contains(name)).unwrap()
+    };
+    assert!(place("ServiceAccount controller") < place("AccessEntry others"), "{said}");
+    assert!(eks.audit(&project).last().unwrap().path.ends_with("/aws-auth"));
 
     assert_eq!(mapped_roles(&eks), ["by-hand"]);
     for (path, before) in [(AWS_AUTH, access), (COREDNS, coredns)] {

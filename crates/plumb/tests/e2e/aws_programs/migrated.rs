@@ -23,6 +23,8 @@ fn roles_that_a_refresh_put_in_pulumi_s_state_survive_a_migration_an_upgrade_and
     project.set_env("PULUMI_BACKEND_URL", format!("file://{}", project.folder.display()));
     project.set_env("PULUMI_CONFIG_PASSPHRASE", "moving");
     let aws = project.use_aws("000000000106");
+    project.plumb("up -f --target **:Role::main-eksRole-role").ok();
+    assert_eq!(project.aws_writes(), ["iam CreateRole"]);
     project.plumb("up -f").ok();
     let eks = plane().eks("refreshed");
     let mut resources =

@@ -1,11 +1,9 @@
 //! What the front does for every service.
 
-use std::{io::Write as _, net::TcpStream};
-
 use serde_json::json;
 
 use super::{ACCOUNT, run, shop};
-use crate::support::{aws, plane, snare::Snare};
+use crate::support::{aws, plane};
 
 #[test]
 fn no_address_that_the_emulator_gives_leads_off_this_machine() {
@@ -87,33 +85,4 @@ fn accounts_are_apart_and_unknown_keys_and_tunnels_are_refused() {
         give([sorted({attempt(it)["Error"]["Code"] for it in calls}), front.getresponse().status])"#,
     );
     assert_eq!(seen, json!([["InvalidClientTokenId"], 400]));
-}
-
-#[test]
-fn a_snare_fails_one_request_and_lets_the_next_pass() {
-    let mut aws = plane().aws("000000000045");
-    let snare = Snare::before(&aws);
-    aws.variables.insert("AWS_ENDPOINT_URL".into(), snare.endpoint.clone());
-    snare.fail("GetCallerIdentity", "AccessDenied");
-    let seen = aws.boto3(
-        r#"
-        who = client("sts").get_caller_identity
-        give([attempt(who)["Error"]["Code"], who()["Account"]])"#,
-    );
-    assert_eq!(seen, json!(["AccessDenied", "000000000045"]));
-}
-
-#[test]
-fn a_request_that_a_snare_holds_has_been_carried_out() {
-    let aws = plane().aws("000000000046");
-    let (snare, [key, _]) = (Snare::before(&aws), aws.keys());
-    snare.hold("PUT /emulator-held ");
-    let mut caller = TcpStream::connect(snare.endpoint.trim_start_matches("http://")).unwrap();
-    let signed = format!("AWS4-HMAC-SHA256 Credential={key}/20250101/us-east-1/s3/aws4_request,");
-    let headers = format!("Host: 127.0.0.1\r\nContent-Length: 0\r\nAuthorization: {signed}");
-    write!(caller, "PUT /emulator-held HTTP/1.1\r\n{headers}\r\n\r\n").unwrap();
-    snare.await_catch();
-    assert_eq!(aws.call("s3", "list_buckets", json!({}))["Buckets"][0]["Name"], "emulator-held");
-    caller.set_nonblocking(true).unwrap();
-    assert!(caller.peek(&mut [0]).is_err(), "its answer has arrived");
 }

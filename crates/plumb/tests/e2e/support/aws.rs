@@ -1,7 +1,5 @@
 //! A sandbox's emulator of AWS, as a bystander sees it: through boto3, and in its log.
 
-#![allow(dead_code, reason = "the tests of AWS programs use the rest")]
-
 use std::{cell::RefCell, collections::BTreeMap, path::PathBuf, process::Command};
 
 use serde_json::Value as Json;

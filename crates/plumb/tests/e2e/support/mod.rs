@@ -15,7 +15,6 @@ mod rights;
 pub(crate) mod s3;
 mod sdks;
 mod site;
-pub(crate) mod snare;
 pub(crate) mod webhook;
 
 use std::{
