@@ -25,7 +25,7 @@ use crate::{
     managed::replacement,
     place::Placement,
     shared::Shared,
-    task::{Details, Task},
+    task::{Details, Limit, Stop, Task},
 };
 
 const DISABLE_DEFAULTS: &str = "disable-default-providers";
@@ -195,7 +195,10 @@ pub(crate) async fn declare(
         } else if details.changes.is_empty() {
             Succession::Same
         } else if let Some(provider) = &provider {
-            provider.succeed(&task.cx, &old).await?
+            let limit = Limit::new(goal.options.timeouts.update, provider.timeout(&Map::new()));
+            let ask =
+                task.insist(limit, || provider.succeed(&task.cx, &old), |why| task.cx.waiting(why));
+            ask.await.map_err(Stop::into_problem)?
         } else {
             Succession::Update
         };

@@ -146,7 +146,7 @@ impl Provider for Families {
         self.objects.supersedes(old).await
     }
 
-    async fn succeed(&self, cx: &Context, old: &Map) -> Result<Succession, Problem> {
+    async fn succeed(&self, cx: &Context, old: &Map) -> Result<Succession, Failure> {
         self.objects.succeed(cx, old).await
     }
 

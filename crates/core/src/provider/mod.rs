@@ -168,7 +168,7 @@ pub trait Provider: Send + Sync {
     }
 
     /// What it means that a provider resource's settings were `old`, and now are this provider's.
-    async fn succeed(&self, _cx: &Context, old: &Map) -> Result<Succession, Problem> {
+    async fn succeed(&self, _cx: &Context, old: &Map) -> Result<Succession, Failure> {
         Ok(if self.supersedes(old).await? { Succession::Replace } else { Succession::Update })
     }
 

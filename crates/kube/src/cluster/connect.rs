@@ -100,10 +100,10 @@ fn unreached(site: &Site, error: &ApiError) -> Unreached {
         let message = format!("the credentials for the cluster {site} are rejected");
         let problem = Problem { message, ..problem }.hint("renew them, or correct the kubeconfig");
         let cause = if error.is_distrust() { Cause::Credentials } else { Cause::Rejection };
-        return Unreached { cause, ..problem.into() };
+        return Unreached { cause, fingerprint: site.fingerprint.clone(), ..problem.into() };
     }
     let problem = problem.hint("check that it is running, and that this machine can reach it");
     let cause =
         if matches!(error, ApiError::Unanswered(_)) { Cause::Silence } else { Cause::Fault };
-    Unreached { cause, ..problem.into() }
+    Unreached { cause, fingerprint: site.fingerprint.clone(), ..problem.into() }
 }

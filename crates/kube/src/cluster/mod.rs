@@ -69,6 +69,8 @@ type Connection = OnceCell<Result<Arc<Cluster>, Unreached>>;
 pub(crate) struct Unreached {
     pub(crate) cause: Cause,
     pub(crate) problem: Problem,
+    /// Of the cluster that was tried, if it came to that.
+    pub(crate) fingerprint: Option<String>,
     at: Instant,
 }
 
@@ -92,7 +94,7 @@ impl Cause {
 
 impl From<Problem> for Unreached {
     fn from(problem: Problem) -> Self {
-        Self { cause: Cause::Credentials, problem, at: Instant::now() }
+        Self { cause: Cause::Credentials, problem, fingerprint: None, at: Instant::now() }
     }
 }
 

@@ -8,6 +8,7 @@ use plumb_core::{
 use super::{
     KubeProvider,
     gate::{Route, Seating},
+    makers,
     seat::{self, Home, Seat},
 };
 use crate::{cluster::Access, settings::Settings, site::Site};
@@ -87,7 +88,11 @@ impl KubeProvider {
         if let Some(proof) = self.proof_of_deletion(cx, place, home.sites.last()).await? {
             return Ok(Route::Gone(proof));
         }
-        if self.policy.allow_move || lock(&self.clusters.left).contains(place) {
+        let is_succeeded = |old: &Site| {
+            makers::is_successor(cx, seat.site().fingerprint.as_deref(), old.fingerprint.as_deref())
+        };
+        let is_left = self.policy.allow_move || lock(&self.clusters.left).contains(place);
+        if is_left || home.sites.last().is_some_and(is_succeeded) {
             return Ok(Route::Left(home.site()));
         }
         if home.is_own && self.settings.delete_unreachable {

@@ -11,7 +11,7 @@ use plumb_core::{
 };
 
 use super::{
-    KubeProvider, Session,
+    KubeProvider, Session, makers,
     seat::{self, Home, Seat},
 };
 use crate::{
@@ -155,8 +155,6 @@ impl KubeProvider {
         let Some(access) = self.access()?.filter(|_| !self.seating.initialized()) else {
             return Ok(());
         };
-        let is_new =
-            || cx.stack_supplies(&self.resource, "kubeconfig") && self.records(cx).0.is_empty();
         let Err(unreached) = self.clusters.reach(access, self.settings.limits).await else {
             return Ok(());
         };
@@ -167,7 +165,13 @@ impl KubeProvider {
             }
             Cause::Credentials => return Ok(()),
         };
-        if !is_new() {
+        let (own, fingerprint) = (self.records(cx).0, unreached.fingerprint.as_deref());
+        let is_elsewhere = |it: &Object| {
+            Site::of(it).and_then(|it| it.fingerprint).is_some_and(|old| Some(&*old) != fingerprint)
+        };
+        let is_new = own.is_empty()
+            || (own.iter().all(is_elsewhere) && !makers::of(cx, fingerprint).is_empty());
+        if !(is_new && cx.stack_supplies(&self.resource, "kubeconfig")) {
             return Ok(());
         }
         self.clusters.forget_old_failure(access);

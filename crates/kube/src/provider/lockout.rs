@@ -1,11 +1,10 @@
 //! Warns before a change to `aws-auth` shuts out the caller, or the nodes.
 
-use plumb_core::provider::{Object, Recorded};
+use plumb_core::provider::Object;
 use serde_json::Value as Json;
 
-use super::Session;
+use super::{Session, makers};
 use crate::{
-    endpoint::Endpoint,
     object::{address::Kind, text_at},
     ownership::entries::{self, access},
 };
@@ -50,9 +49,6 @@ impl Session<'_> {
 
     /// Whether this run is to delete the cluster too.
     fn cluster_leaves(&self) -> bool {
-        let is_this = |it: &Endpoint| Some(it.fingerprint()) == self.cluster.site.fingerprint;
-        let is_maker =
-            |it: &Object| it.identity.is_none() && Endpoint::made_by(it).iter().any(is_this);
-        self.cx.recorded(is_maker).iter().any(|Recorded { leaving, .. }| *leaving)
+        makers::of(self.cx, self.cluster.site.fingerprint.as_deref()).iter().any(|it| it.leaving)
     }
 }

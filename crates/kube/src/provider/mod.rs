@@ -14,6 +14,7 @@ mod finished;
 mod gate;
 pub(crate) mod hooks;
 mod lockout;
+mod makers;
 mod plan;
 mod read;
 pub(crate) mod release;
@@ -260,10 +261,16 @@ impl Provider for KubeProvider {
         Ok(render::is_requested(old) && self.clusters.rehearsal.is_none())
     }
 
-    async fn succeed(&self, cx: &Context, old: &Map) -> Result<Succession, Problem> {
+    async fn succeed(&self, cx: &Context, old: &Map) -> Result<Succession, Failure> {
         match self.supersedes(old).await? {
             true => Ok(Succession::Replace),
-            false => self.succession(cx, old).await,
+            false => {
+                // With no objects it needs no cluster, which may be out of this machine's reach.
+                if !self.records(cx).0.is_empty() {
+                    self.expect_cluster(cx).await?;
+                }
+                Ok(self.succession(cx, old).await?)
+            }
         }
     }
 

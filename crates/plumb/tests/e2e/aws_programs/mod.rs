@@ -3,6 +3,7 @@
 mod by_hand;
 mod example;
 mod migrated;
+mod replaced;
 mod tenant;
 
 use crate::support::{Project, aws::Eks};
