@@ -47,12 +47,25 @@ pub(crate) struct Stored {
     /// [`State::private`], in base64.
     private: String,
     pub standing: Standing,
+    /// The AWS account that it is in, once that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub account: Option<String>,
+    /// The region that its provider's settings named when it was last planned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub home: Option<String>,
 }
 
 impl Stored {
     pub(crate) fn new(schema: &Schema, state: &State, standing: Standing) -> Self {
         let private = STANDARD.encode(&state.private);
-        Self { version: schema.version, state: state.value.to_json(), private, standing }
+        Self {
+            version: schema.version,
+            state: state.value.to_json(),
+            private,
+            standing,
+            account: None,
+            home: None,
+        }
     }
 
     /// The state of `object`. If Pulumi's plugin has written that, it is rebuilt from the outputs.
@@ -90,6 +103,8 @@ impl Stored {
             state: state.to_json(),
             private,
             standing: Standing::Unread,
+            account: None,
+            home: None,
         }
     }
 

@@ -45,11 +45,6 @@ pub(crate) fn sdk(settings: &Map) -> Option<u32> {
     settings.get("version")?.as_str()?.trim_start_matches('v').split('.').next()?.parse().ok()
 }
 
-/// Whether what was made under `old` must be made again under `new`: if they name two regions.
-pub(crate) fn supersedes(old: &Map, new: &Map) -> bool {
-    region(old).zip(region(new)).is_some_and(|(old, new)| old != new)
-}
-
 pub(crate) fn region(settings: &Map) -> Option<&str> {
     settings.get("region").and_then(Value::as_str).filter(|it| !it.is_empty())
 }
@@ -76,6 +71,12 @@ pub(crate) fn fingerprint(
         environment,
     ]);
     hex::encode(&digest::digest(&digest::SHA256, all.to_string().as_bytes()).as_ref()[..16])
+}
+
+/// Whether the provider is told not to ask whose its credentials are.
+pub(crate) fn hides_account(settings: &Map) -> bool {
+    let is_on = |it: &Value| *it.exposed() == Value::Bool(true) || it.as_str() == Some("true");
+    settings.get("skipRequestingAccountId").is_some_and(is_on)
 }
 
 /// Whether the tags that every resource gets are secret.
@@ -140,18 +141,6 @@ mod tests {
             (json!({"assumeRoles": "[{"}), "the aws setting `assumeRoles` must be a list"),
         ] {
             assert_eq!(configured(settings).unwrap_err().message, message);
-        }
-    }
-
-    #[test]
-    fn only_another_region_supersedes() {
-        let old = map(json!({"region": "a", "profile": "p"}));
-        for (new, expected) in [
-            (json!({"region": "b"}), true),
-            (json!({"region": "a"}), false),
-            (json!({"region": "?"}), false),
-        ] {
-            assert_eq!(supersedes(&old, &map(new)), expected);
         }
     }
 

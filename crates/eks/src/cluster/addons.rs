@@ -54,7 +54,8 @@ impl Addon {
             let found = plane.site.ask(&what, "aws:eks/getAddonVersion:getAddonVersion", args);
             Ok(found.await?.at("version"))
         };
-        let pin = child.pin("addonVersion", kubernetes.clone()).outdated(plane.is_upgraded);
+        let pin =
+            child.pin("addonVersion", kubernetes.clone()).upgradable().outdated(plane.is_upgraded);
         let inputs = props! {
             "clusterName": plane.cluster.out("name"),
             "addonName": self.name,

@@ -19,6 +19,8 @@ pub(crate) struct Pin<'a> {
     held: Val,
     /// What the memo says that `held` was looked up for.
     noted: Option<String>,
+    /// Whether it is looked up again although its basis lasts.
+    renews: bool,
 }
 
 fn written(val: &Val) -> Option<String> {
@@ -38,7 +40,7 @@ impl<'a> Child<'a> {
         let memo = cx.memos().get(&key).and_then(|it| serde_json::from_str(it.text.expose()).ok());
         let mut notes: BTreeMap<String, String> = memo.unwrap_or_default();
         let noted = written(&held).and_then(|held| notes.remove(&held));
-        Pin { site: self.site, key, basis, held, noted }
+        Pin { site: self.site, key, basis, held, noted, renews: false }
     }
 }
 
@@ -47,6 +49,11 @@ impl Pin<'_> {
     /// the caller finds it [`Self::outdated`].
     pub(crate) fn unexplained(&self) -> Option<&Val> {
         (self.held.is_set() && self.noted.is_none()).then_some(&self.held)
+    }
+
+    /// For a release, which `--upgrade` moves to the newest. A network must never move for that.
+    pub(crate) fn upgradable(self) -> Self {
+        Self { renews: self.site.upgrade, ..self }
     }
 
     pub(crate) fn outdated(self, outdated: bool) -> Self {
@@ -63,7 +70,7 @@ impl Pin<'_> {
         let noted = self.noted.or(basis.clone());
         let (value, basis) = if given.is_set() {
             (given.clone(), Some(NONE.to_owned()))
-        } else if self.held.is_set() && basis.is_some() && noted == basis && !self.site.upgrade {
+        } else if self.held.is_set() && basis.is_some() && noted == basis && !self.renews {
             (self.basis.result(self.held.value.exposed().clone()), basis)
         } else {
             let found = lookup.await?;

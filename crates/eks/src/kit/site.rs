@@ -15,7 +15,7 @@ pub(crate) struct Site<'a> {
     pub(crate) goal: &'a Goal,
     pub(super) shop: &'a dyn Workshop,
     /// Whether the newest is to be looked up again.
-    pub(crate) upgrade: bool,
+    pub(super) upgrade: bool,
     veiled: AtomicBool,
 }
 

@@ -138,7 +138,9 @@ impl Image {
                 name.map(|it| Ok(Flavour::named(&it)?.parameter(&version))).transpose()
             },
         )?;
-        let mut pin = template.pin("imageId", list![&parameter, kubeconfig::region(&host.cluster)]);
+        let mut pin = template
+            .pin("imageId", list![&parameter, kubeconfig::region(&host.cluster)])
+            .upgradable();
         if let Some((held, version)) =
             pin.unexplained().filter(|_| !self.id.is_set()).zip(version.text())
         {

@@ -23,7 +23,7 @@ fn the_newest_stays_until_its_basis_changes_or_an_upgrade_is_asked_for() {
     stack.day = 2;
     assert_eq!(looked_up(&stack, json!({"version": "1.34"})), "v1.34.2 private-0 ami-2");
     (stack.day, stack.library.upgrade) = (3, true);
-    assert_eq!(looked_up(&stack, json!({"version": "1.34"})), "v1.34.3 private-3 ami-3");
+    assert_eq!(looked_up(&stack, json!({"version": "1.34"})), "v1.34.3 private-0 ami-3");
 }
 
 #[test]

@@ -15,7 +15,7 @@ impl Network<'_> {
         let held = |zone| {
             let names = args.layout.specs.iter().map(|spec| self.subnet_name(spec, zone));
             let mut children = names.map(|it| self.site.child_named(SUBNET, &it).under(&self.vpc));
-            let subnet = children.find(|it| it.record().is_some() && !self.site.upgrade)?;
+            let subnet = children.find(|it| it.record().is_some())?;
             let stays = subnet.recorded("vpcId").text() == Some(vpc.text()?);
             subnet.recorded("availabilityZone").known().filter(|_| stays)
         };

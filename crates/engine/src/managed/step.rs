@@ -1,7 +1,7 @@
 //! The steps that write one object, or keep it.
 
 use plumb_core::{
-    Map, Problem,
+    Map, Problem, Value,
     event::Op,
     hook::HookCall,
     lock,
@@ -12,7 +12,7 @@ use plumb_state::{Body, Condition, Life, Record, RecordId};
 
 use super::{Done, Resource};
 use crate::{
-    hooks,
+    hooks, providers,
     task::Stop,
     write::{self, Existing},
 };
@@ -58,8 +58,9 @@ impl Resource<'_> {
         intent: Option<Map>,
         desired: &Desired,
     ) -> Done {
-        if Known::new(desired).is_none() {
-            // Once its inputs are known, it may turn out to need replacing.
+        let (_, settings) = providers::recorded(self.task.run, self.provider_id)?;
+        if Known::new(desired).is_none() || settings.values().any(Value::contains_unknown) {
+            // Once its inputs and its provider's are known, it may turn out to need replacing.
             self.task.run.may_destroy(prior.found.id);
         }
         let object = intent.map(|private| Object { private, ..prior.object.clone() });

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use plumb_core::{Problem, StackName};
 use plumb_host::plugin::Name;
 
-use super::{Project, node::Kind};
+use super::{Project, StackFile, node::Kind};
 
 /// The configuration key that lists the packages whose plugins may run under `--sandbox`.
 pub(crate) const SANDBOX_PLUGINS: &str = "plumb:sandboxPlugins";
@@ -47,13 +47,15 @@ impl Project {
 
     /// The value of [`SANDBOX_PLUGINS`].
     pub(crate) fn sandbox_plugins(&self, stack: &StackName) -> Result<Vec<String>, Problem> {
-        self.packages_in(stack, SANDBOX_PLUGINS)
+        self.packages_in(Some(&self.stack_file(stack)?), SANDBOX_PLUGINS)
     }
 
     /// The packages that go to a plugin although plumb could serve them: those in
     /// [`STOCK_PLUGINS`], and those in `plugins.providers`.
     pub(crate) fn stock_plugins(&self, stack: &StackName) -> Result<Vec<String>, Problem> {
-        let mut packages = self.packages_in(stack, STOCK_PLUGINS)?;
+        // A migration asks before the file has a key that plumb can use, and a destroy needs no file.
+        let file = self.stack_file_of_pulumi(stack).ok();
+        let mut packages = self.packages_in(file.as_ref(), STOCK_PLUGINS)?;
         if packages.iter().any(|it| it == plumb_kube::PACKAGE) {
             return Err(Problem::unsupported(format_args!("`kubernetes` in `{STOCK_PLUGINS}`")));
         }
@@ -61,9 +63,8 @@ impl Project {
         Ok(packages)
     }
 
-    fn packages_in(&self, stack: &StackName, key: &str) -> Result<Vec<String>, Problem> {
-        let file = self.stack_file(stack)?;
-        let Some(node) = self.own_setting(Some(&file), key)? else { return Ok(Vec::new()) };
+    fn packages_in(&self, file: Option<&StackFile>, key: &str) -> Result<Vec<String>, Problem> {
+        let Some(node) = self.own_setting(file, key)? else { return Ok(Vec::new()) };
         let read = node
             .text()
             .map_or_else(|| serde_json::from_value(node.to_json()), serde_json::from_str);

@@ -1,6 +1,7 @@
 //! A Terraform provider as a [`Provider`]. It waits by itself, so a write is over when it returns.
 
 mod check;
+mod custody;
 mod function;
 mod lockout;
 mod plan;
@@ -105,7 +106,10 @@ impl Provider for Bridge {
 
     /// Nothing is adopted. This is the last look before a creation, on which `recover` relies.
     async fn adopt(&self, cx: &Context, desired: &Desired) -> Result<Option<Adoption>, Failure> {
-        self.resource(cx).await?.look_ahead(&desired.inputs, None).await;
+        let resource = self.resource(cx).await?;
+        if let Some((id, found)) = resource.look_ahead(&desired.inputs, None).await {
+            resource.check_free(&id, &found.value)?;
+        }
         Ok(None)
     }
 
@@ -150,8 +154,11 @@ impl Provider for Bridge {
         object: &Object,
         _: Occasion,
     ) -> Result<Parting, Failure> {
-        self.warn_of_lockout(cx, object).await;
-        Ok(Parting::default())
+        let parting = self.resource(cx).await?.parting(object)?;
+        if !parting.keeps {
+            self.warn_of_lockout(cx, object).await;
+        }
+        Ok(parting)
     }
 
     async fn remove(&self, cx: &Context, object: &Object) -> Result<Removal, Failure> {
@@ -171,10 +178,6 @@ impl Provider for Bridge {
                 Ok(resource.get(id, properties).await?.map(Into::into))
             }
         }
-    }
-
-    async fn supersedes(&self, old: &Map) -> Result<bool, Problem> {
-        Ok(settings::supersedes(old, &self.settings))
     }
 
     async fn invoke(&self, cx: &Context, invocation: &Invocation) -> Result<Returned, Failure> {

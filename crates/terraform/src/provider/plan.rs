@@ -15,7 +15,7 @@ use crate::{
     naming::{self, DEFAULTS, Naming},
     proposal::concede,
     record::{self, Standing, State, Stored},
-    traces,
+    settings, traces,
 };
 
 /// The types whose plans depend on the time, as they renew what expires.
@@ -125,7 +125,16 @@ impl Resource<'_> {
         mut prior: State,
     ) -> Result<Draft, Failure> {
         let (schema, session) = (&self.schema, self.quiet_session().await?);
-        let config = self.config(&self.ignoring(inputs, &prior.value)).await?;
+        let mut config = self.config(&self.ignoring(inputs, &prior.value)).await?;
+        // The provider would leave an object in the region that it had when the object was made.
+        if let Some(region) = settings::region(&self.bridge.settings)
+            && let Some(home) = Stored::of(schema, object)?.home.filter(|home| home != region)
+            && prior.value.get("region").text() == Some(&home)
+            && config.get("region").is_null()
+            && schema.field("region").is_some_and(|it| it.is_input)
+        {
+            config.set("region", region.into());
+        }
         // An asset's file is another in each run, so only its content counts.
         for (key, asset) in asset::among(inputs) {
             let is_kept =

@@ -52,6 +52,7 @@ impl Resource<'_> {
 
     pub(super) async fn import(&self, id: &str) -> Result<Option<Object>, Failure> {
         let session = self.session().await?;
+        self.account().await?;
         let Some(stub) = session.import(id).await? else { return Ok(None) };
         let Some(state) = session.read(&stub).await? else { return Ok(None) };
         let inputs = Arc::new(convert::declaration(&self.schema, &state.value));

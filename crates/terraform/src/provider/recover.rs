@@ -27,23 +27,31 @@ struct Address {
 
 impl Resource<'_> {
     /// Notes whether the name that `inputs` choose is free, or will be once `leaving` is deleted.
-    pub(super) async fn look_ahead(&self, inputs: &Map, leaving: Option<&State>) {
+    ///
+    /// If it is taken, returns the id and the state of what has it.
+    pub(super) async fn look_ahead(
+        &self,
+        inputs: &Map,
+        leaving: Option<&State>,
+    ) -> Option<(String, State)> {
         if self.cx.is_preview() || !traces::can_find(&self.schema) || self.is_drawn(inputs) {
-            return;
+            return None;
         }
         let look = async {
             let address = self.address(inputs).await.ok()??;
-            let found = self.find(&address).await.ok()?;
-            let is_leaving = |it: State| {
+            let is_leaving = |it: &State| {
                 leaving.is_some_and(|old| {
                     ["id", "arn"].iter().all(|key| old.value.get(key) == it.value.get(key))
                 })
             };
-            found.is_none_or(is_leaving).then_some(address.id)
+            let found = self.find(&address).await.ok()?.filter(|it| !is_leaving(it));
+            Some((address.id, found))
         };
         // A look that fails proves nothing, and the creation will say what is wrong.
-        let free = look.await.unwrap_or_default();
+        let (id, found) = look.await.unwrap_or_default();
+        let free = if found.is_none() { &*id } else { "" };
         self.cx.memos().keep(&self.memo_key(), Secret::new(free.into()));
+        Some((id, found?))
     }
 
     pub(super) async fn recover(&self, inputs: &Arc<Map>) -> Result<Option<Object>, Failure> {

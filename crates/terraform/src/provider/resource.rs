@@ -54,6 +54,7 @@ impl<'a> Resource<'a> {
     /// The recorded state of `object`, as the present schema has it.
     pub(super) async fn recall(&self, object: &Object) -> Result<(State, Standing), Failure> {
         let (stored, session) = (Stored::of(&self.schema, object)?, self.quiet_session().await?);
+        self.check_account(&stored).await?;
         let value = match session.upgrade(stored.version, &stored.state).await {
             // Pulumi's records don't always say their version, and were rebuilt by this one.
             Err(Failure::Refused(_)) if record::is_pulumis(object) => {
@@ -101,7 +102,20 @@ impl<'a> Resource<'a> {
     }
 
     pub(super) fn object(&self, inputs: &Arc<Map>, state: &State, standing: Standing) -> Object {
-        let stored = Stored::new(&self.schema, state, standing);
+        let home = settings::region(&self.bridge.settings).map(str::to_owned);
+        self.object_from(home, inputs, state, standing)
+    }
+
+    fn object_from(
+        &self,
+        home: Option<String>,
+        inputs: &Arc<Map>,
+        state: &State,
+        standing: Standing,
+    ) -> Object {
+        let mut stored = Stored::new(&self.schema, state, standing);
+        stored.home = home;
+        stored.account = self.known_account().filter(|_| stored.standing != Standing::Foreign);
         let mut outputs = self.outputs(&state.value, &[inputs]);
         outputs.extend(asset::only(inputs));
         stored.annotate(&mut outputs);
@@ -122,7 +136,12 @@ impl<'a> Resource<'a> {
         state: &State,
         standing: Standing,
     ) -> Object {
-        let object = self.object(inputs, state, standing);
+        let object = match Stored::of(&self.schema, prior) {
+            Ok(old) if standing != self.settled() => {
+                self.object_from(old.home, inputs, state, standing)
+            }
+            _ => self.object(inputs, state, standing),
+        };
         if self.schema.field("id").is_some() {
             object
         } else {

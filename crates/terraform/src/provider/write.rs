@@ -22,6 +22,7 @@ impl Resource<'_> {
     pub(super) async fn create(&self, inputs: &Arc<Map>) -> Result<Object, Failure> {
         let prepare = async {
             let (session, config) = (self.session().await?, self.config(inputs).await?);
+            self.account().await?;
             let limited = self.limited(&config, "create", self.cx.timeouts.create);
             self.write_assets(inputs).await?;
             let planned = session.plan(&State::default(), &limited).await?.state;

@@ -47,6 +47,6 @@ fn objects_are_made_again_in_a_namesake_of_their_cluster() {
     if setting("SLOW", 0) == 0 {
         return eprintln!("skipped: set PLUMB_TEST_SLOW=1");
     }
-    let second = "name=NAME, kubernetes_service_ip_address_range='172.20.0.0/16'";
+    let second = "name=NAME, kubernetes_service_ip_address_range='10.200.0.0/16'";
     replace("eks-namesake", "000000000108", second, "");
 }

@@ -1,5 +1,6 @@
 //! The packages `aws`, `random` and `tls`, with the real providers and the sandbox's emulator.
 
+mod custody;
 mod life;
 mod recovery;
 mod sdks;
