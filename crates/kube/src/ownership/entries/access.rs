@@ -68,17 +68,17 @@ mod tests {
     #[test]
     fn an_entry_is_lost_if_it_goes_or_loses_a_group_and_no_twin_makes_up_for_it() {
         let map = |roles: &str| json!({"data": {"mapRoles": roles, "mapUsers": "- userarn: u"}});
-        let before = map("[{rolearn: a, groups: [x, w]}, {rolearn: n, groups: [system:nodes]}]");
+        let before = map("[{rolearn: a, groups: [x, w]}, {rolearn: e, groups: [system:nodes]}]");
         for (after, lost) in [
             (
                 map(
-                    "[{rolearn: n, groups: [system:nodes]}, {rolearn: a, groups: [w]}, {rolearn: a, groups: [x]}]",
+                    "[{rolearn: e, groups: [system:nodes]}, {rolearn: a, groups: [w]}, {rolearn: a, groups: [x]}]",
                 ),
                 "",
             ),
-            (map("[{rolearn: a, groups: [x]}, {rolearn: n, groups: [system:nodes, z]}]"), "a"),
-            (map("[{rolearn: a, groups: [x, w]}]"), "n:nodes"),
-            (Json::Null, "a n:nodes u"),
+            (map("[{rolearn: a, groups: [x]}, {rolearn: e, groups: [system:nodes, z]}]"), "a"),
+            (map("[{rolearn: a, groups: [x, w]}]"), "e:nodes"),
+            (Json::Null, "a e:nodes u"),
         ] {
             let show = |it: &Loss| it.arn.clone() + if it.is_of_nodes() { ":nodes" } else { "" };
             assert_eq!(
