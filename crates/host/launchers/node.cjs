@@ -18,6 +18,8 @@ const { inspect } = require("node:util");
  * @property {string} report
  * @property {Record<string, string>} config
  * @property {string[]} secretKeys
+ * @property {boolean} tune
+ * @property {string | null} cache The file in which to keep compiled code.
  */
 
 /** @typedef {{end: "finished" | "stalled"} | {end: "exited", call: string, at?: string}} Report */
@@ -282,11 +284,14 @@ function runnerArguments(entry) {
 const input = JSON.parse(fs.readFileSync(0, "utf8"));
 reportOnExit(input.report);
 locateSyntaxErrors();
+const tuning = input.tune ? require("./node_tuning/index.cjs") : undefined;
+tuning?.beforeRunner(requireAsProgram, input.cache);
 
 // Loading the runner starts it, but the program begins only on a later turn of the event loop.
 const runner = requireAsProgram.resolve("@pulumi/pulumi/cmd/run");
 process.argv = [process.execPath, runner, ...runnerArguments(input.entry)];
 requireAsProgram(runner);
+tuning?.beforeProgram(requireAsProgram);
 formatErrorsPlainly();
 dependOnWholeGroups();
 vouchForSignal(input.report);

@@ -22,6 +22,8 @@ import traceback
 from concurrent import futures
 from typing import Any, Callable, NoReturn, TypedDict
 
+TUNING = os.path.join(os.path.dirname(__file__), "plumb_tuning", "")
+
 ALREADY_REPORTED = 32
 INTERRUPTED = 130
 
@@ -51,17 +53,21 @@ class Requests(futures.ThreadPoolExecutor):
     def __init__(self) -> None:
         super().__init__(MAX_THREADS)
         self.sent = 0
-        self.open: set[futures.Future[Any]] = set()
+        self.open: set[object] = set()
 
     def submit(
         self, fn: Callable[..., Any], /, *args: object, **kwargs: object
     ) -> futures.Future[Any]:
         """Counts a request, and starts it."""
         request = super().submit(fn, *args, **kwargs)
+        self.count(request)
+        return request
+
+    def count(self, request: futures.Future[Any] | asyncio.Future[Any]) -> None:
+        """Takes note of a request that is under way."""
         self.sent += 1
         self.open.add(request)
         request.add_done_callback(self.open.discard)
-        return request
 
     async def stall_before(self, work: asyncio.Future[Any]) -> bool:
         """Whether the program comes to a standstill before `work` is done."""
@@ -80,6 +86,15 @@ class Input(TypedDict):
     report: str
     config: dict[str, str]
     secretKeys: list[str]
+    tune: bool
+
+
+def start_tuning() -> None:
+    """Imports the tunings by their path, as this script's folder need not be in `sys.path`."""
+    spec: Any = importlib.util.spec_from_file_location("plumb_tuning", TUNING + "__init__.py")
+    tuning = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(tuning)
+    tuning.before_import()
 
 
 def configure(given: Input) -> None:
@@ -222,6 +237,10 @@ def run(given: Input) -> BaseException | None:
     requests = Requests()
     loop.set_default_executor(requests)
     depend_on_whole_groups(requests)
+    if given["tune"]:
+        import plumb_tuning
+
+        plumb_tuning.before_program(requests.count)
     try:
         loop.run_until_complete(runtime.run_in_stack(program))
     except KeyboardInterrupt:
@@ -239,7 +258,7 @@ def own_frames(error: BaseException) -> list[traceback.FrameSummary]:
         os.path.dirname(it.__file__ or "") + os.sep for it in (pulumi, asyncio, futures)
     )
     files = (__file__, runpy.__file__)
-    frames = list(traceback.extract_tb(error.__traceback__))
+    frames = [it for it in traceback.extract_tb(error.__traceback__) if TUNING not in it.filename]
     for index, frame in enumerate(frames):
         name = frame.filename
         if name not in files and not name.startswith((*folders, "<frozen ")):
@@ -280,6 +299,8 @@ def main() -> int | str:
     # A shell starts its background jobs with this signal ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     given: Input = json.load(sys.stdin.buffer)
+    if given["tune"]:
+        start_tuning()
     try:
         import pulumi
     except ImportError as error:

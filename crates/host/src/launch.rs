@@ -1,6 +1,11 @@
 //! What a program is told when it starts.
 
-use std::{collections::BTreeMap, ffi::OsString, path::Path};
+use std::{
+    collections::BTreeMap,
+    env,
+    ffi::{OsStr, OsString},
+    path::Path,
+};
 
 use plumb_core::{Config, Problem, ProjectName, StackName};
 use serde_json::json;
@@ -11,6 +16,9 @@ pub(crate) const ORGANIZATION: &str = "organization";
 
 /// Linux starts no process that has a longer `NAME=value`, its closing zero byte included.
 const MAX_VARIABLE_BYTES: usize = 128 << 10;
+
+/// `false` has the launchers leave the SDK as it is.
+const TUNE_SDK: &str = "PLUMB_TUNE_SDK";
 
 /// The settings of one run.
 #[derive(Clone)]
@@ -79,14 +87,21 @@ impl Launch {
     }
 
     /// What a launcher reads from its standard input, which has no size limit and leaves no trace.
-    pub(crate) fn launcher_input(&self, entry: &str, report: &Path) -> String {
-        json!({
+    pub(crate) fn launcher_input(
+        &self,
+        entry: &str,
+        report: &Path,
+        cache: Option<&Path>,
+    ) -> Result<String, Problem> {
+        let input = json!({
             "entry": entry,
             "report": report.to_string_lossy(),
             "config": self.exposed_config(),
             "secretKeys": self.secret_keys(),
-        })
-        .to_string()
+            "tune": wants_tuning(env::var_os(TUNE_SDK).as_deref())?,
+            "cache": cache.and_then(Path::to_str),
+        });
+        Ok(input.to_string())
     }
 
     #[cfg(test)]
@@ -102,9 +117,33 @@ impl Launch {
     }
 }
 
+/// Reads [`TUNE_SDK`], in the spellings of the command line's own variables.
+fn wants_tuning(value: Option<&OsStr>) -> Result<bool, Problem> {
+    let text = value.unwrap_or_default().to_string_lossy();
+    match text.to_lowercase().as_str() {
+        "" | "true" | "t" | "yes" | "y" | "on" | "1" => Ok(true),
+        "false" | "f" | "no" | "n" | "off" | "0" => Ok(false),
+        _ => Err(Problem::new(format!("{TUNE_SDK} is `{}`", text.escape_debug()))
+            .hint("set it to `true` or `false`")),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn tuning_is_on_unless_it_is_clearly_turned_off() {
+        let cases = [
+            (None, Some(true)),
+            (Some(""), Some(true)),
+            (Some("Off"), Some(false)),
+            (Some("never"), None),
+        ];
+        for (value, wanted) in cases {
+            assert_eq!(wants_tuning(value.map(OsStr::new)).ok(), wanted, "{value:?}");
+        }
+    }
 
     #[tokio::test]
     async fn configuration_is_exported_exactly_as_long_as_a_process_can_start_with_it() {

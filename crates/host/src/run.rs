@@ -49,11 +49,9 @@ impl Launched {
         let mut command = self.executable.command(&launch.env);
         command.current_dir(&self.location.dir);
         let config_exported = launch.export_config(&mut command);
-        let input = if let Some(launcher) = self.executable.launcher {
-            let script = folder.path().join(launcher.file_name);
-            fs_err::write(&script, launcher.source).map_err(no_room)?;
-            command.arg(script);
-            launch.launcher_input(&self.location.entry, &report)
+        let input = if let Some(launcher) = &self.executable.launcher {
+            command.arg(launcher.write(folder.path()).map_err(no_room)?);
+            launch.launcher_input(&self.location.entry, &report, launcher.cache.as_deref())?
         } else {
             config_exported?;
             String::new()

@@ -9,13 +9,21 @@ pub(crate) mod python;
 #[cfg(test)]
 mod testing;
 
-use std::{env, ffi::OsString, path::PathBuf};
+use std::{
+    env,
+    ffi::OsString,
+    io,
+    path::{Path, PathBuf},
+};
 
 use plumb_core::Problem;
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use crate::{install::tool, program::Location};
+use crate::{
+    install::tool,
+    program::{Location, folder_of},
+};
 
 /// How to start a program that is ready.
 #[derive(Debug, Default)]
@@ -35,10 +43,39 @@ pub(crate) struct Executable {
 }
 
 /// A script of ours that runs the program in its own process, and reports how it ended.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Launcher {
-    pub(crate) file_name: &'static str,
-    pub(crate) source: &'static str,
+    script: Source,
+    /// What the script loads to lower the SDK's CPU time.
+    tunings: &'static [Source],
+    /// The file in which they keep compiled code from run to run.
+    pub(crate) cache: Option<PathBuf>,
+}
+
+/// The relative path that a file is written to, and its text.
+type Source = (&'static str, &'static str);
+
+/// A file under `launchers/`.
+macro_rules! source {
+    ($path:literal) => {
+        ($path, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/launchers/", $path)))
+    };
+}
+use source;
+
+impl Launcher {
+    /// Writes its files into `folder`, and returns the script.
+    pub(crate) fn write(&self, folder: &Path) -> io::Result<PathBuf> {
+        for (path, text) in self.tunings {
+            let file = folder.join(path);
+            fs_err::create_dir_all(folder_of(&file))?;
+            fs_err::write(file, text)?;
+        }
+        let (name, text) = self.script;
+        let script = folder.join(name);
+        fs_err::write(&script, text)?;
+        Ok(script)
+    }
 }
 
 impl Executable {

@@ -11,14 +11,25 @@ use serde::{Deserialize, de::IgnoredAny};
 use super::{
     Executable, Launcher,
     options::{Options, invalid},
+    source,
 };
 use crate::{
     install::{Installer, Start, tool},
     program::{Location, folder_of},
 };
 
-const LAUNCHER: Launcher =
-    Launcher { file_name: "launcher.cjs", source: include_str!("../../launchers/node.cjs") };
+const LAUNCHER: Launcher = Launcher {
+    script: ("launcher.cjs", source!("node.cjs").1),
+    tunings: &[
+        source!("node_tuning/cache.cjs"),
+        source!("node_tuning/children.cjs"),
+        source!("node_tuning/index.cjs"),
+        source!("node_tuning/loading.cjs"),
+        source!("node_tuning/probe.cjs"),
+        source!("node_tuning/runtime.cjs"),
+    ],
+    cache: None,
+};
 
 const SDK: &str = "@pulumi/pulumi";
 const GET_NODE: &str = "install Node.js, with npm, from https://nodejs.org";
@@ -63,14 +74,16 @@ impl Node {
             let install = |start| self.install(&package, start, installer);
             installer.ensure(&package.workspace, &package.manifests(), present, install).await?;
         }
-        if !resolves(SDK, &location.dir) {
+        let Some(sdk) = resolve(SDK, &location.dir) else {
             return Err(Problem::new(format!(
                 "cannot find `{SDK}` in a node_modules folder in `{}` or above",
                 location.dir.display()
             ))
             .hint(format!("add `{SDK}` to the `dependencies` in the project's package.json"))
             .hint("with Yarn 2 or later, set `nodeLinker: node-modules` in .yarnrc.yml"));
-        }
+        };
+        // Projects that share their packages share the compiled code too.
+        let cache = sdk.canonicalize().ok().map(|sdk| installer.folder(&sdk).join("compiled"));
         Ok(Executable {
             path: node,
             args: self.args.clone(),
@@ -78,7 +91,7 @@ impl Node {
                 ("PULUMI_NODEJS_TYPESCRIPT", self.typescript.then(|| "true".into())),
                 ("PULUMI_NODEJS_TSCONFIG_PATH", self.tsconfig.as_ref().map(Into::into)),
             ],
-            launcher: Some(LAUNCHER),
+            launcher: Some(Launcher { cache, ..LAUNCHER }),
             ..Executable::default()
         })
     }
@@ -166,7 +179,7 @@ impl Package {
     /// Development dependencies are left out of many installs on purpose, so they are not required.
     fn is_installed(&self) -> bool {
         let mut names = self.manifest.dependencies.keys().map(String::as_str).chain([SDK]);
-        names.all(|name| resolves(name, &self.dir))
+        names.all(|name| resolve(name, &self.dir).is_some())
     }
 
     /// The package manager that package.json names, or else the one whose lock file is there.
@@ -187,9 +200,10 @@ impl Package {
     }
 }
 
-/// Whether Node would find the package `name` from `dir`.
-fn resolves(name: &str, dir: &Path) -> bool {
-    dir.ancestors().any(|dir| dir.join("node_modules").join(name).join("package.json").is_file())
+/// Where Node would find the package `name` from `dir`.
+fn resolve(name: &str, dir: &Path) -> Option<PathBuf> {
+    let mut folders = dir.ancestors().map(|dir| dir.join("node_modules").join(name));
+    folders.find(|folder| folder.join("package.json").is_file())
 }
 
 #[cfg(test)]

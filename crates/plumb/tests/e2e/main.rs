@@ -62,6 +62,7 @@ mod support;
 mod terminal;
 mod terraform;
 mod transforms;
+mod tuning;
 mod updates;
 mod values;
 mod watches;

@@ -9,14 +9,26 @@ use std::path::PathBuf;
 
 use plumb_core::Problem;
 
-use super::{Executable, Launcher, options::Options};
+use super::{Executable, Launcher, options::Options, source};
 use crate::{
     install::{Installer, When, tool},
     program::Location,
 };
 
-const LAUNCHER: Launcher =
-    Launcher { file_name: "launcher.py", source: include_str!("../../../launchers/python.py") };
+const LAUNCHER: Launcher = Launcher {
+    script: ("launcher.py", source!("python.py").1),
+    tunings: &[
+        source!("plumb_tuning/__init__.py"),
+        source!("plumb_tuning/children.py"),
+        source!("plumb_tuning/collector.py"),
+        source!("plumb_tuning/outputs.py"),
+        source!("plumb_tuning/probe.py"),
+        source!("plumb_tuning/reflection.py"),
+        source!("plumb_tuning/requests.py"),
+        source!("plumb_tuning/values.py"),
+    ],
+    cache: None,
+};
 
 /// The activity of every toolchain's install.
 const INSTALLING: &str = "installing Python dependencies";

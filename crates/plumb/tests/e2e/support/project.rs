@@ -18,10 +18,7 @@ use super::{
 };
 
 /// What each Python program starts with: the imports, and builders for common objects.
-const PRELUDE: &str = r#"import atexit, gc, os, sys, time
-# Collecting among the SDKs' classes would take a third of each program's time.
-gc.set_threshold(200_000)
-atexit.register(gc.freeze)
+const PRELUDE: &str = r#"import os, sys, time
 import pulumi
 import pulumi_kubernetes as k8s
 from pulumi import ResourceOptions
