@@ -33,7 +33,7 @@ pub use pattern::PathPattern;
 pub use problem::Problem;
 pub use provider::Provider;
 pub use secret::{Secret, carry_secrecy};
-pub use urn::{TypeToken, Urn};
+pub use urn::{STACK_TYPE, TypeToken, Urn};
 pub use value::{MAX_DEPTH, Map, Value};
 
 /// The largest YAML input or gRPC message, in bytes.

@@ -30,6 +30,9 @@ pub trait Monitor: Send + Sync {
     /// Takes a message. An error fails the run, so that nothing is deleted.
     fn log(&self, diagnostic: Diagnostic);
 
+    /// Returns once another goal would not only queue. That never depends on the program.
+    async fn room(&self) {}
+
     /// Makes a hook available to the resources that bind it.
     fn register_hook(&self, _hook: Hook) {}
 

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::Problem;
 
 const PREFIX: &str = "urn:pulumi:";
-const STACK_TYPE: &str = "pulumi:pulumi:Stack";
+/// The type of the resource that stands for a stack.
+pub const STACK_TYPE: &str = "pulumi:pulumi:Stack";
 const PROVIDER_PREFIX: &str = "pulumi:providers:";
 
 /// The type of a resource, such as `kubernetes:apps/v1:Deployment`.

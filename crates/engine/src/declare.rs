@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use plumb_core::{
     Map, Problem, Urn, Value,
+    components::Components,
     event::{Op, Role},
     monitor::{Goal, Registration, ResourceState, Sort},
     provider::{Construction, Desired},
@@ -11,7 +12,7 @@ use plumb_core::{
 use plumb_state::{Entry, Record, RecordId};
 
 use crate::{
-    Purpose, blueprint, component, expansion, external,
+    Activity, Purpose, blueprint, component, expansion, external,
     ledger::{Declared, Found, Inheritance},
     managed,
     place::Placement,
@@ -55,11 +56,22 @@ pub(crate) async fn register(run: &Shared, mut goal: Goal) -> Registration {
     task.cx.ignored.clone_from(&goal.options.ignore_changes);
     task.cx.timeouts = goal.options.timeouts;
     task.quiet = !run.follows_goals();
+    task.needs = Some(goal.dependencies.iter().chain(&goal.provider).cloned().collect());
 
     if !is_remote {
         let result = converge(&mut task, &goal).await;
         return Registration { urn, state: task.end(result) };
     }
+    Box::pin(register_remote(task, goal, library)).await
+}
+
+/// A component whose children are not the program's to declare.
+async fn register_remote(
+    mut task: Task<'_>,
+    goal: Goal,
+    library: Option<&dyn Components>,
+) -> Registration {
+    let (run, urn) = (task.run, task.urn().clone());
     if let Some(library) = library {
         let result = converge(&mut task, &goal).await;
         let state = match task.end(result) {
@@ -116,8 +128,10 @@ async fn converge(task: &mut Task<'_>, goal: &Goal) -> Result<ResourceState, Sto
             held
         }
         Role::Component => component::declare(task, &place).await?,
-        Role::External => external::read(task, goal, &place).await?,
-        Role::Managed if selected => managed::converge(task, goal, &place).await?,
+        Role::External => task.admitted(|| external::read(task, goal, &place)).await?,
+        Role::Managed if selected => {
+            task.admitted(|| managed::converge(task, goal, &place)).await?
+        }
         Role::Managed => hold(task, &place),
     };
     Ok(complete(task, place, reached))
@@ -143,7 +157,10 @@ async fn construct(task: &Task<'_>, goal: &Goal) -> Result<Construction, Stop> {
         .filter_map(|(package, urn)| Some((package, providers::reference(run, &urn)?)))
         .collect();
     let limit = Limit::new(goal.options.timeouts.create, provider.timeout(&goal.inputs));
-    let build = || provider.construct(&task.cx, goal, &references);
+    let build = || async {
+        let _planning = task.stopwatch.time(Activity::Plan);
+        provider.construct(&task.cx, goal, &references).await
+    };
     let build = task.insist(limit, build, |reason| task.cx.waiting(reason));
     task.unless_halted(build, Stop::Skipped).await?
 }

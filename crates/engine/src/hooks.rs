@@ -56,6 +56,7 @@ pub(crate) async fn run(task: &Task<'_>, names: &[String], call: &HookCall) -> R
         if task.run.is_preview() && !hook.in_preview {
             continue;
         }
+        task.step_aside();
         let stop = if call.new_outputs.is_some() { Stop::Unfinished } else { Stop::Skipped };
         match task.unless_halted(hook.code.run(call), stop).await? {
             Ok(asked) => retry |= asked,

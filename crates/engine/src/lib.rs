@@ -30,6 +30,7 @@ mod standstill;
 mod summary;
 mod task;
 mod teardown;
+mod timeline;
 mod workshop;
 mod write;
 
@@ -43,3 +44,4 @@ pub use selection::{Selection, UrnPattern};
 pub use settings::{Mode, Purpose, Settings, Stacks};
 pub use standstill::Standstill;
 pub use summary::{Approval, Summary};
+pub use timeline::{Activity, Span, Spent, Timeline};

@@ -39,7 +39,7 @@ pub(crate) async fn all(run: &Shared, voice: Voice) {
     let tasks = selected.map(|(id, record)| async move {
         let mut task = Task::of_record(run, &record);
         task.quiet = voice == Voice::Notes;
-        let result = refresh(&task, Found { id, record }).await;
+        let result = task.admitted(|| refresh(&task, Found { id, record })).await;
         let state = run.ledger().get(id).and_then(|found| found.record.state());
         task.end_with(result.map(|()| state));
     });

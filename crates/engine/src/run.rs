@@ -95,7 +95,7 @@ impl Run {
         let snapshot = run.ledger().snapshot().clone();
         let outputs = snapshot.outputs();
         run.summary().approval.memos = run.memos.settled();
-        Summary { succeeded, problem, outputs, snapshot, ..run.summary().clone() }
+        Summary { succeeded, problem, outputs, snapshot, ..std::mem::take(&mut run.summary()) }
     }
 
     /// Does what comes after the last goal, once.
@@ -194,6 +194,10 @@ impl Monitor for Run {
             self.shared.fail();
         }
         self.shared.events.emit(Event::Diagnostic(diagnostic));
+    }
+
+    async fn room(&self) {
+        drop(self.shared.intake.acquire().await);
     }
 
     fn register_hook(&self, hook: Hook) {

@@ -10,7 +10,7 @@ use std::{
 
 use plumb_core::{Events, Problem, Urn, lock, monitor::Goal, provider::ProviderSource};
 use plumb_state::{Entry, Record, RecordId, Snapshot};
-use tokio::sync::Semaphore;
+use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -18,14 +18,20 @@ use crate::{
     ledger::Ledger, memos::MemoBook, providers::Providers,
 };
 
+/// How many steps may be on their way to a work slot. Many, so that their intents share a write.
+const LOBBY: usize = 256;
+
 pub(crate) struct Shared {
     pub(crate) settings: Settings,
+    pub(crate) began: Instant,
     pub(crate) events: Events,
     pub(crate) providers: Providers,
     pub(crate) components: Components,
     pub(crate) hooks: Hooks,
     pub(crate) memos: Arc<MemoBook>,
     pub(crate) slots: Semaphore,
+    /// See [`Task::admitted`](crate::task::Task::admitted).
+    pub(crate) intake: Arc<Semaphore>,
     /// Once cancelled, no write begins and every wait ends. Writes in flight finish.
     pub(crate) halt: CancellationToken,
     /// Held while a replacement deletes objects that no resource has claimed, so that none does.
@@ -66,9 +72,12 @@ impl Shared {
         if settings.purpose == Purpose::Import {
             ledger.declare_recorded();
         }
+        let slots = settings.parallel.get().min(Semaphore::MAX_PERMITS - LOBBY);
         Self {
-            slots: Semaphore::new(settings.parallel.get().min(Semaphore::MAX_PERMITS)),
+            slots: Semaphore::new(slots),
+            intake: Arc::new(Semaphore::new(slots + LOBBY)),
             settings,
+            began: Instant::now(),
             events,
             providers: Providers::new(providers),
             components: Components::default(),

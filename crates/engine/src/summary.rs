@@ -9,7 +9,7 @@ use plumb_core::{
 };
 use plumb_state::{RecordId, Snapshot};
 
-use crate::{Blueprint, memos::Texts};
+use crate::{Blueprint, Timeline, memos::Texts};
 
 /// What a run did or, for a preview, would do.
 #[derive(Clone, Debug, Default)]
@@ -34,6 +34,8 @@ pub struct Summary {
     pub approval: Approval,
     /// For a preview that has to do with a saved plan: all that it foresees.
     pub blueprint: Blueprint,
+    /// Where its time went.
+    pub timeline: Timeline,
 }
 
 impl Summary {

@@ -16,9 +16,12 @@ use plumb_core::{
     provider::{Context, Failure, Object},
 };
 use plumb_state::Record;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::{
+    sync::OwnedSemaphorePermit,
+    time::{Instant, sleep, timeout},
+};
 
-use crate::{blueprint, shared::Shared};
+use crate::{Activity, Span, blueprint, shared::Shared, timeline::Stopwatch};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
@@ -105,7 +108,11 @@ pub(crate) struct Task<'run> {
     pub(crate) cx: Context,
     /// Whether only a failure is announced and counted.
     pub(crate) quiet: bool,
+    /// See [`Span::needs`].
+    pub(crate) needs: Option<Vec<Urn>>,
+    pub(crate) stopwatch: Stopwatch,
     began: Instant,
+    admission: Mutex<Option<OwnedSemaphorePermit>>,
     op: Mutex<Option<Op>>,
     /// How the announced step departs from the saved plan.
     departure: Mutex<Option<Problem>>,
@@ -121,7 +128,10 @@ impl<'run> Task<'run> {
             run,
             cx,
             quiet: false,
+            needs: None,
+            stopwatch: Stopwatch::default(),
             began: Instant::now(),
+            admission: Mutex::default(),
             op: Mutex::default(),
             departure: Mutex::default(),
         }
@@ -135,6 +145,23 @@ impl<'run> Task<'run> {
         task.cx.timeouts = record.terms.timeouts;
         task.cx.ignored = record.terms.ignored.iter().flat_map(|path| path.parse()).collect();
         task
+    }
+
+    /// Begins `work` once few enough steps are under way. So thousands that come at once take little
+    /// memory, and the first are answered without waiting for the last to be planned.
+    ///
+    /// A step that waits [steps aside](Self::step_aside), so this can't shut out what it waits for.
+    pub(crate) async fn admitted<F: Future>(&self, work: impl FnOnce() -> F) -> F::Output {
+        let queueing = self.stopwatch.time(Activity::Queue);
+        let admission = self.run.intake.clone().acquire_owned().await.ok();
+        *lock(&self.admission) = admission;
+        drop(queueing);
+        Box::pin(work()).await
+    }
+
+    /// Lets another step begin in place of this one.
+    pub(crate) fn step_aside(&self) {
+        lock(&self.admission).take();
     }
 
     /// The step that was announced.
@@ -178,9 +205,10 @@ impl<'run> Task<'run> {
 
     /// Announces and counts the end of the work.
     pub(crate) fn end_with(
-        self,
+        mut self,
         result: Result<Option<ResourceState>, Stop>,
     ) -> Option<ResourceState> {
+        self.clock_out();
         let (outcome, state) = match result {
             // No step was taken, as for a resource that is left out and does not exist.
             Ok(state) if self.op().is_none() => return state,
@@ -201,12 +229,21 @@ impl<'run> Task<'run> {
         state
     }
 
+    fn clock_out(&mut self) {
+        let Subject { urn, parent, .. } = &**self.cx.subject();
+        let (urn, parent, op, needs) = (urn.clone(), parent.clone(), self.op(), self.needs.take());
+        let (began, spent) = (self.began - self.run.began, self.stopwatch.spent());
+        // Under the lock, so that the spans are in the order of their ends.
+        let spans = &mut self.run.summary().timeline.0;
+        spans.push(Span { urn, parent, op, began, ended: self.run.began.elapsed(), spent, needs });
+    }
+
     /// As [`Self::write`], for a call that changes nothing and so can be dropped at any moment.
     pub(crate) async fn read<T, F>(&self, limit: Limit, call: impl Fn() -> F) -> Result<T, Stop>
     where
         F: Future<Output = Result<T, Failure>>,
     {
-        self.unless_halted(self.write(limit, call), Stop::Skipped).await?
+        self.unless_halted(self.call(Activity::Plan, limit, call), Stop::Skipped).await?
     }
 
     /// Makes a provider call in a work slot, and repeats it while the answer is "not yet".
@@ -216,9 +253,24 @@ impl<'run> Task<'run> {
     where
         F: Future<Output = Result<T, Failure>>,
     {
+        self.call(Activity::Write, limit, call).await
+    }
+
+    async fn call<T, F>(
+        &self,
+        activity: Activity,
+        limit: Limit,
+        call: impl Fn() -> F,
+    ) -> Result<T, Stop>
+    where
+        F: Future<Output = Result<T, Failure>>,
+    {
         self.keeps_to_plan()?;
         let in_slot = || async {
+            let queueing = self.stopwatch.time(Activity::Queue);
             let slot = self.unless_halted(self.run.slots.acquire(), Stop::Skipped).await;
+            drop(queueing);
+            let _calling = self.stopwatch.time(activity);
             match slot {
                 // The wait may have outlasted the lease.
                 Ok(_slot) if self.run.may_write().await => call().await.map(Ok),
@@ -264,6 +316,9 @@ impl<'run> Task<'run> {
                         return Err(problem.detail(format!("Gave up after {limit:?}.")).into());
                     }
                     tell(reason);
+                    // What is missing may be last in line, and must not queue behind the retries.
+                    self.run.intake.close();
+                    let _waiting = self.stopwatch.time(Activity::Wait);
                     self.unless_halted(sleep(backoff.min(left)), Stop::Skipped).await?;
                     backoff = LONGEST_BACKOFF.min(backoff * 2);
                 }
@@ -278,7 +333,8 @@ impl<'run> Task<'run> {
         effect: impl Future<Output = Result<T, Problem>>,
         expired: impl FnOnce(Duration) -> Problem,
     ) -> Result<T, Stop> {
-        let limit = limit.whole();
+        self.step_aside();
+        let (limit, _waiting) = (limit.whole(), self.stopwatch.time(Activity::Wait));
         let left = limit.saturating_sub(self.began.elapsed());
         match self.unless_halted(timeout(left, effect), Stop::Unfinished).await? {
             Ok(result) => Ok(result?),

@@ -11,7 +11,7 @@ use plumb_core::{
 use plumb_state::{Body, Condition, Entry, Life, Record, RecordId, Terms};
 
 use crate::{
-    hooks,
+    Activity, hooks,
     ledger::Found,
     task::{Details, Limit, Stop, Task},
 };
@@ -85,7 +85,10 @@ where
     let (run, intent) = (task.run, Arc::new(intent));
     let before = run.ledger().get(id);
     run.commit(Entry::Put(id, intent.clone()));
-    let result = match run.sync().await {
+    let storing = task.stopwatch.time(Activity::State);
+    let stored = run.sync().await;
+    drop(storing);
+    let result = match stored {
         Ok(()) => task.write(limit, write).await,
         Err(_) => {
             // The run says why, once.

@@ -16,15 +16,14 @@ use k8s_openapi::api::{
     core::v1::{ConfigMap, Pod},
 };
 use kube::{
-    Api, Client, Config, ResourceExt as _,
+    Api, Client, ResourceExt as _,
     api::{ListParams, Patch, PatchParams},
-    config::Kubeconfig,
     runtime::wait::await_condition,
 };
 use serde_json::{Value as Json, json};
 use tokio::time::sleep;
 
-use self::support::{Bench, Result, spread};
+use self::support::{Home, REQUIREMENTS, Result, folder, output, spread};
 
 const COUNTS: [usize; 3] = [25, 100, 500];
 /// How many Deployments are let go, one after the other.
@@ -50,8 +49,8 @@ for n in range(int(os.environ["DEPLOYMENTS"])):
 "#;
 
 /// plumb's requests so far, as the audit log has them at this `stage`.
-fn requests(bench: &Bench, stage: &str) -> Result<Vec<Json>> {
-    let log = fs_err::read_to_string(bench.home.path().join("sandbox/data/logs/audit.log"))?;
+fn requests(home: &Home, stage: &str) -> Result<Vec<Json>> {
+    let log = fs_err::read_to_string(home.audit_log())?;
     let own = log.lines().filter(|line| line.contains(r#""userAgent":"plumb/"#));
     Ok(own.flat_map(serde_json::from_str::<Json>).filter(|it| it["stage"] == stage).collect())
 }
@@ -95,17 +94,15 @@ async fn release(client: &Client, name: &str) -> Result<f64> {
 }
 
 /// A row of the table, for an `up` that is under way.
-async fn measure(bench: &Bench, count: usize) -> Result<String> {
-    let kubeconfig = Kubeconfig::read_from(bench.home.path().join("sandbox/kubeconfig"))?;
-    let client =
-        Client::try_from(Config::from_custom_kubeconfig(kubeconfig, &Default::default()).await?)?;
+async fn measure(home: &Home, count: usize) -> Result<String> {
+    let client = home.client().await?;
     until_stuck(&client, count).await?;
 
     sleep(WINDOW).await;
-    let (began, before) = (Instant::now(), requests(bench, "ResponseComplete")?.len());
+    let (began, before) = (Instant::now(), requests(home, "ResponseComplete")?.len());
     sleep(WINDOW).await;
     let (seconds, after) =
-        (began.elapsed().as_secs_f64(), requests(bench, "ResponseComplete")?.len());
+        (began.elapsed().as_secs_f64(), requests(home, "ResponseComplete")?.len());
     let rate = (after - before) as f64 / seconds;
 
     let mut delays = Vec::new();
@@ -114,7 +111,7 @@ async fn measure(bench: &Bench, count: usize) -> Result<String> {
     }
     let [least, median, greatest] = spread(delays);
     let watches =
-        requests(bench, "ResponseStarted")?.iter().filter(|it| it["verb"] == "watch").count();
+        requests(home, "ResponseStarted")?.iter().filter(|it| it["verb"] == "watch").count();
     Ok(format!(
         "| {count} | {watches} | {rate:.0} | {median:.0} ms | {least:.0} to {greatest:.0} ms |"
     ))
@@ -124,21 +121,24 @@ async fn measure(bench: &Bench, count: usize) -> Result<String> {
 async fn main() -> Result<()> {
     // It fails if it has been done before.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    let bench = Bench::new("waiting", PROGRAM)?;
-    bench.plumb("install", "")?;
+    let about = "{name: waiting, runtime: {name: python, options: {virtualenv: ../venv}}}";
+    let files =
+        [("Pulumi.yaml", about), ("requirements.txt", REQUIREMENTS), ("__main__.py", PROGRAM)];
+    let (home, project) = (Home::new()?, folder("waiting", &files)?);
+    output(home.plumb("install").current_dir(&project))?;
 
     println!(
         "| Deployments waiting | Watches | Requests a second | Ready to written, median | Range |"
     );
     println!("|---|---|---|---|---|");
     for count in COUNTS {
-        bench.plumb("sandbox start", "")?;
-        let mut up = tokio::process::Command::from(bench.command("up --sandbox --skip-preview"));
+        output(&mut home.plumb("sandbox start"))?;
+        let mut up = tokio::process::Command::from(home.plumb("up --sandbox --skip-preview"));
         up.env("DEPLOYMENTS", count.to_string()).stdout(Stdio::null()).stderr(Stdio::null());
-        let mut up = up.kill_on_drop(true).spawn()?;
-        println!("{}", tokio::time::timeout(PATIENCE, measure(&bench, count)).await??);
+        let mut up = up.current_dir(&project).kill_on_drop(true).spawn()?;
+        println!("{}", tokio::time::timeout(PATIENCE, measure(&home, count)).await??);
         up.kill().await?;
-        bench.plumb("sandbox reset", "")?;
+        output(&mut home.plumb("sandbox reset"))?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use plumb_core::{
-    Map, Problem, Urn, Value,
+    Map, Problem, STACK_TYPE, Urn, Value,
     provider::{Desired, Identity, Object},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -146,6 +146,11 @@ pub(crate) fn open(raw: &RawValue, cipher: Option<&Cipher>) -> Result<Record, Pr
     };
     terms.trigger = open_value(trigger, cipher)?;
     Ok(Record { urn, parent, dependencies, terms, body })
+}
+
+/// Rules out nearly every record but the stack's own, without parsing it.
+pub(crate) fn may_be_root(raw: &RawValue) -> bool {
+    raw.get().contains(STACK_TYPE)
 }
 
 /// A sealed record under another name, that needs nothing but its `provider`.

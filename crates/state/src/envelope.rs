@@ -8,6 +8,8 @@ use serde_json::value::RawValue;
 /// The version of all files. A change to what they may hold needs a new one, and a migration.
 const FORMAT: u32 = 1;
 
+const TAIL: &str = "}\n";
+
 /// Read first, so that a newer file is refused as such and not as malformed.
 #[derive(Deserialize)]
 struct Preamble {
@@ -51,15 +53,32 @@ impl Unreadable {
 
 /// The file for `content`. It is indented, so that it can be searched and compared.
 pub fn wrap(content: &impl Serialize) -> Result<Bytes, Problem> {
-    let json = serde_json::to_string_pretty(content)
+    // The head is always as long, so the content can be written in its final place.
+    let mut file = head("").into_bytes();
+    let start = file.len();
+    serde_json::to_writer_pretty(&mut file, content)
         .map_err(|error| Problem::caused("cannot encode a file", &error))?;
-    let checksum = checksum(&json);
-    Ok(format!("{{\"format\": {FORMAT}, \"checksum\": \"{checksum}\", \"content\": {json}}}\n")
-        .into())
+    let head = head(&file[start..]);
+    file[..start].copy_from_slice(head.as_bytes());
+    file.extend(TAIL.as_bytes());
+    Ok(file.into())
 }
 
 /// Reverses [`wrap`].
 pub fn unwrap<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Unreadable> {
+    let content = as_written(bytes).map_or_else(|| examine(bytes), Ok)?;
+    serde_json::from_str(content)
+        .map_err(|error| Unreadable::Damaged(format!("its content is malformed: {error}")))
+}
+
+/// The content of a file that is byte for byte as [`wrap`] left it. That is told without parsing.
+fn as_written(bytes: &[u8]) -> Option<&str> {
+    let (start, content) = bytes.strip_suffix(TAIL.as_bytes())?.split_at_checked(head("").len())?;
+    str::from_utf8(content).ok().filter(|_| start == head(content).as_bytes())
+}
+
+/// The content of any other file, or what is wrong with it.
+fn examine(bytes: &[u8]) -> Result<&str, Unreadable> {
     let damaged = |error: serde_json::Error| match error.is_eof() || !bytes.ends_with(b"\n") {
         true => Unreadable::Torn,
         false => Unreadable::Damaged(format!("it is malformed at line {}", error.line())),
@@ -72,12 +91,15 @@ pub fn unwrap<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Unreadable> {
     if sum != checksum(content.get()) {
         return Err(Unreadable::Damaged("it fails its checksum".into()));
     }
-    serde_json::from_str(content.get())
-        .map_err(|error| Unreadable::Damaged(format!("its content is malformed: {error}")))
+    Ok(content.get())
 }
 
-fn checksum(json: &str) -> String {
-    format!("{:08x}", crc32fast::hash(json.as_bytes()))
+fn head(content: impl AsRef<[u8]>) -> String {
+    format!(r#"{{"format": {FORMAT}, "checksum": "{}", "content": "#, checksum(content))
+}
+
+fn checksum(content: impl AsRef<[u8]>) -> String {
+    format!("{:08x}", crc32fast::hash(content.as_ref()))
 }
 
 #[cfg(test)]

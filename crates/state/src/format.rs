@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use plumb_core::{Problem, ProjectName, Secret, StackName};
+use plumb_core::{Map, Problem, ProjectName, Secret, StackName};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -170,18 +170,14 @@ impl Stored {
         self.snapshot(None)
     }
 
+    /// The stack's outputs, for which no other record is opened. With no `cipher` they are masked.
+    pub fn outputs(&self, cipher: Option<&Cipher>) -> Result<Arc<Map>, Problem> {
+        let roots = self.records.iter().filter(|(_, raw)| codec::may_be_root(raw));
+        Ok(open_records(roots, cipher)?.outputs())
+    }
+
     fn snapshot(&self, cipher: Option<&Cipher>) -> Result<Snapshot, Problem> {
-        let damaged = |what: String, problem: Problem| {
-            problem
-                .detail(format!("It is {what} of the stack's state. Nothing was changed."))
-                .hint("restore the stack's state from a backup")
-        };
-        let mut snapshot = Snapshot::default();
-        for (id, raw) in &self.records {
-            let record = codec::open(raw, cipher);
-            let record = record.map_err(|it| damaged(format!("record {}", id.0), it))?;
-            snapshot.records.insert(*id, Arc::new(record));
-        }
+        let mut snapshot = open_records(self.records.iter(), cipher)?;
         let Some(cipher) = cipher else { return Ok(snapshot) };
         for (key, sealed) in &self.memos {
             let text = cipher.decrypt(sealed);
@@ -220,4 +216,21 @@ impl Stored {
             Line::Renaming(name) => self.renaming = name,
         }
     }
+}
+
+fn open_records<'a>(
+    records: impl Iterator<Item = (&'a RecordId, &'a Arc<RawValue>)>,
+    cipher: Option<&Cipher>,
+) -> Result<Snapshot, Problem> {
+    let open = |(id, raw): (&RecordId, &Arc<RawValue>)| match codec::open(raw, cipher) {
+        Ok(record) => Ok((*id, Arc::new(record))),
+        Err(problem) => Err(damaged(format!("record {}", id.0), problem)),
+    };
+    Ok(Snapshot { records: records.map(open).collect::<Result<_, _>>()?, ..Snapshot::default() })
+}
+
+fn damaged(what: String, problem: Problem) -> Problem {
+    problem
+        .detail(format!("It is {what} of the stack's state. Nothing was changed."))
+        .hint("restore the stack's state from a backup")
 }

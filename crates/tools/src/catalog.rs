@@ -19,6 +19,12 @@ pub enum Tool {
     Kustomize,
     /// An S3 server. Only tests ask for it.
     Minio,
+    /// A peer in the benchmark, which alone asks for it.
+    Kubectl,
+    /// Likewise.
+    OpenTofu,
+    /// Terraform's provider for Kubernetes, for that peer.
+    TerraformKubernetes,
     /// Terraform's provider for AWS.
     TerraformAws,
     /// Terraform's provider for random values.
@@ -130,6 +136,42 @@ const MINIO: Package = Package {
         file: "minio-server-2025.01.20.14.49.07-hbcca054_1.conda",
         bytes: 32_642_210,
         sha256: "64ec235861580506d91aea596e7459afe2587322567246a35b247318606db43b",
+    }],
+};
+
+const KUBECTL: Package = Package {
+    name: "kubernetes-client",
+    version: "1.34.3",
+    programs: &["kubectl"],
+    builds: &[Build {
+        platform: "linux-64",
+        file: "kubernetes-client-1.34.3-h6950dcc_0.conda",
+        bytes: 26_335_888,
+        sha256: "1d64241b9bc5bd6513094543b98e19ce80918b9df392cee6e001aebaafadcc8e",
+    }],
+};
+
+const OPENTOFU: Package = Package {
+    name: "opentofu",
+    version: "1.11.5",
+    programs: &["tofu"],
+    builds: &[Build {
+        platform: "linux-64",
+        file: "opentofu-1.11.5-ha770c72_0.conda",
+        bytes: 28_523_633,
+        sha256: "e960bb0f76a530a78c50a36f9e4cbfc69c64dcf2162382a1d250afa7f8dca27b",
+    }],
+};
+
+const TERRAFORM_KUBERNETES: Package = Package {
+    name: "terraform-provider-kubernetes",
+    version: "3.1.0",
+    programs: &["terraform-provider-kubernetes_v3.1.0"],
+    builds: &[Build {
+        platform: "linux-64",
+        file: "terraform-provider-kubernetes-3.1.0-h520bb56_0.conda",
+        bytes: 32_694_215,
+        sha256: "5e1b98053e45a7c97ac5dbde1236309f6c07d01ecdae23a714491f76f4269b93",
     }],
 };
 
@@ -248,6 +290,25 @@ impl Tool {
                 package: MINIO,
                 elsewhere: None,
             },
+            Self::Kubectl => Spec {
+                program: "kubectl",
+                setting: "PLUMB_TEST_KUBECTL",
+                version_args: &["version", "--client"],
+                suitable: KUBERNETES_VERSIONS,
+                package: KUBECTL,
+                elsewhere: None,
+            },
+            Self::OpenTofu => Spec {
+                program: "tofu",
+                setting: "PLUMB_TEST_TOFU",
+                version_args: &["version"],
+                suitable: (1, 11)..=(1, ANY),
+                package: OPENTOFU,
+                elsewhere: None,
+            },
+            Self::TerraformKubernetes => {
+                Spec::exactly(TERRAFORM_KUBERNETES, "PLUMB_TEST_TERRAFORM_KUBERNETES")
+            }
             Self::TerraformAws => Spec::exactly(TERRAFORM_AWS, "PLUMB_TERRAFORM_AWS"),
             Self::TerraformRandom => Spec::exactly(TERRAFORM_RANDOM, "PLUMB_TERRAFORM_RANDOM"),
             Self::TerraformTls => Spec::exactly(TERRAFORM_TLS, "PLUMB_TERRAFORM_TLS"),

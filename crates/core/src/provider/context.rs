@@ -18,6 +18,11 @@ pub trait Inventory: Send + Sync {
     /// The objects that the stack manages, as far as they are `wanted`.
     fn objects(&self, wanted: &dyn Fn(&Object) -> bool) -> Vec<Recorded>;
 
+    /// Shows each of those objects to `visit`, with whether it is [leaving](Recorded::leaving).
+    fn each_object(&self, visit: &mut dyn FnMut(&Object, bool)) {
+        self.objects(&|_| true).iter().for_each(|it| visit(&it.object, it.leaving));
+    }
+
     /// Whether a provider's `setting` is an output of something that the stack manages.
     fn supplies(&self, provider: &ProviderRef, setting: &str) -> bool;
 }
@@ -84,6 +89,11 @@ impl Context {
     /// The stack's objects that are `wanted`, of every provider. It looks at each record.
     pub fn recorded(&self, wanted: impl Fn(&Object) -> bool) -> Vec<Recorded> {
         self.inventory.objects(&wanted)
+    }
+
+    /// As [`Self::recorded`], with no copies: `visit` gets each object, and whether it is leaving.
+    pub fn each_recorded(&self, mut visit: impl FnMut(&Object, bool)) {
+        self.inventory.each_object(&mut visit);
     }
 
     /// Whether a provider's `setting` is an output of something that the stack manages.

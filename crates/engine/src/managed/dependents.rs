@@ -13,7 +13,7 @@ use plumb_core::{
     event::Op,
     provider::{Desired, Plan, Prior},
 };
-use plumb_state::{Condition, RecordId};
+use plumb_state::{Condition, Life, RecordId};
 
 use super::replacement::unapproved;
 use crate::{
@@ -57,10 +57,11 @@ pub(super) async fn clear(task: &Task<'_>, replaced: RecordId) -> Result<(), Sto
 
 async fn find(task: &Task<'_>, replaced: RecordId) -> Result<BTreeMap<RecordId, Existing>, Stop> {
     let undecided = task.run.ledger().undecided();
-    let candidates = undecided.into_iter().filter_map(Existing::of);
-    let mut candidates: Vec<_> = candidates
-        .filter(|it| it.object.identity.is_none() && it.condition != Condition::Deleted)
-        .collect();
+    let nameless =
+        undecided.into_iter().filter(|it| it.record.life().and_then(Life::identity).is_none());
+    let candidates = nameless.filter_map(Existing::of);
+    let mut candidates: Vec<_> =
+        candidates.filter(|it| it.condition != Condition::Deleted).collect();
     let (mut condemned, mut going) = (BTreeMap::new(), BTreeSet::from([replaced]));
     let mut newly = going.clone();
     while !newly.is_empty() {

@@ -113,7 +113,13 @@ impl Resource<'_> {
     ) -> Result<Desired, Stop> {
         let inputs = replacement::inputs_of(self.task, self.goal, remembered.map(|it| &*it.inputs));
         let limit = self.limit(remembered.is_some());
-        self.task.read(limit, || self.provider.check(&self.task.cx, &inputs, prior)).await
+        let check = || self.provider.check(&self.task.cx, &inputs, prior);
+        let mut desired = self.task.read(limit, check).await?;
+        // Most inputs are as recorded, and need not be in memory twice.
+        if let Some(same) = prior.filter(|prior| prior.inputs == desired.inputs) {
+            desired.inputs = same.inputs.clone();
+        }
+        Ok(desired)
     }
 
     /// Reserves the desired object, and returns the record that the step starts from.

@@ -114,14 +114,14 @@ impl<'run> Teardown<'run> {
         let plans = next.into_iter().map(|id| async move {
             let found = Found { id, record: self.doomed[&id].clone() };
             let task = Task::of_record(self.run, &found.record);
-            let plan = async {
+            let plan = || async {
                 let existing = write::settle(&task, found).await?;
                 match existing.filter(|it| it.condition != Condition::Deleted) {
                     Some(it) => write::plan_removal(&task, &it, Occasion::Removal).await,
                     None => Ok((Disposal::Delete, Details::of(&self.doomed[&id]))),
                 }
             };
-            match plan.await {
+            match task.admitted(plan).await {
                 // It is counted when its turn comes.
                 Err(Stop::Skipped) => (id, Some((Disposal::Delete, Details::default()))),
                 result => (id, task.close(result)),
@@ -193,8 +193,8 @@ impl<'run> Teardown<'run> {
         let reason = reason.or(superseded.then_some("another object has its place"));
 
         let task = Task::of_record(self.run, &record);
-        task.start(op, reason.into_iter().fold(details, Details::because));
-        let result = async {
+        let step = || async {
+            task.start(op, reason.into_iter().fold(details, Details::because));
             if self.run.halt.is_cancelled() {
                 return Err(Stop::Skipped);
             }
@@ -202,7 +202,7 @@ impl<'run> Teardown<'run> {
             let found = self.run.ledger().get(id).unwrap_or(Found { id, record });
             write::remove(&task, found, disposal, Entry::Remove(id)).await
         };
-        let result = result.await;
+        let result = task.admitted(step).await;
         task.close(result.map(|()| id))
     }
 }

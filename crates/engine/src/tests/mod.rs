@@ -4,6 +4,7 @@ mod expansion;
 mod failures;
 mod options;
 mod random;
+mod scale;
 mod selection;
 mod stack;
 mod steps;

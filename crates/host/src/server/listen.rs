@@ -8,14 +8,12 @@ use tokio::{
     net::{TcpListener, UnixListener},
     sync::OnceCell,
 };
-use tokio_stream::{Stream, wrappers::UnixListenerStream};
+use tokio_stream::{Stream, StreamExt as _, wrappers::UnixListenerStream};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-use tonic::transport::{
-    Server,
-    server::{Connected, TcpIncoming},
-};
+use tonic::transport::{Server, server::TcpIncoming};
+use tower::layer::layer_fn;
 
-use super::{Session, engine};
+use super::{Session, engine, soak::Soaking, turnstile};
 use crate::{lines, wire::proto::resource_monitor_server::ResourceMonitorServer};
 
 #[derive(Default)]
@@ -58,20 +56,22 @@ impl Session {
 
     fn serve<C>(&self, connections: impl Stream<Item = io::Result<C>> + Send + 'static)
     where
-        C: AsyncRead + AsyncWrite + Connected + Unpin + Send + 'static,
+        C: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     {
         let Some(session) = self.this.upgrade() else { return };
         let monitor = ResourceMonitorServer::from_arc(session.clone());
         let told = session.clone();
         let engine = engine::service(move |diagnostic| told.tell(diagnostic));
         let stop = self.listeners.stop.clone().cancelled_owned();
+        let gated = session.clone();
         let server = Server::builder()
+            .layer(layer_fn(move |routes| turnstile::before(routes, gated.clone())))
             // A registration holds its stream while its resource gets ready. Any limit could shut
             // out the very resource that the others wait for.
             .max_concurrent_streams(None)
             .add_service(monitor.max_decoding_message_size(MAX_INPUT_BYTES))
             .add_service(engine)
-            .serve_with_incoming_shutdown(connections, stop);
+            .serve_with_incoming_shutdown(connections.map(|it| it.map(Soaking::new)), stop);
         self.listeners.servers.spawn(async move {
             if let Err(error) = server.await {
                 session.refuse(Problem::caused("cannot serve the program", &error));

@@ -7,9 +7,11 @@ mod hook;
 mod listen;
 mod monitor;
 mod request;
+mod soak;
 #[cfg(test)]
 mod tests;
 mod transform;
+mod turnstile;
 
 use std::{
     collections::{HashMap, HashSet},

@@ -5,11 +5,13 @@ use plumb_core::event::{Diagnostic, Severity};
 use super::proto::{LogRequest, LogSeverity};
 
 /// Where the Node stack frames are that tell a program's author nothing.
-const MACHINERY: [&str; 5] = [
+const MACHINERY: [&str; 7] = [
     "(node:",
     "at node:",
     "/node_modules/@pulumi/",
     "/node_modules/ts-node/",
+    "/launcher.cjs:",
+    "/node_tuning/",
     "/node_modules/@grpc/",
 ];
 

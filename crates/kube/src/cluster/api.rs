@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use http::{Method, Request, header};
+use bytes::Bytes;
+use http::{Method, Request, Response, header};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use plumb_core::yaml;
-use serde::Deserialize as _;
+use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
 use super::{
     ApiError, Limits,
     limits::{self, Pace},
+    mirror::Touched,
+    window::Window,
 };
 use crate::object::address::Kind;
 
@@ -70,11 +73,14 @@ pub(crate) struct Answer {
 pub(crate) struct Api {
     pub(super) client: kube::Client,
     pub(super) pace: Arc<Pace>,
+    pub(super) touched: Arc<Touched>,
+    pub(super) window: Arc<Window>,
 }
 
 impl Api {
     pub(super) fn new(client: kube::Client, limits: Limits) -> Self {
-        Self { client, pace: Arc::new(Pace::new(limits)) }
+        let (touched, window) = Default::default();
+        Self { client, pace: Arc::new(Pace::new(limits)), touched, window }
     }
 
     /// `None` if the server says that this object does not exist.
@@ -83,6 +89,7 @@ impl Api {
         from: &Collection,
         name: &str,
     ) -> Result<Option<Json>, ApiError> {
+        self.touched.note(from, name);
         ApiError::unless_absent(self.read(from.path_of(name)).await)
     }
 
@@ -97,6 +104,9 @@ impl Api {
         object: &Json,
         Apply { manager, force, dry_run }: Apply<'_>,
     ) -> Result<Answer, ApiError> {
+        if !dry_run {
+            self.touched.note(to, name);
+        }
         let (path, manager) = (to.path_of(name), escape(manager));
         let dry_run = if dry_run { "&dryRun=All" } else { "" };
         let uri = format!("{path}?fieldManager={manager}&force={force}{dry_run}");
@@ -115,6 +125,7 @@ impl Api {
         name: &str,
         patch: &Json,
     ) -> Result<Json, ApiError> {
+        self.touched.note(into, name);
         let patch = patch.to_string().into_bytes();
         self.send(Method::PATCH, into.path_of(name), "application/merge-patch+json", patch)
             .await
@@ -129,6 +140,7 @@ impl Api {
         preconditions: &Json,
         propagation: &str,
     ) -> Result<Option<Json>, ApiError> {
+        self.touched.note_deletion(from, name);
         let options = json!({"preconditions": preconditions, "propagationPolicy": propagation});
         let options = options.to_string().into_bytes();
         let answer =
@@ -157,17 +169,21 @@ impl Api {
         content_type: &str,
         body: Vec<u8>,
     ) -> Result<Answer, ApiError> {
-        self.send_for("application/json", method, uri, content_type, body).await
+        let answer = self.request("application/json", method, uri, content_type, body).await?;
+        let warnings = answer.headers().get_all(header::WARNING).into_iter();
+        let warnings = warnings.filter_map(|it| warning_text(it.as_bytes())).collect();
+        Ok(Answer { body: parse(answer.body())?, warnings })
     }
 
-    pub(super) async fn send_for(
+    /// The answer to a request that has succeeded.
+    pub(super) async fn request(
         &self,
         accept: &str,
         method: Method,
         uri: String,
         content_type: &str,
         body: Vec<u8>,
-    ) -> Result<Answer, ApiError> {
+    ) -> Result<Response<Bytes>, ApiError> {
         let request = Request::builder()
             .method(method)
             .uri(uri)
@@ -180,10 +196,12 @@ impl Api {
             Ok::<_, kube::Error>((head, body.collect_bytes().await?))
         };
         self.pace.turn().await;
+        let place = self.window.enter().await;
         let (head, bytes) = tokio::time::timeout(self.pace.timeout, exchange)
             .await
             .map_err(|error| ApiError::unanswered(&error))?
             .map_err(|error| ApiError::unanswered(&error))?;
+        place.answered(head.status);
         if !head.status.is_success() {
             // The caller keeps its work slot meanwhile, which eases the server's load too.
             if let Some(pause) = limits::retry_after(head.status, &head.headers) {
@@ -191,17 +209,15 @@ impl Api {
             }
             return Err(ApiError::answered(head.status.as_u16(), &bytes));
         }
-
-        // A CRD's schema nests deeper than the parser's default limit.
-        let mut reader = serde_json::Deserializer::from_slice(&bytes);
-        reader.disable_recursion_limit();
-        let body = Json::deserialize(&mut reader).map_err(|error| ApiError::unanswered(&error))?;
-        let warnings = head.headers.get_all(header::WARNING).into_iter();
-        Ok(Answer {
-            body,
-            warnings: warnings.filter_map(|it| warning_text(it.as_bytes())).collect(),
-        })
+        Ok(Response::from_parts(head, bytes))
     }
+}
+
+pub(super) fn parse<T: DeserializeOwned>(answer: &[u8]) -> Result<T, ApiError> {
+    // A CRD's schema nests deeper than the parser's default limit.
+    let mut reader = serde_json::Deserializer::from_slice(answer);
+    reader.disable_recursion_limit();
+    T::deserialize(&mut reader).map_err(|error| ApiError::unanswered(&error))
 }
 
 /// The text of a header such as `299 - "v1 Endpoints is deprecated"`.

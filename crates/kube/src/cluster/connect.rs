@@ -1,13 +1,13 @@
 //! The first contact with a cluster: which credentials it takes, and which cluster it is.
 
-use std::{sync::Mutex, time::Duration};
+use std::time::Duration;
 
 use kube::Config;
 use plumb_core::{Problem, provider::Door};
 
 use super::{
     Access, Api, ApiError, Cause, Class, Cluster, Clusters, Collection, Discovery, Evidence,
-    Limits, Unreached, Watches, deletion,
+    Limits, Mirror, Unreached, Watches, deletion,
     exec::Plugin,
     renewal::{self, Issuer},
 };
@@ -88,9 +88,10 @@ async fn greet(
         Err(error) if error.class() == Class::Forbidden => None,
         Err(error) => return Err(unreached(&site, &error)),
     };
-    let evidence = Evidence::new(api.clone(), client.clone());
-    let (discovery, watches) = (Discovery::new(api.clone()), Watches::new(client));
-    Ok(Cluster { site, namespace, api, discovery, watches, evidence, facts: Mutex::default() })
+    let (evidence, discovery) = (Evidence::new(api.clone(), client), Discovery::new(api.clone()));
+    let (mirror, watches) = (Mirror::new(api.clone()), Watches::new(api.clone()));
+    let (dry_runs, facts) = Default::default();
+    Ok(Cluster { site, namespace, api, discovery, mirror, dry_runs, watches, evidence, facts })
 }
 
 fn unreached(site: &Site, error: &ApiError) -> Unreached {

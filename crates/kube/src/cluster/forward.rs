@@ -51,10 +51,12 @@ impl Api {
             ))
         };
         self.pace.turn().await;
+        let place = self.window.enter().await;
         let (mut answer, error) = tokio::time::timeout(self.pace.timeout, exchange)
             .await
             .map_err(|error| ApiError::unanswered(&error))?
             .map_err(|error| ApiError::unanswered(&error))?;
+        place.answered(answer.status());
         *answer.version_mut() = request.version();
         Ok((answer, error))
     }

@@ -2,18 +2,22 @@
 
 mod access;
 mod api;
+mod changes;
 mod connect;
 mod deletion;
 mod discovery;
+mod dry_runs;
 mod error;
 mod evidence;
 mod exec;
 mod forward;
 mod limits;
 mod listing;
+mod mirror;
 mod ration;
 mod renewal;
 mod watch;
+mod window;
 
 use std::{
     collections::HashSet,
@@ -35,10 +39,12 @@ pub(crate) use self::{
     access::Access,
     api::{Answer, Api, Apply, Collection},
     discovery::Discovery,
+    dry_runs::{DryRuns, Trial},
     error::{ApiError, Class},
     evidence::Evidence,
     limits::Limits,
     listing::Depth,
+    mirror::{Call, Key, Mirror, Reflection},
     watch::{Topic, Watches},
 };
 use crate::{Rehearsal, Setup, site::Site};
@@ -148,6 +154,8 @@ pub(crate) struct Cluster {
     pub(crate) namespace: String,
     pub(crate) api: Api,
     pub(crate) discovery: Discovery,
+    pub(crate) mirror: Mirror,
+    pub(crate) dry_runs: DryRuns,
     pub(crate) watches: Watches,
     pub(crate) evidence: Evidence,
     facts: Mutex<HashSet<Fact>>,

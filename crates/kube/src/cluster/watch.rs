@@ -9,17 +9,10 @@ use std::{
     time::Duration,
 };
 
-use futures::StreamExt as _;
-use kube::{
-    ResourceExt as _,
-    api::{ApiResource, DynamicObject},
-    core::PartialObjectMeta,
-    runtime::watcher::{self, Event, watcher},
-};
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Collection, Ration, lock};
+use super::{Api, Collection, Ration, lock};
 
 /// How often a watch that fails is tried again, and its waiters woken.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
@@ -38,7 +31,7 @@ pub(crate) enum Topic {
 }
 
 pub(crate) struct Watches {
-    client: kube::Client,
+    api: Api,
     running: Mutex<HashMap<Collection, Weak<Watch>>>,
     readers: Semaphore,
     rechecks: Ration,
@@ -66,9 +59,9 @@ impl Subscription {
 }
 
 impl Watches {
-    pub(super) fn new(client: kube::Client) -> Self {
+    pub(super) fn new(api: Api) -> Self {
         let (running, rechecks) = Default::default();
-        Self { client, running, readers: Semaphore::new(READERS), rechecks }
+        Self { api, running, readers: Semaphore::new(READERS), rechecks }
     }
 
     /// Subscribe first and read afterwards, and no change is missed.
@@ -76,7 +69,7 @@ impl Watches {
         let mut running = lock(&self.running);
         let watch = running.get(collection).and_then(Weak::upgrade).unwrap_or_else(|| {
             let topics = Arc::<Topics>::default();
-            let task = tokio::spawn(relay(self.client.clone(), collection.clone(), topics.clone()));
+            let task = tokio::spawn(relay(self.api.clone(), collection.clone(), topics.clone()));
             let watch = Arc::new(Watch { topics, _task: AbortOnDropHandle::new(task) });
             running.insert(collection.clone(), Arc::downgrade(&watch));
             watch
@@ -97,32 +90,24 @@ impl Watches {
     }
 }
 
-async fn relay(client: kube::Client, collection: Collection, topics: Arc<Topics>) {
-    let Collection { kind, plural, namespace } = collection;
-    let (api_version, group, version) = (kind.api_version(), kind.group, kind.version);
-    let resource = ApiResource { group, version, api_version, kind: kind.name, plural };
-    let api: kube::Api<PartialObjectMeta<DynamicObject>> = match &namespace {
-        Some(namespace) => kube::Api::namespaced_with(client, namespace, &resource),
-        None => kube::Api::all_with(client, &resource),
-    };
+async fn relay(api: Api, collection: Collection, topics: Arc<Topics>) {
     let wake_all = || lock(&topics).values().for_each(|topic| topic.send_replace(()));
-
-    let mut events = watcher(api, watcher::Config::default()).boxed();
-    while let Some(event) = events.next().await {
-        match event {
-            Ok(Event::Apply(object) | Event::Delete(object)) => {
-                let labels = object.labels().iter().map(|(k, v)| Topic::Label(format!("{k}={v}")));
+    loop {
+        // The objects that are there are not listed: most may be other people's.
+        if let Ok(extent) = api.measure(&collection).await
+            && let Some(mut changes) = api.watch(&collection, &extent.version).await
+        {
+            // Anything may have happened before the watch began, or while it was down.
+            wake_all();
+            while let Some(changed) = changes.next().await {
+                let labels = changed.labels.iter().flatten();
+                let labels = labels.map(|(key, value)| Topic::Label(format!("{key}={value}")));
                 let topics = lock(&topics);
-                let concerned = labels.chain([Topic::Name(object.name_any())]);
+                let concerned = labels.chain([Topic::Name(changed.name)]);
                 concerned.filter_map(|it| topics.get(&it)).for_each(|it| it.send_replace(()));
             }
-            Ok(Event::Init | Event::InitApply(_)) => {}
-            // Anything may have happened before the watch began, or while it was down.
-            Ok(Event::InitDone) => wake_all(),
-            Err(_) => {
-                wake_all();
-                tokio::time::sleep(POLL_INTERVAL).await;
-            }
         }
+        wake_all();
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
 }

@@ -34,6 +34,9 @@ impl Session<'_> {
             return Ok(None);
         }
         let address = Address::of(&desired.inputs)?;
+        if !self.is_patch(&address) && self.seems_absent(&address).await {
+            return Ok(None);
+        }
         let Some(live) = self.read(&address).await?.filter(|live| !is_terminating(live)) else {
             if !self.needs_target(&address, desired)? {
                 return Ok(None);

@@ -11,6 +11,7 @@ use serde_json::Value as Json;
 
 use super::{Session, check};
 use crate::{
+    cluster::Trial,
     object::{
         address::Address,
         annotations::{self, PATCH_FORCE},
@@ -217,6 +218,10 @@ impl Session<'_> {
 impl Write {
     pub(super) fn report(&self) -> Report<'_> {
         Report { draft: &self.draft, inputs: &self.desired.inputs }
+    }
+
+    pub(super) fn trial(&self) -> Trial<'_> {
+        Trial { live: &self.live, manager: &self.manager, body: &self.draft.body }
     }
 
     /// Notes what holds after the write.

@@ -13,6 +13,7 @@ pub(crate) mod failure;
 mod finished;
 mod gate;
 pub(crate) mod hooks;
+mod listed;
 mod lockout;
 mod makers;
 mod plan;

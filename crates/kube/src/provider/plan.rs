@@ -14,7 +14,7 @@ use super::{
     update::Rehearsal,
 };
 use crate::{
-    cluster::{ApiError, Apply, Class, Fact},
+    cluster::{Answer, ApiError, Apply, Call, Class, Fact},
     migration,
     object::{
         address::{Address, Kind},
@@ -55,7 +55,12 @@ impl Session<'_> {
 
         // It is read at the version that is wanted, to be compared with the dry run.
         let address = Address { kind, ..address };
-        let live = match self.read_as(prior.object, &address).await? {
+        let call = if self.cx.is_preview() { Call::Early } else { Call::Last };
+        let found = match prior.interrupted {
+            true => self.read_as(prior.object, &address).await?,
+            false => self.look_at(prior.object, &address, call).await?,
+        };
+        let live = match found {
             Some(live) if !is_terminating(&live) => live,
             _ if old == new
                 && !prior.interrupted
@@ -121,7 +126,11 @@ impl Session<'_> {
         if object.inputs == desired.inputs && !write.draft.is_due && !write.draft.intent.unsure {
             return Ok(self.unchanged(object, &write)?);
         }
-        let (changes, dry_run) = match self.dry_run(object, goal, &mut write).await? {
+        let answer = match self.previewed(&write) {
+            Some(answer) => Ok(answer),
+            None => self.dry_run(object, goal, &mut write).await?,
+        };
+        let (changes, dry_run) = match answer {
             Ok(answer) => (write.changes(answer.body.clone()), Some(answer)),
             Err(error) if error.class() == Class::Immutable => {
                 self.check_replaceable(&write, &error).await?;
@@ -143,6 +152,10 @@ impl Session<'_> {
 
         if let Some(answer) = &dry_run {
             self.warn_of_lockout(object, &write.live, &answer.body).await;
+            // Only a real write is judged by the server again, so only that may rest on this answer.
+            if self.cx.is_preview() && !changes.is_empty() {
+                self.cluster.dry_runs.keep(&write.trial(), answer);
+            }
         }
         let is_needless = changes.is_empty() && dry_run.is_some() && !write.draft.moves_fields();
         let plan = match is_needless {
@@ -154,6 +167,12 @@ impl Session<'_> {
         let intent = write.intent(object);
         self.cx.leave(Rehearsal { write, dry_run });
         Ok(Assessment { plan, reasons, drift, intent: intent.filter(|_| !is_needless) })
+    }
+
+    /// The preview's dry run of this very write, if neither the object nor its schema has changed.
+    fn previewed(&self, write: &Write) -> Option<Answer> {
+        let holds = !self.cx.is_preview() && !self.schema_changes(&write.address.kind);
+        holds.then(|| self.cluster.dry_runs.take(&write.trial()))?
     }
 
     /// The plan for a resource that the program has not changed. Its outputs stay as recorded,

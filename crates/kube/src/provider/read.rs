@@ -11,6 +11,7 @@ use serde_json::Value as Json;
 
 use super::{Session, basis::Goal, failure, seen};
 use crate::{
+    cluster::Call,
     object::{
         address::{Address, Kind},
         annotations::OWNER,
@@ -72,9 +73,9 @@ impl Session<'_> {
     }
 
     async fn refresh(&self, recorded: &Object) -> Result<Option<Observed>, Failure> {
-        let Some(live) = self.read_own(recorded).await? else {
-            let finished = self.if_finished(&Address::of(&recorded.inputs)?, recorded).await?;
-            return Ok(finished.map(Observed::from));
+        let address = Address::of(&recorded.inputs)?;
+        let Some(live) = self.look_at(recorded, &address, Call::Early).await? else {
+            return Ok(self.if_finished(&address, recorded).await?.map(Observed::from));
         };
         let mut object = seen(recorded, live.clone())?;
         if self.cx.subject().role == Role::External {

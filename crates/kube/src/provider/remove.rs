@@ -36,7 +36,11 @@ impl Session<'_> {
         occasion: Occasion,
     ) -> Result<Parting, Failure> {
         let address = Address::of(&object.inputs)?;
-        let Some(live) = self.read(&address).await?.filter(|it| !is_terminating(it)) else {
+        let found = match occasion {
+            Occasion::Removal => self.look_at_leaving(&address).await?,
+            Occasion::Replacement => self.read(&address).await?,
+        };
+        let Some(live) = found.filter(|it| !is_terminating(it)) else {
             return Ok(Parting::default());
         };
         if live["metadata"]["uid"] != uid(object)? {

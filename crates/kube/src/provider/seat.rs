@@ -9,7 +9,7 @@ use plumb_core::{
 
 use super::uid;
 use crate::{
-    cluster::{Class, Cluster},
+    cluster::{Class, Cluster, Mirror},
     migration::is_migrated,
     object::{
         address::{Address, Kind},
@@ -33,6 +33,8 @@ pub(super) struct Seat {
     pub(super) place: String,
     /// The namespace of objects that name none.
     pub(super) namespace: String,
+    /// For the objects that this run removes.
+    pub(super) leaving: Mirror,
     notes: Notes,
     /// The places of the stack's records when the seat was taken.
     pub(super) homes: BTreeMap<String, Home>,
@@ -92,7 +94,8 @@ impl Seat {
         };
         let relied = own.iter().filter_map(|it| Notes::of(it)?.reliance);
         let (namespace, reliance) = default_namespace(settings, &cluster.namespace, relied);
-        Ok(Self { cluster, place, namespace, notes: Notes { site, reliance }, homes })
+        let leaving = Mirror::new(cluster.api.clone());
+        Ok(Self { cluster, place, namespace, leaving, notes: Notes { site, reliance }, homes })
     }
 
     pub(super) fn site(&self) -> &Site {

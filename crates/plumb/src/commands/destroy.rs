@@ -34,7 +34,7 @@ pub(crate) struct Args {
     #[arg(long)]
     continue_on_error: bool,
     /// First destroy the stacks that depend on this one
-    #[arg(long, conflicts_with_all = ["target", "exclude", "exclude_protected", "json", "event_log"])]
+    #[arg(long, conflicts_with_all = ["target", "exclude", "exclude_protected", "json", "event_log", "timings"])]
     cascade: bool,
     /// Go ahead although other stacks depend on this one, and leave them as they are
     #[arg(long, conflicts_with = "cascade")]

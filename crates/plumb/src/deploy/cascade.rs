@@ -3,7 +3,9 @@
 use plumb_core::Problem;
 use plumb_engine::{Approval, Mode};
 
-use super::{Consent, Dependents, Deployment, Options, Pass, Request, Verb, target::Target};
+use super::{
+    Consent, Dependents, Deployment, Options, Request, Verb, target::Target, timings::Timings,
+};
 use crate::{
     display::{Stream, text::Line},
     prompt::Prompt,
@@ -39,12 +41,12 @@ impl Deployment<'_> {
         let mut opened = Vec::new();
         for (place, id) in dependents.iter().enumerate() {
             let stacks = stacks.of_other(cx, id)?;
-            let target = Target::open(cx, &stacks, &theirs).await;
+            let target = Target::open(cx, &stacks, &theirs, &mut Timings::start()).await;
             opened.push((target.map_err(|why| stopped(why, &order, place, 0))?, stacks));
         }
         let parts = opened.iter().map(|(target, stacks)| (&theirs, stacks, target));
         let turn = |(request, stacks, target)| {
-            let deployment = Deployment { cx, request, log: None, last: Pass::default() };
+            let deployment = Deployment::new(cx, request, None);
             Turn { deployment, stacks, target, approval: None }
         };
         let mut turns: Vec<_> = parts.chain([(self.request, stacks, target)]).map(turn).collect();

@@ -3,7 +3,7 @@
 use plumb_core::Problem;
 use plumb_engine::Mode;
 
-use super::{Deployment, Pass, Request, Verb, target::Target};
+use super::{Deployment, Request, Verb, target::Target};
 use crate::{
     context::Context,
     display::{DriftReport, Stream, json},
@@ -12,7 +12,7 @@ use crate::{
 
 /// Reports the stack's drift, and returns whether it has any.
 pub(crate) async fn survey(cx: &Context, request: &Request) -> Result<bool, Problem> {
-    let mut deployment = Deployment { cx, request, log: None, last: Pass::default() };
+    let mut deployment = Deployment::new(cx, request, None);
     let mut result = deployment.survey().await;
     if let Err(problem) = &mut result {
         cx.ui.events().mask(problem);
@@ -26,7 +26,7 @@ pub(crate) async fn survey(cx: &Context, request: &Request) -> Result<bool, Prob
 impl Deployment<'_> {
     async fn survey(&mut self) -> Result<bool, Problem> {
         let stacks = Stacks::open(self.cx).await?;
-        let target = Target::open(self.cx, &stacks, self.request).await?;
+        let target = Target::open(self.cx, &stacks, self.request, &mut self.timings).await?;
         self.pass(&stacks, &target, self.request.verb.words().doing, Mode::Preview).await;
 
         let (report, verdict) = (DriftReport::of(&self.last.model), self.verdict());

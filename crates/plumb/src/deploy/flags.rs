@@ -25,6 +25,9 @@ pub(crate) struct Options {
     /// Do not print the stack's outputs
     #[arg(long)]
     pub(super) suppress_outputs: bool,
+    /// Show where the time went, with the run's critical path
+    #[arg(long)]
+    pub(super) timings: bool,
     /// Write the run's events to a file, or to a listener at tcp://HOST:PORT
     #[arg(long, value_name = "TARGET")]
     pub(super) event_log: Option<String>,
@@ -66,6 +69,7 @@ impl Options {
             parallel,
             message: None,
             suppress_outputs: false,
+            timings: false,
             event_log: None,
             client: None,
             exec_kind: None,

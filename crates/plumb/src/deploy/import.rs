@@ -64,7 +64,7 @@ impl Imports {
             (Urn::new(stack, project, goal.parent.as_ref(), &goal.token, &goal.name), goal)
         };
         let name = format!("{project}-{stack}");
-        let root = named(Goal::new("pulumi:pulumi:Stack".parse()?, name, Sort::Component));
+        let root = named(Goal::new(plumb_core::STACK_TYPE.parse()?, name, Sort::Component));
         let mut names = self.list.name_table.clone().unwrap_or_default();
         let mut goals = vec![root.clone()];
         for wanted in &self.list.resources {

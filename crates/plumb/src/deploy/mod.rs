@@ -14,6 +14,7 @@ mod request;
 pub(crate) mod rollback;
 mod show;
 mod target;
+mod timings;
 mod writer;
 
 use jiff::Timestamp;
@@ -25,7 +26,7 @@ pub(crate) use self::{
     flags::{Allowances, Consent, Options, Scope, Switch, Update, at_least_one, refuse},
     request::{PlanFile, Request, Verb},
 };
-use self::{event_log::EventLog, target::Target};
+use self::{event_log::EventLog, target::Target, timings::Timings};
 use crate::{
     context::Context,
     display::{
@@ -54,8 +55,9 @@ pub(crate) async fn run(cx: &Context, request: &Request) -> Result<(), Problem> 
     // The Automation API follows a run on standard output, and tells failures apart by its text.
     let scripted = env::automation_api() && !request.options.json;
     cx.ui.divert(scripted);
-    let mut deployment = Deployment { cx, request, log: log.as_ref(), last: Pass::default() };
+    let mut deployment = Deployment::new(cx, request, log.as_ref());
     let mut result = deployment.carry_out().await;
+    deployment.show_timings();
     let Pass { model, summary, program } = deployment.last;
     if let Err(problem) = &mut result {
         cx.ui.events().mask(problem);
@@ -89,16 +91,21 @@ struct Deployment<'a> {
     request: &'a Request,
     log: Option<&'a EventLog>,
     last: Pass,
+    timings: Timings,
 }
 
 impl<'a> Deployment<'a> {
+    fn new(cx: &'a Context, request: &'a Request, log: Option<&'a EventLog>) -> Self {
+        Self { cx, request, log, last: Pass::default(), timings: Timings::start() }
+    }
+
     async fn carry_out(&mut self) -> Result<(), Problem> {
         let (cx, request) = (self.cx, self.request);
         request.options.refuse_unsupported()?;
         let stacks = Stacks::open(cx).await?;
         let prompt = self.prompt()?;
         let saved = plan::read(&stacks, request).await?;
-        let mut target = Target::open(cx, &stacks, request).await?;
+        let mut target = Target::open(cx, &stacks, request, &mut self.timings).await?;
         plan::bind(&stacks, request, saved, &mut target).await?;
         rollback::prepare(cx, &stacks, request, &mut target).await?;
         let first = dependents::guard(cx, request, &target).await?;
@@ -117,6 +124,7 @@ impl<'a> Deployment<'a> {
             plan::conclude(cx, request, &target, &self.last.summary.blueprint)?;
             if let Some(prompt) = prompt.filter(|_| self.last.summary.has_changes()) {
                 self.confirm(prompt).await?;
+                self.timings.lap("confirmation");
             }
             Some(std::mem::take(&mut self.last.summary.approval))
         };
@@ -143,6 +151,7 @@ impl<'a> Deployment<'a> {
             cx.signals.stop.run_until_cancelled(target.eks.take_note()).await;
         }
         dependents::after_writing(cx, &request.verb, target, &self.last.summary).await;
+        self.timings.lap("history");
         self.verdict()
     }
 
@@ -174,6 +183,8 @@ impl<'a> Deployment<'a> {
         }
         let run = target.run(self.cx, self.request, mode);
         let (mut model, (mut summary, program)) = ui.follow(model, run).await;
+        let noun = if model.preview { "preview" } else { self.request.verb.words().noun };
+        self.timings.pass(noun, std::mem::take(&mut summary.timeline));
         let loss = target.writer.as_ref().and_then(|writer| writer.loss());
         if let Some(loss) = loss.filter(|_| !summary.succeeded) {
             model.unrecorded = true;

@@ -53,6 +53,12 @@ impl Deployment<'_> {
         self.cx.ui.conclusion(stream, model, if shown { &summary.outputs } else { &none });
     }
 
+    pub(super) fn show_timings(&self) {
+        if self.request.options.timings {
+            self.timings.show(&self.cx.ui);
+        }
+    }
+
     /// After an import, says what the program must declare.
     pub(super) fn show_declarations(&self, target: &Target) -> Result<(), Problem> {
         let (Verb::Import(Imports { declarations, .. }), Source::Import(goals)) =

@@ -18,6 +18,7 @@ use super::{
     import::Goals,
     providers::Providers,
     rollback::Course,
+    timings::Timings,
     writer::{Provenance, Writer},
 };
 use crate::{
@@ -73,6 +74,7 @@ impl Target {
         cx: &Context,
         stacks: &Stacks,
         request: &Request,
+        timings: &mut Timings,
     ) -> Result<Self, Problem> {
         let (project, stack) = (&stacks.project, stacks.current(None).await?);
         let (state, adds) = (stacks.state(&stack), request.verb.adds());
@@ -102,8 +104,10 @@ impl Target {
         let policy = project.policy(file.as_ref().or(readable.as_ref()))?;
         let after_others = request.dependents == Dependents::Destroy;
         let policy = Policy { allow_cascade, allow_move, after_others, ..policy };
+        timings.lap("configuration");
         if stacks.in_sandbox() {
             cx.signals.unless_stopped(sandbox::start::ensure(cx, &stacks.home)).await?;
+            timings.lap("sandbox");
         }
 
         let (stored, lease) = if request.consent.preview_only {
@@ -185,9 +189,11 @@ impl Target {
             config = configuration(cx, stacks, &project.stack_file(&stack)?, &mut keys).await?;
             (source, program) = found;
         }
+        timings.lap("state");
         if let Some(program) = program {
             let prepared = cx.signals.unless_stopped(program.prepare(&cache, cx.ui.events()));
             source = Source::Program(prepared.await?.into());
+            timings.lap("install and build");
         }
         Ok(Self {
             project: project.name.clone(),

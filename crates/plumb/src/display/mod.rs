@@ -15,6 +15,7 @@ mod screen;
 #[cfg(test)]
 mod tests;
 pub(crate) mod text;
+pub(crate) mod timings;
 mod tree;
 mod words;
 

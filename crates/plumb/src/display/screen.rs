@@ -27,6 +27,9 @@ use crate::terminal::{self, Silence};
 
 const TICK: Duration = Duration::from_millis(100);
 
+/// Events come in floods. To be woken for each would cost their senders more than the events do.
+const REST: Duration = Duration::from_millis(4);
+
 pub(super) enum Message {
     Event(Event, Instant),
     Text(Stream, String),
@@ -80,10 +83,18 @@ impl Screen {
     }
 
     pub(super) fn serve(mut self, messages: &Receiver<Message>) {
-        let mut next_draw = Instant::now() + TICK;
+        let (mut next_draw, mut rest) = (Instant::now() + TICK, Duration::ZERO);
         loop {
-            match messages.recv_timeout(next_draw.saturating_duration_since(Instant::now())) {
-                Ok(message) => self.take(message),
+            let next = messages.try_recv().or_else(|_| {
+                std::thread::sleep(std::mem::take(&mut rest));
+                messages.recv_timeout(next_draw.saturating_duration_since(Instant::now()))
+            });
+            match next {
+                Ok(message) => {
+                    rest =
+                        if matches!(message, Message::Event(..)) { REST } else { Duration::ZERO };
+                    self.take(message);
+                }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return,
             }

@@ -37,6 +37,11 @@ fn verb(op: Op) -> Verb {
     Verb { sign, tone, planned, doing, done }
 }
 
+/// A step, in a word or two.
+pub(super) fn step(op: Op) -> &'static str {
+    if op == Op::Same { "keep" } else { verb(op).planned }
+}
+
 /// The mark at the start of a row, two columns wide.
 pub(super) fn sign(row: &Row) -> Line {
     let Verb { sign, tone, .. } = verb(row.op().unwrap_or(Op::Same));

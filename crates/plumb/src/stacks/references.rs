@@ -77,7 +77,7 @@ impl References {
                 }
             };
         };
-        let masked = stored.open_masked()?.outputs();
+        let masked = stored.outputs(None)?;
         if !masked.values().any(Value::contains_secret) {
             return Ok(masked);
         }
@@ -88,7 +88,7 @@ impl References {
             ),
             ..why
         })?;
-        Ok(stored.open(&cipher)?.outputs())
+        stored.outputs(Some(&cipher))
     }
 
     /// Not worded as [`Stacks::not_found`], which scripts take to mean the stack that they run.

@@ -84,7 +84,7 @@ impl Trail {
 }
 
 #[test]
-fn a_watch_resumes_after_a_disconnect_and_starts_afresh_if_its_version_has_expired() {
+fn a_watch_starts_afresh_after_a_disconnect_and_if_its_version_has_expired() {
     let gate = Gate::new();
     let project = doors("severed", &gate);
     let mut trail = Trail::new(plane(), &project, "doors");

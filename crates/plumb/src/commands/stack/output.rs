@@ -24,10 +24,10 @@ impl Args {
         let stacks = Stacks::open(cx).await?;
         let stack = stacks.current(None).await?;
         let stored = stacks.read(&stack).await?;
-        let mut outputs = Map::clone(&stored.open_masked()?.outputs());
+        let mut outputs = Map::clone(&*stored.outputs(None)?);
         if self.show_secrets && outputs.values().any(Value::contains_secret) {
             let cipher = Keys::new(cx, &stacks.home).for_state(&stored.header.encryption).await?;
-            outputs = Map::clone(&stored.open(&cipher)?.outputs());
+            outputs = Map::clone(&*stored.outputs(Some(&cipher))?);
             for output in outputs.values_mut() {
                 *output = output.to_exposed_json().map_or(Value::Unknown, Value::from);
             }

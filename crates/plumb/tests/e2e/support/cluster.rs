@@ -174,6 +174,19 @@ impl Audit {
         self.events().into_iter().filter_map(write).collect()
     }
 
+    /// All the requests of `project`'s stacks since the last call, such as `list 200 /api/v1/pods?limit=1`.
+    pub(super) fn requests(&mut self, project: &str) -> Vec<String> {
+        let ours = format!("({project}-dev-");
+        let request = |event: Json| {
+            let (verb, uri) = (event["verb"].as_str()?, event["requestURI"].as_str()?);
+            // A watch is logged twice.
+            let is_first = (verb == "watch") == (event["stage"] == "ResponseStarted");
+            (is_first && event["userAgent"].as_str()?.contains(&ours))
+                .then(|| format!("{verb} {} {uri}", event["responseStatus"]["code"]))
+        };
+        self.events().into_iter().filter_map(request).collect()
+    }
+
     /// Reads up to a request of its own, so that all earlier ones are in.
     fn events(&mut self) -> Vec<Json> {
         static MARKS: AtomicU64 = AtomicU64::new(0);

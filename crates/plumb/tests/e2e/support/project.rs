@@ -212,6 +212,11 @@ impl Project {
         self.audit.borrow_mut().writes(&self.name)
     }
 
+    /// As [`Self::audit`], with the reads too.
+    pub(crate) fn requests(&self) -> Vec<String> {
+        self.audit.borrow_mut().requests(&self.name)
+    }
+
     /// Passes over the requests so far, whoever has made them.
     pub(crate) fn skip_audit(&self) {
         self.audit.replace(Audit::new(self.home));

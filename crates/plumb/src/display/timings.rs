@@ -1,0 +1,70 @@
+//! The report of `--timings`.
+
+use std::{cmp::Reverse, time::Duration};
+
+use plumb_engine::{Activity, Span, Spent, Timeline};
+
+use super::{
+    text::{Line, Tone, counted, table},
+    words,
+};
+
+/// A longer critical path shows only its slowest steps.
+const STEPS: usize = 20;
+
+/// The parts of a command, one after the other.
+pub(crate) fn phases(phases: &[(&str, Duration)]) -> Vec<Line> {
+    let total = ("in all", phases.iter().map(|(_, took)| *took).sum());
+    let rows = phases.iter().chain([&total]).map(|(name, took)| [(*name).into(), seconds(*took)]);
+    titled("Timings:".into(), table(["PHASE", "TOOK"], rows.collect()))
+}
+
+/// The steps that a pass, called `noun`, that `took` so long could not have been faster than.
+pub(crate) fn critical_path(noun: &str, took: Duration, timeline: &Timeline) -> Vec<Line> {
+    let mut path = timeline.critical_path();
+    path.retain(|span| span.op.is_some() || span.spent != Spent::default());
+    let ends = std::iter::once(Duration::ZERO).chain(path.iter().map(|span| span.ended));
+    // What passes between a step and the one that it waited for is the program's.
+    let legs: Vec<_> = path.iter().zip(ends).map(|(it, end)| (*it, it.began - end)).collect();
+    let Some((last, _)) = legs.last() else { return Vec::new() };
+
+    let mut shown = legs.clone();
+    shown.sort_by_key(|(span, before)| Reverse(span.ended - span.began + *before));
+    shown.truncate(STEPS);
+    shown.sort_by_key(|(span, _)| span.ended);
+    let step = |(span, before): &(&Span, Duration)| {
+        let what = format!("{} {}", span.op.map_or("check", words::step), span.urn.type_token());
+        row(span.ended, *before, span.spent, format!("{what} {}", span.urn.name()))
+    };
+    let mut spent = Spent::default();
+    legs.iter().for_each(|(span, _)| spent += span.spent);
+    let after = took.saturating_sub(last.ended);
+    let end = row(took, after, Spent::default(), "after the last step".into());
+    let program = legs.iter().map(|(_, before)| *before).sum::<Duration>() + after;
+    let sum = row(took, program, spent, format!("in all, {}", counted(legs.len(), "step")));
+
+    let headings = ["ENDED", "PROGRAM", "QUEUE", "PLAN", "STATE", "WRITE", "WAIT", "STEP"];
+    let cut =
+        if legs.len() > STEPS { format!(", its {STEPS} slowest steps") } else { String::new() };
+    let rows = shown.iter().map(step).chain([end, sum]).collect();
+    titled(format!("Critical path of the {noun}{cut}:"), table(headings, rows))
+}
+
+fn row(ended: Duration, program: Duration, spent: Spent, what: String) -> [String; 8] {
+    let [queue, plan, state, write, wait] = Activity::ALL.map(|activity| brief(spent[activity]));
+    [seconds(ended), brief(program), queue, plan, state, write, wait, what]
+}
+
+fn titled(title: String, table: Vec<Line>) -> Vec<Line> {
+    let rows = table.into_iter().map(|row| row.indent(4));
+    [Line::new(Tone::Strong, title)].into_iter().chain(rows).collect()
+}
+
+fn seconds(time: Duration) -> String {
+    format!("{:.3}s", time.as_secs_f64())
+}
+
+/// Leaves out what rounds to nothing, so that the eye finds the rest.
+fn brief(time: Duration) -> String {
+    if time < Duration::from_micros(500) { "-".into() } else { seconds(time) }
+}
