@@ -74,7 +74,13 @@ pub struct Goal {
     pub refusal: Option<Problem>,
     /// For a remote component: the program's transforms of its children.
     pub transforms: Option<Arc<dyn Transforms>>,
+    /// Where the program declares it.
+    pub position: Position,
 }
+
+/// A place in a program, as `file:line`, followed by those that it was called from. It is empty if
+/// the SDK does not say.
+pub type Position = Vec<String>;
 
 /// The program's functions that edit resources which it does not declare itself.
 #[async_trait]
@@ -105,6 +111,7 @@ impl Goal {
             options: Options::default(),
             refusal: None,
             transforms: None,
+            position: Position::new(),
         }
     }
 }

@@ -218,5 +218,12 @@ mod tests {
             let path = PropertyPath(segments);
             prop_assert_eq!(path.to_string().parse(), Ok(path));
         }
+
+        #[test]
+        fn any_pattern_that_is_read_keeps_its_meaning_in_print(text in r#"[a1.\[\]"*\\ é-]{0,10}"#) {
+            if let Ok(pattern) = text.parse::<PathPattern>() {
+                prop_assert_eq!(pattern.to_string().parse(), Ok(pattern));
+            }
+        }
     }
 }

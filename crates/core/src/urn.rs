@@ -102,7 +102,8 @@ impl Urn {
         self.qualified_type() == STACK_TYPE
     }
 
-    fn qualified_type(&self) -> &str {
+    /// Its ancestors' types and its own. With the name, that tells it from all others of its stack.
+    pub fn qualified_type(&self) -> &str {
         self.part(2)
     }
 
@@ -176,6 +177,14 @@ mod tests {
             let parsed: Urn = urn(None, "a:b:C", &name).as_str().parse().unwrap();
             assert_eq!(parsed.name(), name);
             assert_eq!(parsed.type_token().as_str(), "a:b:C");
+        }
+
+        #[test]
+        fn what_is_taken_for_a_urn_is_the_sum_of_its_parts(text in "(urn:pulumi:)?(::|[:$aé]){0,12}") {
+            if let Ok(urn) = text.parse::<Urn>() {
+                let parts = [urn.stack(), urn.part(1), urn.qualified_type(), urn.name()];
+                assert_eq!(format!("{PREFIX}{}", parts.join("::")), text);
+            }
         }
     }
 }

@@ -22,6 +22,9 @@ use crate::{
     workshop,
 };
 
+/// How many resources a stack may have.
+pub(crate) const MAX_RESOURCES: usize = 100_000;
+
 /// A goal that has been dealt with.
 #[derive(Default)]
 pub(crate) struct Reached {
@@ -52,6 +55,10 @@ pub(crate) async fn register(run: &Shared, mut goal: Goal) -> Registration {
         (Sort::Custom, None) => Role::Managed,
     };
     let urn = run.urn_of(&goal);
+    if !goal.position.is_empty() && !urn.is_root() {
+        let position = std::mem::take(&mut goal.position);
+        run.summary().positions.entry(position).or_default().push(urn.clone());
+    }
     let mut task = Task::new(run, urn.clone(), goal.parent.clone(), role);
     task.cx.ignored.clone_from(&goal.options.ignore_changes);
     task.cx.timeouts = goal.options.timeouts;
@@ -109,6 +116,12 @@ async fn converge(task: &mut Task<'_>, goal: &Goal) -> Result<ResourceState, Sto
             .hint("import it under another name"),
         _ => duplicate,
     })?;
+    if run.ledger().declared_count() > MAX_RESOURCES && !run.halt.is_cancelled() {
+        // A preview would go on, and say so of every further one.
+        run.halt.cancel();
+        let problem = Problem::new(format!("the program declares over {MAX_RESOURCES} resources"));
+        return Err(problem.hint("look for a loop that does not end, or split the stack").into());
+    }
     let mut place = place(task, goal)?;
     task.cx.needs = std::mem::take(&mut place.needs);
     let selected = run.settings.selection.admits(place.standing);

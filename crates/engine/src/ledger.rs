@@ -121,6 +121,10 @@ impl Ledger {
         changes
     }
 
+    pub(crate) fn declared_count(&self) -> usize {
+        self.declared.len()
+    }
+
     /// Takes a URN for one resource.
     pub(crate) fn declare(&mut self, urn: &Urn) -> Result<(), Problem> {
         match self.declared.entry(urn.clone()) {

@@ -4,8 +4,9 @@ use std::{
 };
 
 use plumb_core::{
-    Map, Problem,
+    Map, Problem, Urn,
     event::{Op, Outcome, Role},
+    monitor::Position,
 };
 use plumb_state::{RecordId, Snapshot};
 
@@ -36,6 +37,8 @@ pub struct Summary {
     pub blueprint: Blueprint,
     /// Where its time went.
     pub timeline: Timeline,
+    /// The resources that each place in the program has declared.
+    pub positions: BTreeMap<Position, Vec<Urn>>,
 }
 
 impl Summary {

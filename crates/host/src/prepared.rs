@@ -33,6 +33,14 @@ impl Prepared {
         Ok(Self(Runner::Inline(Inline::new(address, Location::new(root, main)?.dir)?)))
     }
 
+    /// What plumb starts to run it, unless that is left to another process.
+    pub fn executable(&self) -> Option<&Path> {
+        match &self.0 {
+            Runner::Launched(program) => Some(&program.executable.path),
+            Runner::Inline(_) | Runner::Stock(_) => None,
+        }
+    }
+
     /// Runs the program against `monitor`. What it prints is sent to `events` before this returns.
     ///
     /// `Ok` means that it ran to its end, and so has declared all that it wants. Work that the

@@ -7,6 +7,7 @@
 //! `provider` joins them, with one file per verb. `render` is the other provider, which writes files.
 //! `families` sends the types that are no objects to providers of their own.
 //! `hooks` holds the rules about a chart's hooks.
+//! `inspection` answers a person's questions about a cluster, outside any run.
 //! `source` gets objects from YAML, Kustomize and Helm, for both.
 
 mod cluster;
@@ -14,6 +15,7 @@ mod diagnosis;
 mod endpoint;
 mod families;
 mod hooks;
+pub mod inspection;
 pub mod migration;
 mod object;
 mod ownership;

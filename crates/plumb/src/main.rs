@@ -1,9 +1,11 @@
 //! The `plumb` command: arguments, project and stack files, display, and the wiring of the rest.
 
+mod checkup;
 mod commands;
 mod context;
 mod deploy;
 mod display;
+mod dossier;
 mod env;
 mod home;
 mod project;
@@ -11,6 +13,7 @@ mod prompt;
 mod rehearsal;
 mod signals;
 mod stacks;
+mod templates;
 mod terminal;
 
 use std::{

@@ -8,7 +8,7 @@ use plumb_core::{Config, Problem};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    Cipher, Lease, Stack, Stored, envelope,
+    Cipher, Declaration, Deed, Lease, Stack, Stored, envelope,
     format::Line,
     layout::{Kind, Listing},
     stack::FETCHES,
@@ -39,6 +39,12 @@ pub struct Update {
     pub succeeded: bool,
     /// The number of resources by kind of step.
     pub changes: BTreeMap<String, usize>,
+    /// What it did to which resources.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deeds: Vec<Deed>,
+    /// Where its program declared which resources.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub declarations: Vec<Declaration>,
     /// The version under which [`Stack::deployment`] has its records. [`Lease::record`] sets it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deployment: Option<u64>,

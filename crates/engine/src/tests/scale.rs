@@ -1,10 +1,12 @@
 //! Shapes that would overflow a stack, or starve the work slots.
 
+use plumb_core::monitor::Sort;
+
 use super::{
     stack::{Stack, Thing, thing},
     world::Fault,
 };
-use crate::{Activity, Purpose};
+use crate::{Activity, Purpose, declare::MAX_RESOURCES};
 
 /// Creates and destroys a program. Returns the length of the creation's critical path, and the writes.
 async fn life(program: &[Thing]) -> (usize, Vec<String>) {
@@ -46,4 +48,19 @@ async fn steps_that_wait_do_not_keep_the_others_from_beginning() {
         spans.iter().filter(|it| it.spent[Activity::Wait] > it.spent[Activity::Queue]).count(),
         600
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn too_many_resources_are_refused_once() {
+    let mut grouping = thing("");
+    grouping.goal.sort = Sort::Component;
+    let named = |n: usize| {
+        let mut it = grouping.clone();
+        it.goal.name = n.to_string();
+        it
+    };
+    let program: Vec<_> = (0..MAX_RESOURCES + 5).map(named).collect();
+    let report = Stack::new().preview(&program).await;
+    assert!(!report.summary.succeeded);
+    assert_eq!(report.errors.matches("declares over 100000 resources").count(), 1);
 }

@@ -7,7 +7,7 @@ use std::{
 
 use plumb_core::{
     Map, Problem, Urn,
-    monitor::{Invocation, Registration, Returned, Sort, Sources},
+    monitor::{Goal, Invocation, Registration, Returned, Sort, Sources},
 };
 use tonic::{Result, Status};
 
@@ -27,8 +27,9 @@ impl Session {
         let monitor = if declared.remote { Some(self.invite_plugin().await?) } else { None };
         let heritage = self.transform(&mut declared).await;
         let options = declared.remote.then(|| declared.options.clone());
+        let position = declared.trace.position(&self.dir);
         let goal = goal::goal(declared, &lock(&self.packages), monitor);
-        let mut goal = goal.map_err(|problem| self.refuse(problem))?;
+        let mut goal = Goal { position, ..goal.map_err(|problem| self.refuse(problem))? };
         goal.refusal = heritage.as_ref().err().cloned().or(goal.refusal);
         if let (Some(options), Some(session), Ok(heritage)) =
             (options, self.this.upgrade(), &heritage)

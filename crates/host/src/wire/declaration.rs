@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use plumb_core::{Problem, monitor::Sources};
 
 use super::{
+    position::Trace,
     proto::{
         self, Callback, ReadResourceRequest, RegisterResourceRequest, TransformRequest,
         TransformResourceOptions, TransformResponse,
@@ -32,6 +33,7 @@ pub(crate) struct Declaration {
     pub(crate) transforms: Vec<Callback>,
     /// The options that it sets and plumb lacks.
     pub(super) unsupported: Vec<&'static str>,
+    pub(crate) trace: Trace,
 }
 
 impl From<RegisterResourceRequest> for Declaration {
@@ -87,6 +89,7 @@ impl From<RegisterResourceRequest> for Declaration {
                 .into_iter()
                 .filter_map(|(it, set)| set.then_some(it))
                 .collect(),
+            trace: Trace::new(request.source_position, request.stack_trace),
         }
     }
 }
@@ -111,6 +114,7 @@ impl From<ReadResourceRequest> for Declaration {
             properties: request.properties,
             package_ref: request.package_ref,
             options,
+            trace: Trace::new(request.source_position, request.stack_trace),
             ..Self::default()
         }
     }

@@ -7,6 +7,7 @@ pub(crate) mod invocation;
 pub(crate) mod log;
 pub(crate) mod options;
 pub(crate) mod package;
+mod position;
 pub(crate) mod text;
 pub(crate) mod value;
 

@@ -158,6 +158,17 @@ impl Api {
         Ok(answer.body.pointer_mut("/status/userInfo").map(Json::take).unwrap_or_default())
     }
 
+    /// Whether whoever sends this may do `verb` there. With no namespace, that is in all of them.
+    pub(crate) async fn allows(&self, verb: &str, on: &Collection) -> Result<bool, ApiError> {
+        let asked = json!({
+            "verb": verb, "group": on.kind.group, "resource": on.plural, "namespace": on.namespace,
+        });
+        let review = json!({"spec": {"resourceAttributes": asked}}).to_string();
+        let uri = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews".into();
+        let answer = self.send(Method::POST, uri, "application/json", review.into()).await?;
+        Ok(answer.body["status"]["allowed"] == true)
+    }
+
     pub(super) async fn read(&self, uri: String) -> Result<Json, ApiError> {
         Ok(self.send(Method::GET, uri, "application/json", Vec::new()).await?.body)
     }

@@ -48,7 +48,7 @@ pub fn depart(urn: &Urn, object: &Object, owner: &str) -> Result<(Map, Custody),
         _ => Custody::Full,
     };
     // Under any other manager, Pulumi's next apply would conflict with the last one.
-    let manager = tenure.manager.unwrap_or_else(|| format!("plumb-{owner}"));
+    let manager = tenure.manager.unwrap_or_else(|| crate::ownership::managers::of_stack(owner));
     outputs.insert(FIELD_MANAGER.into(), manager.into());
     outputs.insert(INITIAL_VERSION.into(), kind.api_version().into());
     outputs.insert(INPUTS.into(), Value::Object(inputs.clone()));

@@ -14,6 +14,11 @@ use super::{
 const NOBODY: &str = "before-first-apply";
 const APPLY: &str = "Apply";
 
+/// The field manager of the stack `owner`. It must never change: objects in clusters bear it.
+pub(crate) fn of_stack(owner: &str) -> String {
+    format!("plumb-{owner}")
+}
+
 /// A field manager, in one of its roles.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -25,7 +30,7 @@ pub(crate) struct Holder {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) time: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    subresource: Option<String>,
+    pub(super) subresource: Option<String>,
 }
 
 impl Holder {
@@ -130,6 +135,11 @@ impl Managers {
         self.0.iter().map(|entry| &entry.fields_v1).collect()
     }
 
+    /// Each holder, with those of its fields of which it holds no parts.
+    pub(super) fn leaves(&self) -> impl Iterator<Item = (&Holder, Vec<FieldPath>)> {
+        self.0.iter().map(|entry| (&entry.holder, without_wholes(entry.fields_v1.members())))
+    }
+
     /// The fields that `manager` has applied, each after its parts.
     pub(crate) fn fields_of(&self, manager: &str) -> Vec<FieldPath> {
         let own = self.0.iter().filter(|entry| entry.holder.is(manager));
@@ -138,9 +148,7 @@ impl Managers {
 
     /// As [`Self::fields_of`], without those of which it holds parts.
     pub(crate) fn leaves_of(&self, manager: &str) -> Vec<FieldPath> {
-        let mut fields = self.fields_of(manager);
-        fields.dedup_by(|whole, part| part.is_within(whole));
-        fields
+        without_wholes(self.fields_of(manager))
     }
 
     pub(crate) fn grant(&mut self, holder: &Holder, path: &FieldPath) {
@@ -169,6 +177,12 @@ impl Managers {
             !entry.fields_v1.children.is_empty()
         });
     }
+}
+
+/// Each of the `fields` must come after its parts.
+fn without_wholes(mut fields: Vec<FieldPath>) -> Vec<FieldPath> {
+    fields.dedup_by(|whole, part| part.is_within(whole));
+    fields
 }
 
 #[cfg(test)]

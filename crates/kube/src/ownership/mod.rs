@@ -7,6 +7,7 @@
 pub(crate) mod claim;
 pub(crate) mod draft;
 pub(crate) mod entries;
+pub(crate) mod holdings;
 pub(crate) mod likeness;
 pub(crate) mod managers;
 pub(crate) mod path;

@@ -54,9 +54,8 @@ pub(super) struct Write {
 }
 
 impl Session<'_> {
-    /// The stack's field manager. Its name must never change: objects in clusters bear it.
     pub(super) fn stack_manager(&self) -> String {
-        format!("plumb-{}", self.owner)
+        crate::ownership::managers::of_stack(self.owner)
     }
 
     pub(super) fn manager(&self, Desired { inputs, identity }: &Desired) -> String {

@@ -8,6 +8,10 @@ use serde_json::Value as Json;
 
 use super::{Verdict, by_condition};
 
+/// The parser of paths recurses and backtracks, so what it is given must be short and shallow.
+const MAX_BYTES: usize = 1024;
+const MAX_NESTING: usize = 4;
+
 pub(crate) enum Expectation {
     Condition { kind: String, status: String },
     Field { path: String, query: JpQuery, value: Option<String> },
@@ -27,6 +31,11 @@ impl Expectation {
     }
 
     fn parse(text: &str) -> Result<Self, String> {
+        if text.len() > MAX_BYTES || nesting(text) > MAX_NESTING {
+            return Err(format!(
+                "An expression may have {MAX_BYTES} bytes, and {MAX_NESTING} levels of brackets."
+            ));
+        }
         let expectation = match text.trim().split_once('=') {
             Some(("condition", rest)) => Self::condition(rest),
             Some(("jsonpath", rest)) => Self::field(rest),
@@ -83,6 +92,23 @@ impl Expectation {
     }
 }
 
+/// The most brackets that are open at once. A quoted one may open, and never closes.
+fn nesting(text: &str) -> usize {
+    let (mut open, mut most, mut quote, mut is_escaped) = (0_usize, 0, None, false);
+    for c in text.chars() {
+        match c {
+            '\'' | '"' if !is_escaped && quote.is_none_or(|it| it == c) => {
+                quote = quote.xor(Some(c))
+            }
+            '(' | '[' => open += 1,
+            ')' | ']' if quote.is_none() => open = open.saturating_sub(1),
+            _ => {}
+        }
+        (most, is_escaped) = (most.max(open), c == '\\' && !is_escaped);
+    }
+    most
+}
+
 /// kubectl takes `.my-key` and `.tls\.crt` for what RFC 9535 writes in brackets.
 fn bracketed(steps: &str) -> String {
     let (mut result, mut rest) = (String::new(), steps);
@@ -132,6 +158,39 @@ mod tests {
         ] {
             let asked = Criterion::Asked(Expectation::parse_all(text).unwrap());
             assert_eq!(asked.verdict(&object), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_long_or_deep_expression_is_refused() {
+        let deep =
+            |levels| format!("jsonpath={{.a[?{}@.b{}]}}", "(".repeat(levels), ")".repeat(levels));
+        assert!(Expectation::parse_all(&deep(MAX_NESTING - 1)).is_ok());
+        for text in [deep(MAX_NESTING), deep(400), format!("condition={}", "a".repeat(MAX_BYTES))] {
+            assert!(Expectation::parse_all(&text).err().unwrap().contains("levels of brackets"));
+        }
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn any_key_can_be_waited_for_as_kubectl_spells_it(
+            key in "[a-z][a-z0-9./-]{0,8}[a-z]",
+            value in "[a-z}{][a-z}{=é]{0,6}",
+        ) {
+            let text = format!("jsonpath={{.status.{}}}={value}", key.replace('.', r"\."));
+            let asked = Criterion::Asked(Expectation::parse_all(&text).unwrap());
+            assert_eq!(asked.verdict(&json!({"status": {&key: value}})), Verdict::Ready);
+            assert_ne!(asked.verdict(&json!({"status": {&key: "0"}})), Verdict::Ready);
+        }
+
+        #[test]
+        fn no_text_upsets_the_parser(
+            text in r#"(jsonpath=\{|condition=|\[")([a-b0-9é.$@*?:,=!<&|'"\\ \[\](){}-]|length|99999999999999999999){0,16}\}?"#
+        ) {
+            let object = json!({"a": [{"b": "é"}, 1, null], "b": {"a": []}});
+            for expectation in Expectation::parse_all(&text).into_iter().flatten() {
+                assert_eq!(expectation.verdict(&object), expectation.verdict(&object.clone()));
+            }
         }
     }
 

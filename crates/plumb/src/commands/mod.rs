@@ -1,14 +1,18 @@
 //! The command line. Each subcommand is one file, whose argument struct's comment is its help.
 
 mod cancel;
+mod completion;
 mod config;
 mod destroy;
+mod doctor;
 mod drift;
+mod examples;
 mod import;
 mod install;
 mod link;
 mod login;
 mod migrate;
+mod new;
 mod plugin;
 mod preview;
 mod refresh;
@@ -19,10 +23,11 @@ mod state;
 mod up;
 mod version;
 mod whoami;
+mod why;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
-use clap::{CommandFactory as _, Parser, builder::BoolishValueParser};
+use clap::{CommandFactory as _, FromArgMatches as _, Parser, builder::BoolishValueParser};
 use plumb_core::Problem;
 
 use crate::{context::Context, display::Color, env};
@@ -80,12 +85,15 @@ struct Logging {
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
+    New(new::Args),
     Up(up::Args),
     Preview(preview::Args),
     Destroy(destroy::Args),
     Refresh(refresh::Args),
     Rollback(rollback::Args),
     Drift(drift::Args),
+    Why(why::Args),
+    Doctor(doctor::Args),
     Import(import::Args),
     Migrate(migrate::Args),
     Cancel(cancel::Args),
@@ -102,25 +110,37 @@ pub(crate) enum Command {
     Login(login::Login),
     Logout(login::Logout),
     Whoami(whoami::Args),
+    #[command(alias = "gen-completion")]
+    Completion(completion::Args),
     Version(version::Args),
 }
 
 impl Cli {
     /// Parses the arguments, or prints the help or a usage error and exits.
     pub(crate) fn from_args(args: impl Iterator<Item = OsString>) -> Self {
-        Self::parse_from(subcommands_first(args))
+        Self::read(args).unwrap_or_else(|error| error.exit())
+    }
+
+    fn read(args: impl Iterator<Item = OsString>) -> Result<Self, clap::Error> {
+        let mut root = examples::add_to(Self::command());
+        let args = subcommands_first(&root, args);
+        let matches = root.try_get_matches_from_mut(args)?;
+        Self::from_arg_matches(&matches).map_err(|error| error.format(&mut root))
     }
 }
 
 impl Command {
     pub(crate) async fn run(self, cx: &Context) -> Result<ExitCode, Problem> {
         let result = match self {
+            Self::New(args) => args.run(cx).await,
             Self::Up(args) => args.run(cx).await,
             Self::Preview(args) => args.run(cx).await,
             Self::Destroy(args) => args.run(cx).await,
             Self::Refresh(args) => args.run(cx).await,
             Self::Rollback(args) => args.run(cx).await,
             Self::Drift(args) => return args.run(cx).await,
+            Self::Why(args) => args.run(cx).await,
+            Self::Doctor(args) => args.run(cx).await,
             Self::Import(args) => args.run(cx).await,
             Self::Migrate(args) => args.run(cx).await,
             Self::Cancel(args) => args.run(cx).await,
@@ -134,6 +154,7 @@ impl Command {
             Self::Login(args) => args.run(cx).await,
             Self::Logout(args) => args.run(cx),
             Self::Whoami(args) => args.run(cx),
+            Self::Completion(args) => args.run(cx),
             Self::Version(args) => args.run(cx),
         };
         result.map(|()| ExitCode::SUCCESS)
@@ -145,9 +166,11 @@ impl Command {
 }
 
 /// Pulumi takes a subcommand's flags before its name too, and clap only after.
-fn subcommands_first(mut args: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let root = Cli::command();
-    let (mut command, mut names, mut flags) = (&root, Vec::from_iter(args.next()), Vec::new());
+fn subcommands_first(
+    root: &clap::Command,
+    mut args: impl Iterator<Item = OsString>,
+) -> Vec<OsString> {
+    let (mut command, mut names, mut flags) = (root, Vec::from_iter(args.next()), Vec::new());
     while let Some(arg) = args.next() {
         let text = arg.to_string_lossy().into_owned();
         if let Some(subcommand) = command.find_subcommand(&arg) {
@@ -159,7 +182,7 @@ fn subcommands_first(mut args: impl Iterator<Item = OsString>) -> Vec<OsString> 
         if text == "--" || !text.starts_with('-') {
             break;
         }
-        if awaits_value(&root, &text) {
+        if awaits_value(root, &text) {
             flags.extend(args.next());
         }
     }
@@ -193,7 +216,7 @@ mod tests {
 
     fn parse(line: &str) -> Result<String, clap::Error> {
         let args = ["plumb"].into_iter().chain(line.split(' ')).map(OsString::from);
-        Cli::try_parse_from(subcommands_first(args)).map(|cli| format!("{cli:?}"))
+        Cli::read(args).map(|cli| format!("{cli:?}"))
     }
 
     #[test]
@@ -226,6 +249,7 @@ mod tests {
             "refresh -f --preview-only",
             "import a b",
             "preview -y",
+            "preview --json --format markdown",
             "config set --secret --plaintext k v",
         ] {
             assert!(parse(line).is_err(), "`{line}` was accepted");

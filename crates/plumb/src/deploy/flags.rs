@@ -1,6 +1,6 @@
 //! The flags that several commands share.
 
-use std::num::NonZeroUsize;
+use std::{num::NonZeroUsize, path::PathBuf};
 
 use plumb_core::Problem;
 use plumb_engine::{Selection, UrnPattern};
@@ -15,7 +15,10 @@ pub(crate) struct Options {
     pub(super) diff: bool,
     /// Print the result as one JSON document
     #[arg(short, long)]
-    pub(super) json: bool,
+    pub(crate) json: bool,
+    /// Set by `preview --format`.
+    #[arg(skip)]
+    pub(crate) markdown: bool,
     /// How many calls to providers may be under way at once
     #[arg(short, long, value_name = "N", default_value = "32", value_parser = at_least_one)]
     pub(super) parallel: NonZeroUsize,
@@ -28,6 +31,9 @@ pub(crate) struct Options {
     /// Show where the time went, with the run's critical path
     #[arg(long)]
     pub(super) timings: bool,
+    /// Write the plan, its diffs, the dependency graph and the timeline to one HTML page
+    #[arg(long, value_name = "FILE")]
+    pub(super) report: Option<PathBuf>,
     /// Write the run's events to a file, or to a listener at tcp://HOST:PORT
     #[arg(long, value_name = "TARGET")]
     pub(super) event_log: Option<String>,
@@ -70,6 +76,8 @@ impl Options {
             message: None,
             suppress_outputs: false,
             timings: false,
+            report: None,
+            markdown: false,
             event_log: None,
             client: None,
             exec_kind: None,

@@ -2,11 +2,13 @@
 
 mod cascade;
 mod dependents;
+mod documents;
 pub(crate) mod drift;
 mod eks;
 mod event_log;
 mod flags;
 pub(crate) mod import;
+pub(crate) mod inspection;
 mod plan;
 mod providers;
 mod renewal;
@@ -30,7 +32,7 @@ use self::{event_log::EventLog, target::Target, timings::Timings};
 use crate::{
     context::Context,
     display::{
-        self, DriftReport, Model, Stream, json,
+        self, DriftReport, Model, Outline, Stream,
         text::{Line, Tone, counted},
     },
     env,
@@ -45,6 +47,10 @@ struct Pass {
     summary: Summary,
     /// Why the program did not run to its end.
     program: Option<Problem>,
+    /// Such as `preview of shop/dev`. Empty if no pass was begun.
+    title: String,
+    /// Only for a report.
+    outline: Outline,
 }
 
 pub(crate) async fn run(cx: &Context, request: &Request) -> Result<(), Problem> {
@@ -58,7 +64,7 @@ pub(crate) async fn run(cx: &Context, request: &Request) -> Result<(), Problem> 
     let mut deployment = Deployment::new(cx, request, log.as_ref());
     let mut result = deployment.carry_out().await;
     deployment.show_timings();
-    let Pass { model, summary, program } = deployment.last;
+    let Pass { summary, program, .. } = &deployment.last;
     if let Err(problem) = &mut result {
         cx.ui.events().mask(problem);
         if scripted {
@@ -73,17 +79,13 @@ pub(crate) async fn run(cx: &Context, request: &Request) -> Result<(), Problem> 
     }
     cx.ui.divert(false);
     let failure = result.as_ref().err();
-    if request.options.json {
-        cx.ui.json(&match request.consent.preview_only {
-            true => json::plan(&model, failure),
-            false => json::result(&model, &summary.outputs, failure),
-        });
-    }
+    deployment.print_document(failure);
+    let reported = deployment.save_report(failure);
     let logged = match log {
         Some(log) => log.close(failure).await,
         None => Ok(()),
     };
-    result.and(logged)
+    result.and(logged).and(reported)
 }
 
 struct Deployment<'a> {
@@ -102,6 +104,7 @@ impl<'a> Deployment<'a> {
     async fn carry_out(&mut self) -> Result<(), Problem> {
         let (cx, request) = (self.cx, self.request);
         request.options.refuse_unsupported()?;
+        self.check_report()?;
         let stacks = Stacks::open(cx).await?;
         let prompt = self.prompt()?;
         let saved = plan::read(&stacks, request).await?;
@@ -110,6 +113,7 @@ impl<'a> Deployment<'a> {
         rollback::prepare(cx, &stacks, request, &mut target).await?;
         let first = dependents::guard(cx, request, &target).await?;
         if !first.is_empty() {
+            refuse(&[("--report` with `--cascade", request.options.report.is_some())])?;
             return self.cascade(&stacks, &target, &first, prompt).await;
         }
         let words = request.verb.words();
@@ -145,10 +149,10 @@ impl<'a> Deployment<'a> {
         let (started, planned) = (Timestamp::now(), DriftReport::of(&self.last.model));
         let mode = Mode::Update { journal: writer.journal(), approval };
         self.pass(stacks, target, request.verb.words().doing, mode).await;
-        writer.conclude(cx, request, target, started, &self.last.summary).await;
+        writer.conclude(cx, request, target, started, &self.last).await;
         self.show_result(target, &planned);
         if !matches!(request.verb, Verb::Destroy) {
-            cx.signals.stop.run_until_cancelled(target.eks.take_note()).await;
+            cx.signals.stop.run_until_cancelled(target.providers.eks.take_note()).await;
         }
         dependents::after_writing(cx, &request.verb, target, &self.last.summary).await;
         self.timings.lap("history");
@@ -171,8 +175,9 @@ impl<'a> Deployment<'a> {
 
     async fn pass(&mut self, stacks: &Stacks, target: &Target, title: &str, mode: Mode) {
         let ui = &self.cx.ui;
+        let stack = format!("{}/{}", stacks.project.name, target.stack);
         let title = Line::plain(format!("{title} "))
-            .push(Tone::Strong, format!("{}/{}", stacks.project.name, target.stack))
+            .push(Tone::Strong, &stack)
             .push(Tone::Plain, stacks.suffix());
         ui.paragraph(Stream::Err, &[title]);
         let model = Model::new(matches!(mode, Mode::Preview), self.request.options.json);
@@ -194,12 +199,17 @@ impl<'a> Deployment<'a> {
         if let Some(log) = self.log {
             log.send(|it| it.end(&model, &summary.outputs));
         }
-        self.last = Pass { model, summary, program };
+        let title = format!("{noun} of {stack}{}", stacks.suffix());
+        let outline = match self.request.options.report {
+            Some(_) => Outline::of(&[&target.prior, &summary.snapshot]),
+            None => Outline::default(),
+        };
+        self.last = Pass { model, summary, program, title, outline };
     }
 
     /// Whether the last pass did what was asked of it.
     fn verdict(&self) -> Result<(), Problem> {
-        let Pass { model, summary, program } = &self.last;
+        let Pass { model, summary, program, .. } = &self.last;
         let is_plan = model.preview && !model.surveys;
         let noun = if is_plan { "preview" } else { self.request.verb.words().noun };
         let interrupted = self.cx.signals.stop.is_cancelled();

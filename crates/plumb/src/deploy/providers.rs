@@ -2,7 +2,6 @@
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use plumb_aws::StandIn;
 use plumb_core::{
     Events, Map, Problem, Provider, StackName, Urn,
     components::Components,
@@ -14,22 +13,39 @@ use plumb_host::{
     Launch,
     plugin::{Plugins, Workspace},
 };
-use plumb_kube::{Kubernetes, Site};
+use plumb_kube::{Kubernetes, Policy, Rehearsal, Renewal, Setup, Site};
 use plumb_state::{Body, Life, Snapshot};
 use plumb_terraform::Terraform;
 
+use super::eks::{Eks, Register};
 use crate::{
     home,
     project::{SANDBOX_PLUGINS, STOCK_PLUGINS},
+    rehearsal::SandboxAws,
     stacks::Stacks,
 };
 
 /// The plugins that reach nothing outside this machine.
 const LOCAL: [&str; 2] = ["random", "tls"];
 
+/// What a stack's providers are set up from.
+pub(super) struct Grounds<'a> {
+    pub(super) stack: &'a StackName,
+    /// The stack's mark on what it manages.
+    pub(super) owner: String,
+    pub(super) prior: &'a Snapshot,
+    /// The stack's `aws:` configuration.
+    pub(super) aws: Map,
+    pub(super) policy: Policy,
+    pub(super) renewal: Renewal,
+}
+
 /// The providers of one stack.
 pub(super) struct Providers {
-    kubernetes: Kubernetes,
+    pub(super) kubernetes: Kubernetes,
+    pub(super) eks: Arc<Eks>,
+    /// The sandbox's, under `--sandbox`.
+    pub(super) kubeconfig: Option<PathBuf>,
     terraform: Terraform,
     workspace: Workspace,
     /// The packages that go to a plugin in any case.
@@ -45,13 +61,11 @@ struct OfRun {
 }
 
 impl Providers {
-    /// `kubernetes` is given the folder where relative paths start.
+    /// Nothing is started or reached yet.
     pub(super) fn new(
         stacks: &Stacks,
-        stack: &StackName,
-        stand_in: Option<Arc<dyn StandIn>>,
+        Grounds { stack, owner, prior, aws, policy, renewal }: Grounds<'_>,
         events: &Events,
-        kubernetes: impl FnOnce(PathBuf) -> Kubernetes,
     ) -> Result<Arc<Self>, Problem> {
         let project = &stacks.project;
         let workspace = Workspace {
@@ -60,7 +74,24 @@ impl Providers {
             program: project.program(),
             cache: home::cache()?,
         };
-        let kubernetes = kubernetes(workspace.folder().into());
+        let stand_in = stacks.in_sandbox().then(|| SandboxAws::shared(&stacks.home, events));
+        let (register, graph) = (Register::of(stacks.store()), Arc::new(stacks.graph(stack)));
+        let eks = Arc::new(Eks::new(aws, stand_in.clone(), register, graph, prior.clone()));
+
+        let sandbox = stacks.home.sandbox();
+        let kubeconfig = stacks.in_sandbox().then(|| sandbox.kubeconfig_path());
+        let has_server = Box::new(move |server: &str| sandbox.has_endpoint(server));
+        let setup = Setup {
+            owner,
+            root: workspace.folder().into(),
+            cache: workspace.cache.clone(),
+            rehearsal: kubeconfig.clone().map(|kubeconfig| Rehearsal { kubeconfig, has_server }),
+            policy,
+            renewal,
+            deletions: eks.clone(),
+            logins: eks.clone(),
+        };
+        let kubernetes = Kubernetes::new(setup, events.clone());
         let allowed = stacks.in_sandbox().then(|| project.sandbox_plugins(stack));
         let terraform = Terraform::new(plumb_terraform::Setup {
             cache: workspace.cache.clone(),
@@ -69,7 +100,7 @@ impl Providers {
             events: events.clone(),
         });
         let stock = project.stock_plugins(stack)?;
-        Ok(Arc::new(Self { kubernetes, terraform, workspace, stock, allowed }))
+        Ok(Arc::new(Self { kubernetes, eks, kubeconfig, terraform, workspace, stock, allowed }))
     }
 
     /// Why a recorded Kubernetes provider that has objects can no longer log in, if one can't.

@@ -18,7 +18,7 @@ impl Deployment<'_> {
         let Request { consent, options, .. } = self.request;
         let (ui, Pass { model, summary, .. }) = (&self.cx.ui, &self.last);
         // Whoever is asked must see the plan, wherever the results go.
-        let stream = match (asking, options.json) {
+        let stream = match (asking, options.json || options.markdown) {
             (true, json) if json || !Stream::Out.is_terminal() => Stream::Err,
             (false, true) => return ui.errors(model),
             _ => Stream::Out,

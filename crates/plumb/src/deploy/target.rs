@@ -2,21 +2,19 @@
 
 use std::{
     hash::{BuildHasher as _, RandomState},
-    path::PathBuf,
     sync::Arc,
 };
 
 use plumb_core::{Config, Problem, ProjectName, StackName, event::Severity};
 use plumb_engine::{Ending, Mode, Planning, Run, Settings, Summary};
 use plumb_host::{Launch, Prepared};
-use plumb_kube::{Kubernetes, Policy, Rehearsal, Setup};
+use plumb_kube::Policy;
 use plumb_state::{Cipher, Encryption, Header, Snapshot};
 
 use super::{
     Allowances, Dependents, Request, Verb,
-    eks::{Eks, Register},
     import::Goals,
-    providers::Providers,
+    providers::{Grounds, Providers},
     rollback::Course,
     timings::Timings,
     writer::{Provenance, Writer},
@@ -26,7 +24,7 @@ use crate::{
     context::Context,
     home,
     project::{StackFile, settings},
-    rehearsal::{self, SandboxAws},
+    rehearsal,
     stacks::{
         Keys, References, Stacks,
         graph::{Graph, Neighbours},
@@ -43,11 +41,8 @@ pub(super) struct Target {
     pub(super) graph: Graph,
     /// `None` for a preview.
     pub(super) writer: Option<Writer>,
-    pub(super) eks: Arc<Eks>,
-    providers: Arc<Providers>,
+    pub(super) providers: Arc<Providers>,
     references: Arc<References>,
-    /// The sandbox's, under `--sandbox`.
-    kubeconfig: Option<PathBuf>,
     pub(super) refresh_first: bool,
     /// Whether a provider's recorded settings no longer work.
     stale_credentials: bool,
@@ -146,13 +141,11 @@ impl Target {
             (Snapshot::default(), Header::new(&project.name, &stack, unused)?.owner, None)
         };
 
-        let kubeconfig = stacks.in_sandbox().then(|| stacks.home.sandbox().kubeconfig_path());
         let events = cx.ui.events();
         if stacks.in_sandbox() {
             let (sandbox, journal) = (stacks.home.sandbox(), writer.as_ref().map(Writer::journal));
             rehearsal::forget_losses(&sandbox, &owner, &mut prior, journal, events).await?;
         }
-        let stand_in = stacks.in_sandbox().then(|| SandboxAws::shared(&stacks.home, events));
         let (cache, renewal) = (home::cache()?, request.renewal.resolve(&prior)?);
         // Without a program, the keys to a cluster may be nowhere but in the configuration.
         let has_aws =
@@ -164,17 +157,8 @@ impl Target {
                 .namespace("aws"),
             None => config.namespace("aws"),
         };
-        let (register, graph) = (Register::of(stacks.store()), Arc::new(stacks.graph(&stack)));
-        let eks = Arc::new(Eks::new(aws, stand_in.clone(), register, graph, prior.clone()));
-        let providers = Providers::new(stacks, &stack, stand_in.clone(), events, |root| {
-            let sandbox = stacks.home.sandbox();
-            let has_server = Box::new(move |server: &str| sandbox.has_endpoint(server));
-            let rehearsal =
-                kubeconfig.clone().map(|kubeconfig| Rehearsal { kubeconfig, has_server });
-            let (cache, deletions, logins) = (cache.clone(), eks.clone(), eks.clone());
-            let setup = Setup { owner, root, cache, rehearsal, policy, renewal, deletions, logins };
-            Kubernetes::new(setup, events.clone())
-        })?;
+        let grounds = Grounds { stack: &stack, owner, prior: &prior, aws, policy, renewal };
+        let providers = Providers::new(stacks, grounds, events)?;
         let stale = || async { Ok(providers.stale_credentials(&prior).await) };
         let stale = match request.may_need_program() || refresh_first {
             true => cx.signals.unless_stopped(stale()).await?,
@@ -197,7 +181,6 @@ impl Target {
         }
         Ok(Self {
             project: project.name.clone(),
-            eks,
             providers,
             references: Arc::new(stacks.references(cx, &keys, migrated.as_ref())),
             graph: stacks.graph(&stack),
@@ -212,7 +195,6 @@ impl Target {
             stale_credentials: stale.is_some(),
             prior,
             writer,
-            kubeconfig,
         })
     }
 
@@ -225,13 +207,14 @@ impl Target {
     ) -> (Summary, Option<Problem>) {
         let events = cx.ui.events();
         let stop = self.writer.as_ref().map_or(&cx.signals.stop, |writer| &writer.stop);
+        let kubeconfig = self.providers.kubeconfig.iter();
         let launch = Launch {
             project: self.project.clone(),
             stack: self.stack.clone(),
             config: self.config.clone(),
             dry_run: matches!(mode, Mode::Preview),
             parallel: request.options.parallel.get(),
-            env: self.kubeconfig.iter().map(|path| ("KUBECONFIG".into(), path.into())).collect(),
+            env: kubeconfig.map(|path| ("KUBECONFIG".into(), path.into())).collect(),
         };
         let Launch { project, stack, config, .. } = launch.clone();
         let settings = Settings {
@@ -255,7 +238,7 @@ impl Target {
         let providers =
             self.providers.for_run(launch.clone(), events.clone(), request.renewal.upgrade);
         let run = Run::new(settings, self.prior.clone(), providers, events.clone(), stop);
-        self.eks.follow(run.records());
+        self.providers.eks.follow(run.records());
         if self.refresh_first {
             run.refresh_first(self.stale_credentials).await;
         }
@@ -279,7 +262,7 @@ impl Target {
 }
 
 /// The stack's configuration. Its secrets are masked in everything that is said afterwards.
-async fn configuration(
+pub(super) async fn configuration(
     cx: &Context,
     stacks: &Stacks,
     file: &StackFile,

@@ -31,12 +31,17 @@ impl Timings {
         self.lap(noun);
     }
 
+    /// The last pass: what it is called, how long it took, and its work.
+    pub(super) fn last_pass(&self) -> Option<(&'static str, Duration, &Timeline)> {
+        self.timeline.as_ref().map(|(noun, took, timeline)| (*noun, *took, timeline))
+    }
+
     pub(super) fn show(&self, ui: &Ui) {
         if !self.phases.is_empty() {
             ui.paragraph(Stream::Err, &timings::phases(&self.phases));
         }
-        if let Some((noun, took, timeline)) = &self.timeline {
-            ui.paragraph(Stream::Err, &timings::critical_path(noun, *took, timeline));
+        if let Some((noun, took, timeline)) = self.last_pass() {
+            ui.paragraph(Stream::Err, &timings::critical_path(noun, took, timeline));
         }
     }
 }

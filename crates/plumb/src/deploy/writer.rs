@@ -4,15 +4,15 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 use plumb_core::{
-    Problem,
+    Problem, Urn,
     event::{Op, Severity},
+    monitor::Position,
 };
-use plumb_engine::Summary;
-use plumb_state::{Cipher, Interruption, Journal, Lease, Setting, Update};
+use plumb_state::{Cipher, Declaration, Interruption, Journal, Lease, Setting, Update};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use super::{Request, Verb, target::Target};
-use crate::context::Context;
+use super::{Pass, Request, Verb, target::Target};
+use crate::{context::Context, display, dossier, env};
 
 /// What the history is to say of a run that follows a saved plan, or goes back to a version.
 #[derive(Default)]
@@ -65,19 +65,24 @@ impl Writer {
         Request { verb, options, .. }: &Request,
         Target { config, provenance, .. }: &Target,
         started: Timestamp,
-        summary: &Summary,
+        Pass { model, summary, .. }: &Pass,
     ) {
         let mut message = options.message.clone().unwrap_or_default();
         cx.ui.events().mask_text(&mut message);
         let origin = options.exec_kind.clone().unwrap_or_else(|| "cli".into());
+        let user = (dossier::USER.into(), env::user());
         let agent = options.exec_agent.clone().map(|agent| ("exec.agent".into(), agent));
+        let declare = |(at, urns): (&Position, &Vec<Urn>)| Declaration {
+            at: at.clone(),
+            resources: urns.iter().collect(),
+        };
         let recorded = async {
             let update = Update {
                 kind: verb.words().kind.into(),
                 started,
                 ended: Timestamp::now(),
                 message,
-                environment: [("exec.kind".into(), origin)]
+                environment: [("exec.kind".into(), origin), user]
                     .into_iter()
                     .chain(agent)
                     .chain(provenance.fact.clone())
@@ -88,6 +93,13 @@ impl Writer {
                     .map_or_else(|| Setting::all(config, &self.cipher), Ok)?,
                 succeeded: summary.succeeded,
                 changes: Op::tally(&summary.steps),
+                // A refresh changes no object.
+                deeds: if matches!(verb, Verb::Refresh) {
+                    Vec::new()
+                } else {
+                    display::deeds(model)
+                },
+                declarations: summary.positions.iter().map(declare).collect(),
                 deployment: None,
             };
             self.lease

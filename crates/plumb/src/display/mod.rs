@@ -3,13 +3,20 @@
 //! [`Ui`] queues events and text for one thread, so a slow terminal never slows a run. That thread
 //! adds events to a [`Model`]; turning a model into lines is pure.
 
+pub(crate) mod checkup;
+mod deeds;
+pub(crate) mod diagram;
 mod diff;
+pub(crate) mod dossier;
 mod drift;
 pub(crate) mod engine_events;
 pub(crate) mod json;
 mod live;
 mod log;
+pub(crate) mod markdown;
 mod model;
+mod outline;
+pub(crate) mod page;
 mod report;
 mod screen;
 #[cfg(test)]
@@ -32,8 +39,10 @@ use plumb_core::{Event, Events, Map, Problem};
 use tokio::sync::oneshot;
 
 pub(crate) use self::{
+    deeds::deeds,
     drift::DriftReport,
     model::Model,
+    outline::Outline,
     report::{Detail, aftermath},
 };
 use self::{

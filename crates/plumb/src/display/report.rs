@@ -55,6 +55,17 @@ pub(super) fn errors(model: &Model) -> Vec<Vec<Line>> {
     failed.chain(logged.map(log::diagnostic)).collect()
 }
 
+pub(super) fn warnings(model: &Model) -> Vec<Line> {
+    let warnings = model.diagnostics.iter().filter(|it| it.severity == Severity::Warning);
+    warnings.flat_map(log::diagnostic).collect()
+}
+
+/// All errors, with the one that the command ends with.
+pub(super) fn failures(model: &Model, failure: Option<&Problem>) -> Vec<Line> {
+    let last = failure.map(|problem| words::problem(problem, &[]));
+    errors(model).into_iter().chain(last).collect::<Vec<_>>().join(&Line::default())
+}
+
 pub(super) fn outputs(outputs: &Map) -> Vec<Line> {
     let values = diff::properties(outputs, Tone::Plain).into_iter().map(|line| line.indent(4));
     let heading = (!outputs.is_empty()).then(|| Line::new(Tone::Strong, "Outputs:"));

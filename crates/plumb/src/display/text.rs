@@ -66,6 +66,10 @@ impl Line {
         Self::plain(" ".repeat(columns)).append(self)
     }
 
+    pub(super) fn spans(&self) -> impl Iterator<Item = (Tone, &str)> {
+        self.0.iter().map(|(tone, text)| (*tone, text.as_str()))
+    }
+
     /// The columns that it takes on a terminal.
     pub(crate) fn width(&self) -> usize {
         self.0.iter().map(|(_, text)| measure_text_width(text)).sum()
@@ -123,7 +127,8 @@ pub(crate) fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-fn printable(text: &str) -> Cow<'_, str> {
+/// The text with those characters spelled out.
+pub(super) fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unsafe) {
         return text.into();
     }

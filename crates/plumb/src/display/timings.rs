@@ -22,7 +22,7 @@ pub(crate) fn phases(phases: &[(&str, Duration)]) -> Vec<Line> {
 /// The steps that a pass, called `noun`, that `took` so long could not have been faster than.
 pub(crate) fn critical_path(noun: &str, took: Duration, timeline: &Timeline) -> Vec<Line> {
     let mut path = timeline.critical_path();
-    path.retain(|span| span.op.is_some() || span.spent != Spent::default());
+    path.retain(|span| is_work(span));
     let ends = std::iter::once(Duration::ZERO).chain(path.iter().map(|span| span.ended));
     // What passes between a step and the one that it waited for is the program's.
     let legs: Vec<_> = path.iter().zip(ends).map(|(it, end)| (*it, it.began - end)).collect();
@@ -32,10 +32,8 @@ pub(crate) fn critical_path(noun: &str, took: Duration, timeline: &Timeline) -> 
     shown.sort_by_key(|(span, before)| Reverse(span.ended - span.began + *before));
     shown.truncate(STEPS);
     shown.sort_by_key(|(span, _)| span.ended);
-    let step = |(span, before): &(&Span, Duration)| {
-        let what = format!("{} {}", span.op.map_or("check", words::step), span.urn.type_token());
-        row(span.ended, *before, span.spent, format!("{what} {}", span.urn.name()))
-    };
+    let step =
+        |(span, before): &(&Span, Duration)| row(span.ended, *before, span.spent, what(span));
     let mut spent = Spent::default();
     legs.iter().for_each(|(span, _)| spent += span.spent);
     let after = took.saturating_sub(last.ended);
@@ -50,6 +48,15 @@ pub(crate) fn critical_path(noun: &str, took: Duration, timeline: &Timeline) -> 
     titled(format!("Critical path of the {noun}{cut}:"), table(headings, rows))
 }
 
+/// Whether it is a step, or has taken time.
+pub(super) fn is_work(span: &Span) -> bool {
+    span.op.is_some() || span.spent != Spent::default()
+}
+
+pub(super) fn what(Span { op, urn, .. }: &Span) -> String {
+    format!("{} {} {}", op.map_or("check", words::step), urn.type_token(), urn.name())
+}
+
 fn row(ended: Duration, program: Duration, spent: Spent, what: String) -> [String; 8] {
     let [queue, plan, state, write, wait] = Activity::ALL.map(|activity| brief(spent[activity]));
     [seconds(ended), brief(program), queue, plan, state, write, wait, what]
@@ -60,7 +67,7 @@ fn titled(title: String, table: Vec<Line>) -> Vec<Line> {
     [Line::new(Tone::Strong, title)].into_iter().chain(rows).collect()
 }
 
-fn seconds(time: Duration) -> String {
+pub(super) fn seconds(time: Duration) -> String {
     format!("{:.3}s", time.as_secs_f64())
 }
 

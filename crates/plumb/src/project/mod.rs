@@ -65,7 +65,7 @@ impl Project {
         }
         Err(Problem::new(format!("no Pulumi.yaml found in {} or above it", start.display()))
             .hint("run plumb in a project's folder, or name the folder with `-C <dir>`")
-            .hint("a new project needs a Pulumi.yaml with `name: <name>` and `runtime: python`"))
+            .hint("`plumb new` starts a project"))
     }
 
     /// A project of which only the name is known: it has no program, settings or files.

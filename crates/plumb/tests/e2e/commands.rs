@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::support::{Project, plane};
+use crate::support::{Project, Running, plane};
 
 #[test]
 fn stacks_are_made_selected_listed_and_removed() {
@@ -83,4 +83,17 @@ fn json_output_is_one_document_in_pulumis_shape() {
 #[test]
 fn version_is_the_packages() {
     plane().plumb("version").says(&[env!("CARGO_PKG_VERSION")]);
+}
+
+#[test]
+fn bash_completes_commands_and_flags() {
+    let script = plane().plumb("completion bash").stdout;
+    let ask = r#"
+        ask() { COMP_WORDS=(plumb "$@") COMP_CWORD=$#; _plumb plumb "${!#}" "${@: -2:1}"; echo "${COMPREPLY[*]}"; }
+        ask stack hi; ask preview --for"#;
+    let project = Project::empty("completed");
+    project.write("ask.sh", &(script + ask));
+    let mut bash = std::process::Command::new("bash");
+    bash.arg(project.folder.join("ask.sh"));
+    assert_eq!(Running::start(bash).wait().stdout, "history\n--format\n");
 }

@@ -48,6 +48,7 @@ def official() -> Iterator[Any]:
         "language",
         "provider",
         "resource",
+        "source",
     ]:
         file = descriptor_pool.Default().FindFileByName(f"pulumi/{name}.proto")
         yield descriptor_pb2.FileDescriptorProto.FromString(file.serialized_pb)

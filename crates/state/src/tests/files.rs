@@ -1,4 +1,7 @@
+use std::collections::BTreeSet;
+
 use bytes::Bytes;
+use proptest::prelude::*;
 
 use super::*;
 use crate::Stored;
@@ -41,6 +44,38 @@ async fn a_torn_last_group_is_dropped_and_the_next_run_goes_on() {
     assert_eq!(ids(&stack).await, [1]);
     record(&stack.lock().await.unwrap(), 3).await;
     assert_eq!(ids(&stack).await, [1, 3]);
+}
+
+/// Logs the `groups` of puts and removals, and cuts the last file short. Only its changes are lost.
+async fn replay_torn(groups: Vec<Vec<(u64, bool)>>, cut: prop::sample::Index) {
+    let (stack, lease) = created(&in_memory()).await;
+    let (journal, mut before, mut now) =
+        (lease.journal(cipher()), BTreeSet::new(), BTreeSet::new());
+    for group in groups {
+        before.clone_from(&now);
+        for (id, is_put) in group {
+            journal.append(if is_put { put(id) } else { Entry::Remove(RecordId(id)) });
+            let _ = if is_put { now.insert(id) } else { now.remove(&id) };
+        }
+        journal.sync().await.unwrap();
+    }
+    drop(journal);
+    lease.kill().await;
+    assert_eq!(ids(&stack).await, Vec::from_iter(now));
+    let last = Kind::Log.file(stack.list().await.unwrap().end());
+    change(&stack, &last, |text| text[..cut.index(text.trim_end().len())].into()).await;
+    assert_eq!(ids(&stack).await, Vec::from_iter(before));
+}
+
+proptest! {
+    #[test]
+    fn the_log_amounts_to_its_whole_groups(
+        groups in prop::collection::vec(prop::collection::vec((1..6_u64, any::<bool>()), 1..4), 1..6),
+        cut in any::<prop::sample::Index>(),
+    ) {
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        runtime.enable_time().start_paused(true).build().unwrap().block_on(replay_torn(groups, cut));
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -85,6 +85,8 @@ fn update(message: &str) -> Update {
         config: BTreeMap::new(),
         succeeded: true,
         changes: BTreeMap::new(),
+        deeds: Vec::new(),
+        declarations: Vec::new(),
         deployment: None,
     }
 }

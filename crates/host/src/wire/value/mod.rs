@@ -145,6 +145,18 @@ mod tests {
             let ours = Struct::decode(seal(&theirs)).unwrap();
             assert_eq!(decode(Some(ours)).unwrap(), spec(value));
         }
+
+        #[test]
+        fn a_damaged_message_is_refused_or_is_a_value_like_any_other(
+            value in values(),
+            damage in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..4),
+        ) {
+            let mut bytes = seal(&encode(&spec(value), Accepts::ALL)).to_vec();
+            damage.into_iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = byte);
+            if let Ok(Ok(read)) = Struct::decode(&bytes[..]).map(|it| decode(Some(it))) {
+                assert_eq!(decode(Some(encode(&read, Accepts::ALL))).unwrap(), read);
+            }
+        }
     }
 
     #[test]

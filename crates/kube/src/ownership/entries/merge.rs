@@ -147,6 +147,8 @@ fn data(group: &[Entry]) -> Option<Json> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     /// Merges `new` into `live` for one who has declared `old`, and has so come by `share`.
@@ -223,6 +225,53 @@ mod tests {
             ("a quoted account", "- 012345670123", "", "- '012345670123'", None),
         ] {
             assert_eq!(merge(live, old, new, None, false).text.as_deref(), expected, "{case}");
+        }
+    }
+
+    /// A list whose entries have distinct ids that begin with `owner`, in any layout.
+    fn lists(owner: &'static str) -> impl Strategy<Value = String> {
+        let layouts = prop::sample::select(vec![
+            "- id: ID\n  g: [G]\n",
+            "- {id: 'ID', g: [G]} # why\n",
+            "# Ops\n- g:\n  - G\n\n  id: ID\n",
+            "-\n  id: ID\n  note: |\n    - id: G\n    # no comment\n",
+        ]);
+        prop::collection::btree_map(0..4, (layouts, 0..3), 0..4).prop_map(move |entries| {
+            let entry = |(id, (layout, group)): (u8, (&str, u8))| {
+                layout.replace("ID", &format!("{owner}{id}")).replace('G', &group.to_string())
+            };
+            entries.into_iter().map(entry).collect()
+        })
+    }
+
+    proptest! {
+        #[test]
+        fn ours_become_what_is_declared_and_theirs_stay_as_they_are(
+            (above, below) in (lists("above"), lists("below")),
+            (old, new) in (lists("ours"), lists("ours")),
+            margin in " {0,3}",
+        ) {
+            let whole = [&*above, &old, &below].concat();
+            let live: String = whole.lines().map(|line| format!("{margin}{line}\n")).collect();
+            let merged = merge(&live, &old, &new, None, false);
+            let text = merged.text.unwrap_or(live);
+
+            let data = |text: &str| List::parse(text).unwrap().entries.into_iter().map(|it| it.data);
+            let (mut ours, theirs): (Vec<_>, Vec<_>) =
+                data(&text).partition(|it| it["id"].as_str().unwrap().starts_with("ours"));
+            ours.sort_by_key(|it| it["id"].to_string());
+            prop_assert_eq!(ours, data(&new).collect::<Vec<_>>());
+            prop_assert_eq!(theirs, data(&(above + &below)).collect::<Vec<_>>());
+            prop_assert_eq!(merge(&text, &new, &new, Some(merged.after), false).text, None);
+        }
+
+        #[test]
+        fn any_list_that_is_read_can_be_added_to(live in "(- |  |\n|\r\n|id: |[a#é|\\[\\]{}'\t]|&x |\\*x){0,14}") {
+            let Ok(before) = List::parse(&live) else { return Ok(()) };
+            let after = merge(&live, "", "- id: new", None, false).text.unwrap();
+            let mut after = List::parse(&after).unwrap().entries;
+            prop_assert_eq!(after.pop().unwrap().data, serde_json::json!({"id": "new"}));
+            prop_assert_eq!(after.len(), before.entries.len());
         }
     }
 

@@ -47,7 +47,7 @@ impl Args {
     }
 }
 
-pub(super) async fn create(cx: &Context, stacks: &Stacks, name: &StackName) -> Result<(), Problem> {
+pub(crate) async fn create(cx: &Context, stacks: &Stacks, name: &StackName) -> Result<(), Problem> {
     create_with(cx, stacks, name, SecretsProvider::Default).await
 }
 

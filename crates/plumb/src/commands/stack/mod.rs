@@ -1,8 +1,9 @@
 mod change_secrets_provider;
 mod export;
+mod graph;
 mod history;
 pub(super) mod import;
-mod init;
+pub(super) mod init;
 mod ls;
 mod output;
 mod rename;
@@ -36,6 +37,7 @@ enum Command {
     Tag(tag::Command),
     Output(output::Args),
     History(history::Args),
+    Graph(graph::Args),
     Export(export::Args),
     Import(import::Args),
     ChangeSecretsProvider(change_secrets_provider::Args),
@@ -71,6 +73,7 @@ impl Command {
             Self::Tag(command) => command.run(cx).await,
             Self::Output(args) => args.run(cx).await,
             Self::History(args) => args.run(cx).await,
+            Self::Graph(args) => args.run(cx).await,
             Self::Export(args) => args.run(cx).await,
             Self::Import(args) => args.run(cx).await,
             Self::ChangeSecretsProvider(args) => args.run(cx).await,

@@ -59,7 +59,7 @@ pub(crate) fn repository(path: &str) -> PathBuf {
 }
 
 /// A folder that outlasts the run, for downloads.
-fn cache(name: &str) -> PathBuf {
+pub(crate) fn cache(name: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     fs_err::create_dir_all(&folder).unwrap();
     folder

@@ -1,0 +1,38 @@
+//! An outline in the languages of Graphviz and Mermaid. Only labels hold a user's text.
+
+use super::{Outline, outline::Node, text::printable};
+
+pub(crate) fn dot(outline: &Outline) -> String {
+    // Graphviz reads backslashes and HTML's entities in a label.
+    let escape = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;");
+    let nodes = labels(outline, escape)
+        .map(|(at, [kind, name])| format!("  r{at} [label=\"{kind}\\n{name}\"];\n"));
+    let edges = outline.edges().map(|(from, to, is_child)| {
+        format!("  r{from} -> r{to}{};\n", if is_child { " [style=dashed]" } else { "" })
+    });
+    let body: String = nodes.chain(edges).collect();
+    format!("digraph stack {{\n  rankdir=LR;\n  node [shape=box, style=rounded];\n{body}}}")
+}
+
+pub(crate) fn mermaid(outline: &Outline) -> String {
+    // A label may hold Markdown, HTML, icons, formulas and directives, all of which take punctuation.
+    let code = |c: char| match c.is_ascii_punctuation() && !"-./".contains(c) {
+        true => format!("#{};", u32::from(c)),
+        false => c.into(),
+    };
+    let nodes = labels(outline, |text| text.chars().map(code).collect())
+        .map(|(at, [kind, name])| format!("\n  r{at}[\"{kind}<br>{name}\"]"));
+    let edges = outline.edges().map(|(from, to, is_child)| {
+        format!("\n  r{from} {} r{to}", if is_child { "-.->" } else { "-->" })
+    });
+    format!("flowchart LR{}", nodes.chain(edges).collect::<String>())
+}
+
+/// Each node's place, kind and name.
+fn labels(
+    outline: &Outline,
+    escape: impl Fn(&str) -> String,
+) -> impl Iterator<Item = (usize, [String; 2])> {
+    let label = move |node: &Node| [node.kind(), node.urn.name()].map(|it| escape(&printable(it)));
+    outline.0.iter().map(label).enumerate()
+}
