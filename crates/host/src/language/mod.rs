@@ -28,7 +28,7 @@ use crate::{
 /// How to start a program that is ready.
 #[derive(Debug, Default)]
 pub(crate) struct Executable {
-    path: PathBuf,
+    pub(crate) path: PathBuf,
     args: Vec<String>,
     /// Variables to set or, with `None`, to unset.
     env: Vec<(&'static str, Option<OsString>)>,
