@@ -231,6 +231,11 @@ impl Events {
         }
     }
 
+    /// As [`Self::conceal`], for each of `properties`.
+    pub fn conceal_all(&self, properties: &Map) {
+        properties.values().for_each(|value| self.conceal(value));
+    }
+
     /// Masks known secrets in a problem that leaves by another way than an event.
     pub fn mask(&self, problem: &mut Problem) {
         let Problem { message, details, hints } = problem;

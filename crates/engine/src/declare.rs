@@ -199,7 +199,7 @@ fn hold(task: &Task<'_>, place: &Placement) -> Reached {
 }
 
 pub(crate) fn complete(task: &Task<'_>, place: Placement, reached: Reached) -> ResourceState {
-    reached.state.outputs.values().for_each(|output| task.run.events.conceal(output));
+    task.run.events.conceal_all(&reached.state.outputs);
     let declared = Declared {
         id: reached.id,
         state: reached.state.clone(),

@@ -97,10 +97,10 @@ fn register<'a>(
     goal.options.retain_on_delete = retain.then_some(true);
     goal.options.timeouts = component.options.timeouts;
     Box::pin(async move {
-        goal.inputs.values().for_each(|input| run.events.conceal(input));
+        run.events.conceal_all(&goal.inputs);
         if let Some(transforms) = component.transforms.as_ref().filter(|_| public) {
             goal = transforms.apply(goal).await;
-            goal.inputs.values().for_each(|input| run.events.conceal(input));
+            run.events.conceal_all(&goal.inputs);
         }
         declare::register(run, goal).await
     })

@@ -55,7 +55,7 @@ pub(crate) async fn read(task: &Task<'_>, goal: &Goal, place: &Placement) -> Res
     let Some(observed) = task.read(limit, look).await? else { return unknown() };
     let mut object = observed.object;
     write::hide_outputs(&mut object.outputs, &place.terms);
-    object.outputs.values().for_each(|output| run.events.conceal(output));
+    run.events.conceal_all(&object.outputs);
 
     // A program that now reads what it used to manage lets go of it, and deletes nothing.
     let managed = run.ledger().named(&place.urns, Role::Managed);

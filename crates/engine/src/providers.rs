@@ -55,7 +55,7 @@ impl Providers {
             return Ok(provider.clone());
         }
         let (resource, settings) = recorded(run, id)?;
-        settings.values().for_each(|setting| run.events.conceal(setting));
+        run.events.conceal_all(&settings);
         let provider = self.configure(run, &resource, &settings)?;
         configured.insert(id, provider.clone());
         Ok(provider)

@@ -78,7 +78,7 @@ async fn refresh(task: &Task<'_>, found: Found) -> Result<(), Stop> {
 
     let provider = run.providers.get(run, provider)?;
     let limit = Limit::new(None, provider.timeout(&object.inputs));
-    object.inputs.values().for_each(|input| run.events.conceal(input));
+    run.events.conceal_all(&object.inputs);
     let Some(observed) =
         task.read(limit, || provider.read(&task.cx, Lookup::Recorded(object))).await?
     else {

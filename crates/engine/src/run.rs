@@ -151,14 +151,14 @@ fn forget_obsolete_memos(run: &Shared) {
 #[async_trait]
 impl Monitor for Run {
     async fn register(&self, goal: Goal) -> Registration {
-        goal.inputs.values().for_each(|input| self.shared.events.conceal(input));
+        self.shared.events.conceal_all(&goal.inputs);
         let urn = self.shared.urn_of(&goal);
         let answer = self.detached(|run| async move { declare::register(&run.shared, goal).await });
         answer.await.unwrap_or(Registration { urn, state: None })
     }
 
     async fn register_outputs(&self, urn: Urn, outputs: Map) {
-        outputs.values().for_each(|output| self.shared.events.conceal(output));
+        self.shared.events.conceal_all(&outputs);
         self.detached(
             |run| async move { component::take_outputs(&run.shared, urn, outputs).await },
         )
@@ -167,15 +167,13 @@ impl Monitor for Run {
 
     async fn invoke(&self, call: Invocation) -> Result<Returned, Problem> {
         let run = &self.shared;
-        call.args.values().for_each(|argument| run.events.conceal(argument));
+        run.events.conceal_all(&call.args);
         let Some(mut result) = run.halt.run_until_cancelled(invoke::invoke(run, &call)).await
         else {
             return Err(Problem::new("the run is stopping"));
         };
         match &mut result {
-            Ok(Returned::Values(values, _)) => {
-                values.values().for_each(|it| run.events.conceal(it))
-            }
+            Ok(Returned::Values(values, _)) => run.events.conceal_all(values),
             Ok(Returned::Error(_)) => {}
             Err(problem) => {
                 run.events.mask(problem);

@@ -55,7 +55,7 @@ pub(crate) async fn build(
     if veiled {
         run.ledger().veil(urn);
     }
-    outputs.values().for_each(|output| run.events.conceal(output));
+    run.events.conceal_all(&outputs);
     // With no outputs that are known, an update has nothing to put in place of the recorded ones.
     if run.is_preview() || !(veiled && outputs.is_empty()) {
         component::take_outputs(run, urn.clone(), outputs.clone()).await;
@@ -87,10 +87,10 @@ impl Workshop for Bench<'_> {
 
     async fn register(&self, child: Goal) -> Registration {
         let (run, mut child) = (self.task.run, self.adopt(child));
-        child.inputs.values().for_each(|input| run.events.conceal(input));
+        run.events.conceal_all(&child.inputs);
         if let Some(transforms) = &self.goal.transforms {
             child = transforms.apply(child).await;
-            child.inputs.values().for_each(|input| run.events.conceal(input));
+            run.events.conceal_all(&child.inputs);
         }
         let registration = Box::pin(declare::register(run, child)).await;
         lock(&self.members).push(registration.urn.clone());

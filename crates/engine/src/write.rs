@@ -141,7 +141,7 @@ pub(crate) async fn plan_removal(
     occasion: Occasion,
 ) -> Result<(Disposal, Details), Stop> {
     let Existing { found, object, .. } = existing;
-    object.inputs.values().for_each(|input| task.run.events.conceal(input));
+    task.run.events.conceal_all(&object.inputs);
     let provider = task.run.providers.get(task.run, existing.provider)?;
     let limit = Limit::new(task.cx.timeouts.delete, provider.timeout(&object.inputs));
     let Parting { keeps, changes, reasons } =
@@ -190,7 +190,7 @@ pub(crate) async fn found_gone(task: &Task<'_>, record: &Record) -> Result<(), S
 
 async fn dispose(task: &Task<'_>, existing: &Existing, disposal: Disposal) -> Result<(), Stop> {
     let Existing { found, object, .. } = existing;
-    object.inputs.values().for_each(|input| task.run.events.conceal(input));
+    task.run.events.conceal_all(&object.inputs);
     let provider = task.run.providers.get(task.run, existing.provider)?;
     let limit = Limit::new(task.cx.timeouts.delete, provider.timeout(&object.inputs));
     let intent = with_life(&found.record, Life::Created(object.clone(), Condition::Interrupted));

@@ -146,7 +146,7 @@ impl Resource<'_> {
             let details = self.details(None, desired, Vec::new());
             return self.arrive(None, desired, Target::New, Op::Create, details).await;
         };
-        prior.object.inputs.values().for_each(|input| self.task.run.events.conceal(input));
+        self.task.run.events.conceal_all(&prior.object.inputs);
         let refreshed = self.refreshed(prior).await?;
         replanning(|| self.go_on(refreshed.as_ref().unwrap_or(prior), desired)).await
     }
