@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use plumb_core::{
     Map, Problem, Urn, Value,
     components::Components,
     event::{Op, Role},
-    monitor::{Goal, Registration, ResourceState, Sort},
+    monitor::{Goal, Registration, ResourceState, Sort, Transforms},
     provider::{Construction, Desired},
 };
 use plumb_state::{Entry, Record, RecordId};
@@ -70,6 +71,24 @@ pub(crate) async fn register(run: &Shared, mut goal: Goal) -> Registration {
         return Registration { urn, state: task.end(result) };
     }
     Box::pin(register_remote(task, goal, library)).await
+}
+
+/// Brings a remote component's child to its goal, after the program's `transforms`.
+///
+/// The future is boxed, as the child may be such a component itself.
+pub(crate) fn register_child<'a>(
+    run: &'a Shared,
+    mut child: Goal,
+    transforms: Option<&'a Arc<dyn Transforms>>,
+) -> BoxFuture<'a, Registration> {
+    Box::pin(async move {
+        run.events.conceal_all(&child.inputs);
+        if let Some(transforms) = transforms {
+            child = transforms.apply(child).await;
+            run.events.conceal_all(&child.inputs);
+        }
+        register(run, child).await
+    })
 }
 
 /// A component whose children are not the program's to declare.

@@ -96,14 +96,7 @@ fn register<'a>(
     };
     goal.options.retain_on_delete = retain.then_some(true);
     goal.options.timeouts = component.options.timeouts;
-    Box::pin(async move {
-        run.events.conceal_all(&goal.inputs);
-        if let Some(transforms) = component.transforms.as_ref().filter(|_| public) {
-            goal = transforms.apply(goal).await;
-            run.events.conceal_all(&goal.inputs);
-        }
-        declare::register(run, goal).await
-    })
+    declare::register_child(run, goal, component.transforms.as_ref().filter(|_| public))
 }
 
 fn reference(child: &Registration, component: &Goal) -> Value {

@@ -86,13 +86,8 @@ impl Workshop for Bench<'_> {
     }
 
     async fn register(&self, child: Goal) -> Registration {
-        let (run, mut child) = (self.task.run, self.adopt(child));
-        run.events.conceal_all(&child.inputs);
-        if let Some(transforms) = &self.goal.transforms {
-            child = transforms.apply(child).await;
-            run.events.conceal_all(&child.inputs);
-        }
-        let registration = Box::pin(declare::register(run, child)).await;
+        let (child, transforms) = (self.adopt(child), self.goal.transforms.as_ref());
+        let registration = declare::register_child(self.task.run, child, transforms).await;
         lock(&self.members).push(registration.urn.clone());
         registration
     }
