@@ -7,7 +7,7 @@ use plumb_state::{Body, Record, RecordId, Terms};
 
 use crate::{
     Settings, alias,
-    ledger::{Declared, Ledger},
+    ledger::{Declared, Inheritance, Ledger},
     selection::Standing,
     task::Stop,
 };
@@ -50,15 +50,7 @@ impl Placement {
         let id = |urn: &Urn| needs.get(urn).and_then(|need| need.id);
         let parent = goal.parent.as_ref().and_then(|urn| needs.get(urn));
 
-        let (stack, project) = (settings.stack.as_str(), settings.project.as_str());
-        let mut urns = vec![urn.clone()];
-        urns.extend(alias::former_urns(
-            stack,
-            project,
-            goal,
-            parent.and_then(|it| it.former_urn.as_ref()),
-        ));
-
+        let urns = urns_of(settings, ledger, urn, goal);
         let mut providers = parent.map(|parent| parent.providers.clone()).unwrap_or_default();
         providers.extend(goal.providers.clone());
         let mut dependencies: Vec<_> = others.filter_map(id).collect();
@@ -67,24 +59,7 @@ impl Placement {
         dependencies.dedup();
 
         let inherited = parent.map(|parent| parent.handed_down).unwrap_or_default();
-        let sources = goal.sources.iter().map(|(key, urns)| {
-            let mut ids: Vec<_> = urns.iter().filter_map(id).collect();
-            ids.sort();
-            (key.clone(), ids)
-        });
-        let terms = Terms {
-            protect: options.protect.unwrap_or(inherited.protect),
-            retain_on_delete: options.retain_on_delete.unwrap_or(inherited.retain_on_delete),
-            deleted_with: options.deleted_with.as_ref().and_then(id).or(inherited.deleted_with),
-            replace_with: options.replace_with.iter().filter_map(id).collect(),
-            timeouts: options.timeouts,
-            hooks: options.hooks.clone(),
-            secret_outputs: options.secret_outputs.clone(),
-            ignored: options.ignore_changes.iter().map(ToString::to_string).collect(),
-            import: options.import.clone(),
-            sources: sources.filter(|(_, ids)| !ids.is_empty()).collect(),
-            trigger: options.replacement_trigger.clone(),
-        };
+        let terms = terms_of(goal, inherited, id);
 
         let standings: Vec<_> = needs.values().map(|need| need.standing).collect();
         Ok(Self {
@@ -103,6 +78,43 @@ impl Placement {
     pub(crate) fn record(&self, urn: &Urn, body: Body) -> Record {
         let (dependencies, terms) = (self.dependencies.clone(), self.terms.clone());
         Record { urn: urn.clone(), parent: self.parent, dependencies, terms, body }
+    }
+}
+
+/// The `urn` of `goal`, and then those that it may have had before.
+pub(crate) fn urns_of(settings: &Settings, ledger: &Ledger, urn: &Urn, goal: &Goal) -> Vec<Urn> {
+    let (stack, project) = (settings.stack.as_str(), settings.project.as_str());
+    let parent = goal.parent.as_ref().and_then(|parent| ledger.declared(parent));
+    let former_parent = parent.and_then(|parent| parent.former_urn.as_ref());
+    let mut urns = vec![urn.clone()];
+    urns.extend(alias::former_urns(stack, project, goal, former_parent));
+    urns
+}
+
+/// The options that are recorded. `id` gives the record of a resource that they name.
+fn terms_of(
+    goal: &Goal,
+    inherited: Inheritance,
+    id: impl Fn(&Urn) -> Option<RecordId> + Copy,
+) -> Terms {
+    let options = &goal.options;
+    let sources = goal.sources.iter().map(|(key, urns)| {
+        let mut ids: Vec<_> = urns.iter().filter_map(id).collect();
+        ids.sort();
+        (key.clone(), ids)
+    });
+    Terms {
+        protect: options.protect.unwrap_or(inherited.protect),
+        retain_on_delete: options.retain_on_delete.unwrap_or(inherited.retain_on_delete),
+        deleted_with: options.deleted_with.as_ref().and_then(id).or(inherited.deleted_with),
+        replace_with: options.replace_with.iter().filter_map(id).collect(),
+        timeouts: options.timeouts,
+        hooks: options.hooks.clone(),
+        secret_outputs: options.secret_outputs.clone(),
+        ignored: options.ignore_changes.iter().map(ToString::to_string).collect(),
+        import: options.import.clone(),
+        sources: sources.filter(|(_, ids)| !ids.is_empty()).collect(),
+        trigger: options.replacement_trigger.clone(),
     }
 }
 

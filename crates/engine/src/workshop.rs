@@ -16,7 +16,7 @@ use plumb_core::{
 };
 
 use crate::{
-    alias, component, declare, invoke,
+    component, declare, invoke, place,
     shared::Shared,
     task::{Stop, Task},
     write::Existing,
@@ -117,12 +117,8 @@ impl Workshop for Bench<'_> {
 
     fn recorded(&self, child: &Goal) -> Option<Object> {
         let (run, child) = (self.task.run, self.adopt(child.clone()));
-        let (stack, project) = (run.settings.stack.as_str(), run.settings.project.as_str());
-        let mut urns = vec![run.urn_of(&child)];
-        let ledger = run.ledger();
-        let parent = child.parent.as_ref().and_then(|urn| ledger.declared(urn));
-        let former = parent.and_then(|it| it.former_urn.as_ref());
-        urns.extend(alias::former_urns(stack, project, &child, former));
+        let (urn, ledger) = (run.urn_of(&child), run.ledger());
+        let urns = place::urns_of(&run.settings, &ledger, &urn, &child);
         Some(Existing::of(ledger.named(&urns, Role::Managed)?)?.object)
     }
 }
