@@ -149,7 +149,7 @@ async fn converge(task: &mut Task<'_>, goal: &Goal) -> Result<ResourceState, Sto
     }
     let reached = match task.cx.subject().role {
         Role::Provider | Role::DefaultProvider => {
-            providers::declare(task, goal, &place, selected).await?
+            providers::step::declare(task, goal, &place, selected).await?
         }
         role if !run.follows_goals() => {
             let held = hold(task, &place);
