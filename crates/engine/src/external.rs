@@ -13,8 +13,8 @@ use plumb_state::Body;
 use crate::{
     declare::{self, Reached},
     place::Placement,
+    secret_outputs,
     task::{Details, Limit, Stop, Task},
-    write,
 };
 
 pub(crate) async fn read(task: &Task<'_>, goal: &Goal, place: &Placement) -> Result<Reached, Stop> {
@@ -54,7 +54,7 @@ pub(crate) async fn read(task: &Task<'_>, goal: &Goal, place: &Placement) -> Res
     let limit = Limit::new(task.cx.timeouts.create, provider.timeout(&goal.inputs));
     let Some(observed) = task.read(limit, look).await? else { return unknown() };
     let mut object = observed.object;
-    write::hide_outputs(&mut object.outputs, &place.terms);
+    secret_outputs::hide_outputs(&mut object.outputs, &place.terms);
     run.events.conceal_all(&object.outputs);
 
     // A program that now reads what it used to manage lets go of it, and deletes nothing.

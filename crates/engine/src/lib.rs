@@ -23,6 +23,7 @@ mod providers;
 mod refresh;
 mod review;
 mod run;
+mod secret_outputs;
 mod selection;
 mod settings;
 mod shared;

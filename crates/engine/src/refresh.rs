@@ -13,6 +13,7 @@ use plumb_state::{Body, Condition, Entry, Life, Record, RecordId};
 use crate::{
     Purpose,
     ledger::Found,
+    secret_outputs,
     shared::Shared,
     task::{Details, Limit, Stop, Task},
     teardown::choice,
@@ -91,10 +92,10 @@ async fn refresh(task: &Task<'_>, found: Found) -> Result<(), Stop> {
     };
 
     *object = observed.object;
-    write::hide_outputs(&mut object.outputs, &terms);
-    let changes = write::hide_changes(observed.news, &terms);
+    secret_outputs::hide_outputs(&mut object.outputs, &terms);
+    let changes = secret_outputs::hide_changes(observed.news, &terms);
     let op = if changes.is_empty() { Op::Same } else { Op::Update };
-    let drift = write::hide_drift(observed.drift, &terms);
+    let drift = secret_outputs::hide_drift(observed.drift, &terms);
     // An update reports a provider's own account of drift, in which it says who made it.
     if !drift.is_empty() && object.identity.is_none() {
         let paths: Vec<_> = drift.iter().map(|it| format!("`{}`", it.change.path)).collect();

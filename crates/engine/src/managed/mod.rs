@@ -21,7 +21,7 @@ use plumb_state::{Condition, Life, RecordId};
 use crate::{
     declare::Reached,
     place::Placement,
-    refresh,
+    refresh, secret_outputs,
     task::{Details, Limit, Stop, Task},
     write::{self, Existing},
 };
@@ -54,7 +54,7 @@ pub(crate) async fn converge(
         (prior, Some(desired), done)
     };
     let (id, mut state) = done;
-    write::hide_outputs(&mut state.outputs, &place.terms);
+    secret_outputs::hide_outputs(&mut state.outputs, &place.terms);
     // A replaced or imported object's inputs are not those that were checked here.
     let recorded = run.ledger().get(id).and_then(|found| found.record.life().map(Life::as_desired));
     let desired = desired.filter(|_| task.op() != Some(Op::Replace)).or(recorded);
@@ -166,7 +166,7 @@ impl Resource<'_> {
         let task = self.task;
         let Assessment { plan, reasons, mut drift, intent } = self.plan(prior, desired).await?;
         drift.retain(|it| !self.hides(&it.change));
-        let drift = write::hide_drift(drift, &self.place.terms);
+        let drift = secret_outputs::hide_drift(drift, &self.place.terms);
         let details =
             |changes| Details { reasons, drift, ..self.details(Some(prior), desired, changes) };
         let unwritten = if prior.condition == Condition::Unready { Op::Await } else { Op::Same };
@@ -246,7 +246,7 @@ impl Resource<'_> {
     ) -> Details {
         changes.retain(|change| !self.hides(change));
         Details {
-            changes: write::hide_changes(changes, &self.place.terms),
+            changes: secret_outputs::hide_changes(changes, &self.place.terms),
             new_inputs: Some(desired.inputs.clone()),
             ..prior.map(|prior| Details::of(&prior.found.record)).unwrap_or_default()
         }

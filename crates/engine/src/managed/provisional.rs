@@ -5,6 +5,7 @@ use plumb_core::lock;
 use plumb_state::{Condition, Life};
 
 use crate::{
+    secret_outputs,
     shared::Shared,
     task::{Limit, Stop, Task},
     write::{self, Existing},
@@ -28,7 +29,7 @@ async fn finalise(task: &Task<'_>, existing: &Existing) -> Result<(), Stop> {
     let provider = run.providers.get(run, existing.provider)?;
     let limit = Limit::new(task.cx.timeouts.update, provider.timeout(&object.inputs));
     let mut object = task.write(limit, || provider.finalise(&task.cx, object)).await?;
-    write::hide_outputs(&mut object.outputs, &found.record.terms);
+    secret_outputs::hide_outputs(&mut object.outputs, &found.record.terms);
     run.put(found.id, write::with_life(&found.record, Life::Created(object, Condition::Ready)));
     Ok(())
 }

@@ -12,7 +12,7 @@ use plumb_state::{Body, Condition, Life, Record, RecordId};
 
 use super::{Done, Resource};
 use crate::{
-    hooks, providers,
+    hooks, providers, secret_outputs,
     task::Stop,
     write::{self, Existing},
 };
@@ -164,7 +164,7 @@ impl Resource<'_> {
     }
 
     fn commit(&self, id: RecordId, object: &mut Object, condition: Condition) {
-        write::hide_outputs(&mut object.outputs, &self.place.terms);
+        secret_outputs::hide_outputs(&mut object.outputs, &self.place.terms);
         self.task.run.put(id, self.record(Life::Created(object.clone(), condition)));
     }
 
