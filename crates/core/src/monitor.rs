@@ -12,6 +12,12 @@ use crate::{
     package::Package,
 };
 
+/// The type of a `StackReference`.
+pub const STACK_REFERENCE: &str = "pulumi:pulumi:StackReference";
+
+/// The function that SDKs call for each resource reference that they receive.
+pub const GET_RESOURCE: &str = "pulumi:pulumi:getResource";
+
 /// The receiver of a running program's requests. Calls come concurrently.
 ///
 /// A call's future may be dropped when the program dies; the work that it began goes on. Failures

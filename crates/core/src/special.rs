@@ -18,6 +18,9 @@ pub const ARCHIVE: &str = "0def7320c3a5731c473e5ecbe6d01bc7";
 /// The [`SIGNATURE`] of a resource reference.
 pub const REFERENCE: &str = "5cf8f73096256a8f31e491e813e4eb8e";
 
+/// The text that stands for a value that is not known yet.
+pub const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
+
 /// A file, or an archive of files.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

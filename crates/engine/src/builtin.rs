@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 use plumb_core::{
     Map, Problem, Provider, Value, diff,
-    monitor::{Invocation, ResourceState, Returned},
+    monitor::{Invocation, ResourceState, Returned, STACK_REFERENCE},
     provider::{
         Applied, Assessment, Context, Desired, Failure, Known, Lookup, Object, Observed, Plan,
         Prior, Removal, Target,
@@ -15,8 +15,6 @@ use plumb_core::{
 use crate::Stacks;
 
 pub(crate) const PACKAGE: &str = "pulumi";
-/// The type of a `StackReference`.
-pub const STACK_REFERENCE: &str = "pulumi:pulumi:StackReference";
 const STASH: &str = "pulumi:index:Stash";
 
 pub(crate) struct BuiltIn(pub(crate) Arc<dyn Stacks>);

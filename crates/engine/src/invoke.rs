@@ -6,7 +6,7 @@ use plumb_core::{
     Map, Problem, Urn, Value,
     components::Components,
     event::Role,
-    monitor::{Invocation, Returned},
+    monitor::{GET_RESOURCE, Invocation, Returned},
 };
 
 use crate::{
@@ -14,9 +14,6 @@ use crate::{
     shared::Shared,
     task::{Limit, Stop, Task},
 };
-
-/// SDKs call this for each resource reference that they receive.
-const GET_RESOURCE: &str = "pulumi:pulumi:getResource";
 
 pub(crate) async fn invoke(run: &Shared, call: &Invocation) -> Result<Returned, Problem> {
     if call.token.as_str() == GET_RESOURCE {

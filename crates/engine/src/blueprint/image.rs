@@ -2,12 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use plumb_core::{Map, PathPattern, Value, diff, event::Step, monitor::Goal};
+use plumb_core::{Map, PathPattern, Value, diff, event::Step, monitor::Goal, special::UNKNOWN};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
-
-/// Stands for an unknown, as on Pulumi's wire.
-const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 
 /// A value as JSON text, with its secrets in clear.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

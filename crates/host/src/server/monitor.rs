@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use plumb_core::{
     Problem, Urn, Value,
-    monitor::{Registration, Sources},
+    monitor::{GET_RESOURCE, Registration, Sources},
 };
 use tonic::{Request, Response, Result, Status};
 
@@ -39,9 +39,6 @@ const FEATURES: [(&str, Feature); 12] = [
 
 /// The shutdown signal exists for the sake of hooks, so an SDK that asks about them sends it.
 const HOOKS_FEATURE: &str = "resourceHooks";
-
-/// An SDK that calls this understands references, whatever its request says.
-const GET_RESOURCE: &str = "pulumi:pulumi:getResource";
 
 impl Session {
     fn resource_failed(&self, urn: &Urn) -> Status {
@@ -159,6 +156,7 @@ impl ResourceMonitor for Session {
         request: Request<proto::ResourceInvokeRequest>,
     ) -> Result<Response<proto::ResourceInvokeResponse>> {
         let request = request.into_inner();
+        // An SDK that asks for a resource understands references, whatever its request says.
         let references = request.accept_resources || request.tok == GET_RESOURCE;
         let (values, _) = self.answer(self.call_function(request)).await?;
         let r#return = Some(value::encode(&values, Accepts { references, ..Accepts::ALL }));

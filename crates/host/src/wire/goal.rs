@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, mem::take};
 
 use plumb_core::{
     Problem,
-    monitor::{Goal, Sort},
+    monitor::{Goal, STACK_REFERENCE, Sort},
 };
 
 use super::{
@@ -14,9 +14,6 @@ use super::{
     text::{add_sources, given, parse_given, provider, urns},
     value,
 };
-
-/// Old SDKs register this type as if it were made, and newer ones read it.
-const STACK_REFERENCE: &str = "pulumi:pulumi:StackReference";
 
 /// Translates a declaration. `monitor` is where a remote component's plugin can reach us.
 ///
@@ -37,6 +34,7 @@ pub(crate) fn goal(
     let unsupported = unsupported(&declared);
     let invalid = fill(&mut goal, declared, packages).err();
     goal.refusal = unsupported.or(invalid);
+    // Old SDKs register this type as if it were made, and newer ones read it.
     if goal.sort == Sort::Custom && goal.token.as_str() == STACK_REFERENCE {
         let id = goal.inputs.get("name").and_then(|name| name.as_str()).map(str::to_owned);
         goal.sort = Sort::Read { id };

@@ -7,14 +7,13 @@ mod decode;
 mod encode;
 mod output;
 
+pub(crate) use plumb_core::special::UNKNOWN;
 use prost::{Message, Oneof, bytes::Bytes};
 
 pub(crate) use self::{
     decode::{decode, decode_one, decode_with_sources},
     encode::{Accepts, encode, encode_one},
 };
-
-pub(crate) const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 
 /// The signature of an output value: a value together with the resources that it came from.
 const OUTPUT: &str = "d0e6a833031e9bbcd3f4e8bde6ca49a4";
