@@ -1,7 +1,7 @@
 //! What a program is told when it starts.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashMap},
     env,
     ffi::{OsStr, OsString},
     path::Path,
@@ -40,6 +40,14 @@ pub struct Launch {
 impl Launch {
     pub(crate) fn parallel_on_wire(&self) -> i32 {
         self.parallel.try_into().unwrap_or(i32::MAX)
+    }
+
+    pub(crate) fn config_on_wire(&self) -> HashMap<String, String> {
+        self.config.exposed().map(|(key, text)| (key.to_owned(), text.to_owned())).collect()
+    }
+
+    pub(crate) fn secret_keys_on_wire(&self) -> Vec<String> {
+        self.config.secret_keys().map(str::to_owned).collect()
     }
 
     fn exposed_config(&self) -> BTreeMap<&str, &str> {

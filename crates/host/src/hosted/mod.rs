@@ -36,8 +36,8 @@ fn request(launch: &Launch) -> RunRequest {
         organization: ORGANIZATION.to_owned(),
         project: launch.project.to_string(),
         stack: launch.stack.to_string(),
-        config: launch.config.exposed().map(|(key, text)| (key.into(), text.into())).collect(),
-        config_secret_keys: launch.config.secret_keys().map(str::to_owned).collect(),
+        config: launch.config_on_wire(),
+        config_secret_keys: launch.secret_keys_on_wire(),
         dry_run: launch.dry_run,
         parallel: launch.parallel_on_wire(),
         ..RunRequest::default()

@@ -1,9 +1,6 @@
 //! A plugin's functions, its components and their methods.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    time::Duration,
-};
+use std::{collections::BTreeMap, time::Duration};
 
 use plumb_core::{
     Map, Problem, Value,
@@ -18,12 +15,11 @@ use super::{
     process::rpc,
 };
 use crate::{
-    Launch,
     launch::ORGANIZATION,
     wire::{
         options::alias_on_wire,
         proto::{self, call_request, construct_request},
-        text::{text, texts},
+        text::{sources_on_wire, text, texts},
         value::{Struct, decode_with_sources, encode_one},
     },
 };
@@ -41,14 +37,14 @@ pub(super) async fn invoke(
         let request = proto::CallRequest {
             tok,
             args,
-            arg_dependencies: told(&method.sources, |urns| call_request::ArgumentDependencies {
-                urns,
+            arg_dependencies: sources_on_wire(&method.sources, |urns| {
+                call_request::ArgumentDependencies { urns }
             }),
             project: launch.project.to_string(),
             stack: launch.stack.to_string(),
             organization: ORGANIZATION.to_owned(),
-            config: config(launch),
-            config_secret_keys: texts(launch.config.secret_keys()),
+            config: launch.config_on_wire(),
+            config_secret_keys: launch.secret_keys_on_wire(),
             dry_run: launch.dry_run,
             parallel: launch.parallel_on_wire(),
             monitor_endpoint: method.monitor.clone(),
@@ -95,8 +91,8 @@ pub(super) async fn construct(
         project: launch.project.to_string(),
         stack: launch.stack.to_string(),
         organization: ORGANIZATION.to_owned(),
-        config: config(launch),
-        config_secret_keys: texts(launch.config.secret_keys()),
+        config: launch.config_on_wire(),
+        config_secret_keys: launch.secret_keys_on_wire(),
         dry_run: launch.dry_run,
         parallel: launch.parallel_on_wire(),
         monitor_endpoint: monitor.clone(),
@@ -105,8 +101,8 @@ pub(super) async fn construct(
         name: goal.name.clone(),
         parent: text(&goal.parent),
         inputs: line.encode(&goal.inputs),
-        input_dependencies: told(&goal.sources, |urns| construct_request::PropertyDependencies {
-            urns,
+        input_dependencies: sources_on_wire(&goal.sources, |urns| {
+            construct_request::PropertyDependencies { urns }
         }),
         dependencies: texts(&goal.dependencies),
         providers: providers.iter().map(reference).collect(),
@@ -161,14 +157,6 @@ fn heard(
         known.dedup();
     }
     Ok((values, sources))
-}
-
-fn told<T>(sources: &Sources, message: impl Fn(Vec<String>) -> T) -> HashMap<String, T> {
-    sources.iter().map(|(key, urns)| (key.clone(), message(texts(urns)))).collect()
-}
-
-fn config(launch: &Launch) -> HashMap<String, String> {
-    launch.config.exposed().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
 }
 
 fn hooks(bindings: &Bindings) -> construct_request::ResourceHooksBinding {

@@ -15,7 +15,7 @@ use crate::wire::{
         RegisterResourceRequest, ResourceInvokeRequest, TransformResourceOptions,
         register_resource_request::PropertyDependencies,
     },
-    text::{text, texts},
+    text::{sources_on_wire, text, texts},
     value::{self, Accepts},
 };
 
@@ -39,9 +39,7 @@ impl Children {
     /// The request that a plugin would have sent for `child`.
     fn declaration(&self, child: &Goal) -> Declaration {
         let (options, package) = (&child.options, child.token.package());
-        let sources = child.sources.iter();
-        let sources =
-            sources.map(|(key, urns)| (key.clone(), PropertyDependencies { urns: texts(urns) }));
+        let sources = sources_on_wire(&child.sources, |urns| PropertyDependencies { urns });
         // A component of another package has only its own plugin's address to pass on.
         let is_kin = self.package == package;
         let of_kin = |text: &String| if is_kin { text.clone() } else { String::new() };
@@ -52,7 +50,7 @@ impl Children {
             custom: child.sort != Sort::Component,
             object: Some(value::encode(&child.inputs, Accepts::ALL)),
             dependencies: texts(&child.dependencies),
-            property_dependencies: sources.collect(),
+            property_dependencies: sources,
             provider: self.reference(child.provider.as_ref(), package),
             version: of_kin(&self.options.version),
             plugin_download_url: of_kin(&self.options.plugin_download_url),

@@ -1,10 +1,10 @@
 //! The `ResourceMonitor` service.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use plumb_core::{
     Problem, Urn, Value,
-    monitor::{GET_RESOURCE, Registration, Sources},
+    monitor::{GET_RESOURCE, Registration, ResourceState},
 };
 use tonic::{Request, Response, Result, Status};
 
@@ -17,6 +17,7 @@ use crate::{
             register_resource_response::PropertyDependencies,
             resource_monitor_server::ResourceMonitor,
         },
+        text::sources_on_wire,
         value::{self, Accepts},
     },
 };
@@ -48,16 +49,9 @@ impl Session {
     fn respond<T>(&self, outcome: Result<T, Problem>) -> Result<Response<T>> {
         outcome.map(Response::new).map_err(|problem| self.refuse(problem))
     }
-}
 
-fn on_wire<T>(sources: Sources, wrap: impl Fn(Vec<String>) -> T) -> HashMap<String, T> {
-    let texts = |urns: Vec<Urn>| urns.iter().map(Urn::to_string).collect();
-    sources.into_iter().map(|(key, urns)| (key, wrap(texts(urns)))).collect()
-}
-
-impl Session {
     /// Outside a preview, only an object that the run does not create or read has no id.
-    fn was_left_out(&self, state: &plumb_core::monitor::ResourceState) -> bool {
+    fn was_left_out(&self, state: &ResourceState) -> bool {
         !self.launch.dry_run && state.id.is_none()
     }
 }
@@ -72,8 +66,8 @@ impl ResourceMonitor for Session {
             project: launch.project.to_string(),
             stack: launch.stack.to_string(),
             organization: ORGANIZATION.to_owned(),
-            config: launch.config.exposed().map(|(key, text)| (key.into(), text.into())).collect(),
-            config_secret_keys: launch.config.secret_keys().map(str::to_owned).collect(),
+            config: launch.config_on_wire(),
+            config_secret_keys: launch.secret_keys_on_wire(),
             dry_run: launch.dry_run,
             parallel: launch.parallel_on_wire(),
             supported_features: FEATURES.map(|(_, feature)| feature.into()).into(),
@@ -118,7 +112,9 @@ impl ResourceMonitor for Session {
             urn: urn.to_string(),
             id: state.id.unwrap_or_default(),
             object: Some(value::encode(&state.outputs, accepts)),
-            property_dependencies: on_wire(state.sources, |urns| PropertyDependencies { urns }),
+            property_dependencies: sources_on_wire(&state.sources, |urns| PropertyDependencies {
+                urns,
+            }),
             result: result.into(),
             unknown,
         }))
@@ -170,7 +166,7 @@ impl ResourceMonitor for Session {
         let (values, sources) = self.answer(self.call_method(request.into_inner())).await?;
         Ok(Response::new(proto::CallResponse {
             r#return: Some(value::encode(&values, Accepts::ALL)),
-            return_dependencies: on_wire(sources, |urns| ReturnDependencies { urns }),
+            return_dependencies: sources_on_wire(&sources, |urns| ReturnDependencies { urns }),
             failures: Vec::new(),
         }))
     }

@@ -1,6 +1,9 @@
 //! What the protocol sends as plain strings.
 
-use std::{collections::BTreeSet, str::FromStr};
+use std::{
+    collections::{BTreeSet, HashMap},
+    str::FromStr,
+};
 
 use plumb_core::{Problem, Urn, monitor::Sources};
 
@@ -20,6 +23,14 @@ pub(crate) fn text(value: &Option<impl ToString>) -> String {
 
 pub(crate) fn texts(values: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
     values.into_iter().map(|it| it.to_string()).collect()
+}
+
+/// Each property's dependencies, in the `message` that a call has for such a list.
+pub(crate) fn sources_on_wire<T>(
+    sources: &Sources,
+    message: impl Fn(Vec<String>) -> T,
+) -> HashMap<String, T> {
+    sources.iter().map(|(key, urns)| (key.clone(), message(texts(urns)))).collect()
 }
 
 /// The URNs that are given, in order and once each.
