@@ -1,7 +1,8 @@
 //! A child's output, line by line.
 
-use std::{io, process::ExitStatus, time::Duration};
+use std::{collections::VecDeque, io, process::ExitStatus, sync::Mutex, time::Duration};
 
+use plumb_core::lock;
 use plumb_tools::process::Child;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio_util::sync::CancellationToken;
@@ -14,6 +15,29 @@ const GRACE: Duration = Duration::from_secs(5);
 
 /// How long what a child had open may outlast it. Only a daemon that it started makes that happen.
 pub(crate) const LINGER: Duration = Duration::from_secs(2);
+
+/// How many of a child's last lines an error shows.
+const SHOWN_LINES: usize = 30;
+
+/// The last lines that a child has printed, without colours.
+#[derive(Default)]
+pub(crate) struct Tail(Mutex<VecDeque<String>>);
+
+impl Tail {
+    pub(crate) fn push(&self, line: &str) {
+        let mut lines = lock(&self.0);
+        if lines.len() == SHOWN_LINES {
+            lines.pop_front();
+        }
+        lines.push_back(console::strip_ansi_codes(line).into_owned());
+    }
+
+    /// Without the empty lines at either end.
+    pub(crate) fn text(&self) -> String {
+        let text = lock(&self.0).make_contiguous().join("\n");
+        text.trim_matches('\n').to_owned()
+    }
+}
 
 /// Waits for `child`, stopping it on `cancel`, and gives `sink` all that it prints.
 pub(crate) async fn follow(

@@ -3,10 +3,10 @@
 use std::{
     net::{Ipv4Addr, SocketAddr},
     path::PathBuf,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
-use plumb_core::{Event, Events, Map, Monitor, Problem, Value};
+use plumb_core::{Event, Events, Map, Monitor, Problem, Value, lock};
 use tokio::{
     io::{AsyncWriteExt, duplex},
     process::Command,
@@ -147,7 +147,7 @@ impl Stock {
         let (announce, announced) = oneshot::channel();
         let announce = Mutex::new(Some(announce));
         let on_stdout = move |line| {
-            match announce.lock().unwrap_or_else(PoisonError::into_inner).take() {
+            match lock(&announce).take() {
                 Some(announce) => drop(announce.send(line)),
                 None => print(line),
             };

@@ -1,11 +1,9 @@
 //! Finds and runs the user's own interpreters, compilers and package managers.
 
 use std::{
-    collections::VecDeque,
     ffi::OsStr,
     path::{Path, PathBuf},
     process::Stdio,
-    sync::{Mutex, PoisonError},
 };
 
 use plumb_core::{Events, Problem};
@@ -13,10 +11,7 @@ use plumb_tools::process::Child;
 use tokio::{io::AsyncReadExt, process::Command};
 use tokio_util::sync::CancellationToken;
 
-use crate::lines;
-
-/// How many of a failed tool's last lines its error shows.
-const SHOWN_LINES: usize = 30;
+use crate::lines::{self, Tail};
 
 /// The first of `names` that is on `PATH`. `fix` says how to get one.
 pub(crate) fn find(names: &[&str], fix: &str) -> Result<PathBuf, Problem> {
@@ -45,22 +40,16 @@ pub(crate) fn spawn(mut command: Command) -> Result<Child, Problem> {
 pub(crate) async fn run(doing: &str, command: Command, events: &Events) -> Result<(), Problem> {
     let _activity = events.activity(doing);
     let shown = describe(&command);
-    let last = Mutex::new(VecDeque::new());
-    let keep = |line: String| {
-        let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
-        if last.len() == SHOWN_LINES {
-            last.pop_front();
-        }
-        last.push_back(console::strip_ansi_codes(&line).into_owned());
-    };
+    let tail = Tail::default();
+    let keep = |line: String| tail.push(&line);
     let status = lines::follow(spawn(command)?, &CancellationToken::new(), keep).await;
     let status = status.map_err(|error| Problem::caused(format!("{doing} failed"), &error))?;
     if status.success() {
         return Ok(());
     }
-    let last = Vec::from(last.into_inner().unwrap_or_else(PoisonError::into_inner)).join("\n");
+    let last = tail.text();
     let problem = Problem::new(format!("{doing} failed: `{shown}` ended with {status}"));
-    Err(if last.trim().is_empty() { problem } else { problem.detail(last.trim_matches('\n')) })
+    Err(if last.trim().is_empty() { problem } else { problem.detail(last) })
 }
 
 /// What `command` prints, if it succeeds.

@@ -1,12 +1,6 @@
 //! A plugin's process: its port, what it prints, and its end.
 
-use std::{
-    collections::VecDeque,
-    error::Error as _,
-    process::Stdio,
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{error::Error as _, process::Stdio, sync::Arc, time::Duration};
 
 use plumb_core::{Event, Events, MAX_INPUT_BYTES, Problem};
 use tokio::{
@@ -21,10 +15,11 @@ use tonic::{
 };
 
 use super::{Name, failure::Error};
-use crate::{install::tool, lines, wire::proto::resource_provider_client::ResourceProviderClient};
-
-/// How many of a plugin's last lines an error shows.
-const SHOWN_LINES: usize = 30;
+use crate::{
+    install::tool,
+    lines::{self, Tail},
+    wire::proto::resource_provider_client::ResourceProviderClient,
+};
 
 /// How long after its connection breaks a plugin may still turn out to have died.
 const AFTERMATH: Duration = Duration::from_secs(5);
@@ -48,7 +43,7 @@ pub(super) struct Process {
 struct Watch {
     name: Name,
     seen: Receiver<Seen>,
-    last_lines: Arc<Mutex<VecDeque<String>>>,
+    tail: Arc<Tail>,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -121,15 +116,11 @@ impl Watch {
         command.stdin(Stdio::null());
         let child = tool::spawn(command)?;
         let (tell, seen) = channel(Seen::default());
-        let last_lines = Arc::<Mutex<VecDeque<String>>>::default();
-        let kept = last_lines.clone();
+        let tail = Arc::new(Tail::default());
+        let kept = tail.clone();
         let task = tokio::spawn(async move {
             let printed = |line: String| {
-                let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
-                if kept.len() == SHOWN_LINES {
-                    kept.pop_front();
-                }
-                kept.push_back(console::strip_ansi_codes(&line).into_owned());
+                kept.push(&line);
                 events.emit(Event::Output(line));
             };
             let on_stdout = |line: String| {
@@ -147,7 +138,7 @@ impl Watch {
             let end = status.map_or_else(|error| error.to_string(), |status| status.to_string());
             tell.send_modify(|seen| seen.end = Some(end));
         });
-        Ok(Self { name: name.clone(), seen, last_lines, _task: AbortOnDropHandle::new(task) })
+        Ok(Self { name: name.clone(), seen, tail, _task: AbortOnDropHandle::new(task) })
     }
 
     /// What has been seen once `enough` holds, or `patience` has run out.
@@ -158,9 +149,9 @@ impl Watch {
     }
 
     fn problem(&self, what: &str) -> Problem {
-        let mut last = self.last_lines.lock().unwrap_or_else(PoisonError::into_inner);
+        let last = self.tail.text();
         let problem = Problem::new(format!("the {} plugin {what}", self.name));
-        match last.make_contiguous().join("\n").trim_matches('\n') {
+        match last.as_str() {
             "" => problem.detail("It printed nothing."),
             last => problem.detail("Its last output:").detail(last),
         }
