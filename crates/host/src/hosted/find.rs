@@ -8,12 +8,12 @@ use std::{
 use plumb_core::Problem;
 use semver::Version;
 
-use crate::plugin::Store;
+use crate::{install::tool, plugin::Store};
 
 /// The host of `runtime`: on `PATH`, where Pulumi's installer puts it, or among the plugins.
 pub(super) fn host(runtime: &str) -> Result<PathBuf, Problem> {
     let file = file_name(runtime);
-    let on_path = which::which(&file).ok().and_then(|path| std::path::absolute(path).ok());
+    let on_path = tool::on_path(&file);
     let among_plugins = || newest(&Store::locate().ok()?.0, runtime);
     let found = on_path.or_else(|| beside_pulumi(&file)).or_else(among_plugins);
     found.ok_or_else(|| {

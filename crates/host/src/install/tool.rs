@@ -13,9 +13,14 @@ use tokio_util::sync::CancellationToken;
 
 use crate::lines::{self, Tail};
 
+/// The absolute path of the program `name`, if it is on `PATH`.
+pub(crate) fn on_path(name: &str) -> Option<PathBuf> {
+    std::path::absolute(which::which(name).ok()?).ok()
+}
+
 /// The first of `names` that is on `PATH`. `fix` says how to get one.
 pub(crate) fn find(names: &[&str], fix: &str) -> Result<PathBuf, Problem> {
-    let found = names.iter().find_map(|name| std::path::absolute(which::which(name).ok()?).ok());
+    let found = names.iter().find_map(|name| on_path(name));
     found.ok_or_else(|| {
         Problem::new(format!("cannot find `{}` on PATH", names.join("` or `"))).hint(fix)
     })

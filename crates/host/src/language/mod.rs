@@ -128,5 +128,5 @@ fn executor(name: &str, location: &Location) -> Result<PathBuf, Problem> {
 
 fn in_project_or_on_path(name: &str, location: &Location) -> Option<PathBuf> {
     let local = [&location.dir, &location.root].map(|dir| dir.join(name));
-    local.into_iter().find(|path| path.is_file()).or_else(|| tool::find(&[name], "").ok())
+    local.into_iter().find(|path| path.is_file()).or_else(|| tool::on_path(name))
 }

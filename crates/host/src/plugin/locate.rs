@@ -10,6 +10,7 @@ use semver::Version;
 use tokio::process::Command;
 
 use super::{Entry, Name, Setting, Store, Supply, latest, parse_version, source};
+use crate::install::tool;
 
 const NO_DOWNLOADS: &str = "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION";
 const IGNORE_PATH: &str = "PULUMI_IGNORE_AMBIENT_PLUGINS";
@@ -53,8 +54,7 @@ impl Wanted {
         if let Some(command) = source::dynamic_provider(&self.name, setting).await? {
             return Ok(Found { command, folder: None });
         }
-        let ambient = which::which(self.name.executable()).ok().filter(|_| !is_on(IGNORE_PATH));
-        if let Some(path) = ambient.and_then(|path| std::path::absolute(path).ok()) {
+        if let Some(path) = tool::on_path(&self.name.executable()).filter(|_| !is_on(IGNORE_PATH)) {
             let folder = path.parent().map(Path::to_owned);
             return Ok(Found { command: executable(path, setting), folder });
         }

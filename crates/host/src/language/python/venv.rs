@@ -17,7 +17,7 @@ pub(super) fn ambient() -> Result<PathBuf, Problem> {
         return tool::find(&["python3", "python"], fix);
     };
     let chosen = chosen.to_string_lossy();
-    tool::find(&[&chosen], "").map_err(|_| {
+    tool::on_path(&chosen).ok_or_else(|| {
         Problem::new(format!("cannot find the interpreter `{chosen}`"))
             .hint("set `PULUMI_PYTHON_CMD` to an interpreter that exists, or unset it")
     })
