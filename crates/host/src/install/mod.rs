@@ -6,7 +6,6 @@
 pub(crate) mod tool;
 
 use std::{
-    fs::{File, TryLockError},
     io,
     path::{Path, PathBuf},
     time::Duration,
@@ -14,6 +13,7 @@ use std::{
 
 use aws_lc_rs::digest::{Context, SHA256};
 use plumb_core::{Events, Problem};
+use plumb_tools::FileLock;
 
 /// The stamp while an installer runs, and so also after it was cut short.
 const UNDER_WAY: &str = "under way";
@@ -74,18 +74,15 @@ impl<'a> Installer<'a> {
         self.cache.join("programs").join(digest([place.as_os_str().as_encoded_bytes()]))
     }
 
-    /// Makes the folder of `place`, and keeps other plumb processes out until the file is dropped.
-    pub(crate) async fn lock(&self, place: &Path) -> Result<File, Problem> {
+    /// Makes the folder of `place`, and keeps other plumb processes out until the lock is dropped.
+    pub(crate) async fn lock(&self, place: &Path) -> Result<FileLock, Problem> {
         let folder = self.folder(place);
         fs_err::create_dir_all(&folder).map_err(cache_problem)?;
-        let file = fs_err::File::create(folder.join("lock")).map_err(cache_problem)?.into_file();
-        let mut waiting = None;
-        // A blocking lock could not be given up when the user interrupts.
+        let (file, mut waiting) = (folder.join("lock"), None);
+        // Not `FileLock::acquire`, so that a wait is announced, unless it is over at once.
         loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::Error(error)) => return Err(cache_problem(error)),
-                Err(TryLockError::WouldBlock) => {}
+            if let Some(lock) = FileLock::try_acquire(&file).map_err(cache_problem)? {
+                return Ok(lock);
             }
             tokio::time::sleep(LOCK_RETRY).await;
             waiting.get_or_insert_with(|| {
@@ -244,6 +241,6 @@ mod tests {
         let held = installer.lock(place).await.unwrap();
         tokio::time::timeout(Duration::ZERO, installer.lock(place)).await.unwrap_err();
         drop(held);
-        installer.lock(place).await.unwrap();
+        drop(installer.lock(place).await.unwrap());
     }
 }
