@@ -35,9 +35,8 @@ impl Launched {
         events: &Events,
         cancel: CancellationToken,
     ) -> Result<(), Problem> {
-        let interrupted = || Err(Problem::new("the program was interrupted"));
         if cancel.is_cancelled() {
-            return interrupted();
+            return Err(verdict::interrupted());
         }
         let no_room = |error: io::Error| {
             Problem::caused("cannot set up a temporary folder for the program", &error)
@@ -71,7 +70,7 @@ impl Launched {
         }
         let status = session.serve_during(execute(command, input, events, &cancel)).await?;
         if cancel.is_cancelled() {
-            return interrupted();
+            return Err(verdict::interrupted());
         }
         let traffic = *session.traffic();
         verdict::judge(status, session.report().as_ref(), traffic)

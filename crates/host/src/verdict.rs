@@ -57,18 +57,18 @@ pub(crate) fn judge(
     traffic: Traffic,
 ) -> Result<(), Problem> {
     if traffic.error_logged || status.code() == Some(ALREADY_REPORTED) {
-        return Err(Problem::new("the program failed"));
+        return Err(failed());
     }
     if !status.success() {
         return Err(crashed(status));
     }
     if traffic.call_failed {
-        return Err(Problem::new("the program could not finish: a step failed or was skipped"));
+        return Err(held_up());
     }
     if is_complete(report, traffic) {
         return Ok(());
     }
-    Err(ended_early(report))
+    Err(incomplete(report))
 }
 
 /// Whether there is proof that the program has declared all that it wants.
@@ -82,6 +82,25 @@ pub(crate) fn is_complete(report: Option<&Report>, traffic: Traffic) -> bool {
     proven && !failed && traffic.stack_outputs && traffic.unanswered == 0
 }
 
+pub(crate) fn failed() -> Problem {
+    Problem::new("the program failed")
+}
+
+pub(crate) fn interrupted() -> Problem {
+    Problem::new("the program was interrupted")
+}
+
+/// See [`Traffic::call_failed`].
+pub(crate) fn held_up() -> Problem {
+    Problem::new("the program could not finish: a step failed or was skipped")
+}
+
+/// The caller adds a hint that fits `how`.
+pub(crate) fn ended_early(how: &str) -> Problem {
+    Problem::new(format!("the program ended early: {how}"))
+        .detail("It may have had more resources to declare, so none is removed for being left out.")
+}
+
 fn crashed(status: ExitStatus) -> Problem {
     match (status.code(), status.signal()) {
         (Some(code), _) => Problem::new(format!("the program exited with status {code}")),
@@ -91,7 +110,7 @@ fn crashed(status: ExitStatus) -> Problem {
     }
 }
 
-fn ended_early(report: Option<&Report>) -> Problem {
+fn incomplete(report: Option<&Report>) -> Problem {
     let (how, hint) = match report {
         Some(Report::Exited { call, at }) => (
             format!(
@@ -113,9 +132,7 @@ fn ended_early(report: Option<&Report>) -> Problem {
             "remove whatever ends the process, such as `os.Exit` or `System.exit`",
         ),
     };
-    Problem::new(format!("the program ended early: {how}"))
-        .detail("It may have had more resources to declare, so none is removed for being left out.")
-        .hint(hint)
+    ended_early(&how).hint(hint)
 }
 
 #[cfg(test)]

@@ -10,10 +10,10 @@ use plumb_core::{Monitor, Problem};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    connect, interrupted, request,
+    connect, request,
     verdict::{Answer, Place, judge},
 };
-use crate::{Launch, server::Session, wire::proto::RunRequest};
+use crate::{Launch, server::Session, verdict::interrupted, wire::proto::RunRequest};
 
 #[derive(Debug)]
 pub(crate) struct Inline {

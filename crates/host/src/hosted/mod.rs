@@ -43,7 +43,3 @@ fn request(launch: &Launch) -> RunRequest {
         ..RunRequest::default()
     }
 }
-
-fn interrupted() -> Problem {
-    Problem::new("the program was interrupted")
-}

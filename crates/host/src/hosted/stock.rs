@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
 use super::{
-    Client, connect, find, interrupted, request,
+    Client, connect, find, request,
     verdict::{Answer, Place, judge},
 };
 use crate::{
@@ -26,6 +26,7 @@ use crate::{
     plugin::logs::Logs,
     program::Location,
     server::Session,
+    verdict::interrupted,
     wire::{
         proto::{InstallDependenciesRequest, ProgramInfo, RunRequest},
         value::{Accepts, encode},

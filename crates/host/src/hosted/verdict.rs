@@ -9,7 +9,7 @@ use plumb_core::Problem;
 use tonic::{Response, Status};
 
 use crate::{
-    verdict::{Report, Traffic, is_complete},
+    verdict::{self, Report, Traffic, failed, held_up, is_complete},
     wire::proto::RunResponse,
 };
 
@@ -49,7 +49,6 @@ pub(super) enum Place {
 }
 
 pub(super) fn judge(answer: Answer, place: Place, traffic: Traffic) -> Result<(), Problem> {
-    let failed = || Problem::new("the program failed");
     match answer {
         Answer::Error(error) => return Err(failed().detail(error.trim_end())),
         Answer::Reported => return Err(failed()),
@@ -60,7 +59,7 @@ pub(super) fn judge(answer: Answer, place: Place, traffic: Traffic) -> Result<()
         return Err(failed());
     }
     if traffic.call_failed {
-        return Err(Problem::new("the program could not finish: a step failed or was skipped"));
+        return Err(held_up());
     }
     // From inside the process, the answer is as good as a launcher's report.
     let report = (place == Place::InProcess).then_some(&Report::Finished);
@@ -71,9 +70,7 @@ pub(super) fn judge(answer: Answer, place: Place, traffic: Traffic) -> Result<()
 }
 
 fn ended_early(how: &str) -> Problem {
-    Problem::new(format!("the program ended early: {how}"))
-        .detail("It may have had more resources to declare, so none is removed for being left out.")
-        .hint("remove whatever ends the process, and let the program return")
+    verdict::ended_early(how).hint("remove whatever ends the process, and let the program return")
 }
 
 #[cfg(test)]
