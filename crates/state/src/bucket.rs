@@ -9,8 +9,9 @@ use object_store::{
     path::Path,
 };
 use plumb_core::Problem;
+use serde::de::DeserializeOwned;
 
-use crate::disk;
+use crate::{disk, envelope};
 
 /// A folder of files that are each written in one step. Cloning is cheap.
 #[derive(Clone, Debug)]
@@ -75,6 +76,16 @@ impl Bucket {
             Err(Error::NotFound { .. }) => Ok(None),
             Err(error) => Err(self.failed("read", name, &error)),
         }
+    }
+
+    /// As [`Self::get`], for what is in the file's [`envelope`]. `remedy` is the hint for damage.
+    pub(crate) async fn get_unwrapped<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        remedy: &str,
+    ) -> Result<Option<T>, Problem> {
+        let content = self.get(name).await?.map(|bytes| envelope::unwrap(&bytes)).transpose();
+        content.map_err(|why| why.at(&self.locate(name), remedy))
     }
 
     /// The files directly inside, each with the time of its last change in milliseconds.

@@ -102,10 +102,8 @@ impl Stack {
         kind: Kind,
         version: u64,
     ) -> Result<Option<T>, Problem> {
-        let name = kind.file(version);
-        let past = self.folder.get(&name).await?.map(|bytes| envelope::unwrap(&bytes)).transpose();
         let remedy = "remove that file; it is only a part of the stack's history";
-        past.map_err(|why| why.at(&self.folder.locate(&name), remedy))
+        self.folder.get_unwrapped(&kind.file(version), remedy).await
     }
 }
 

@@ -20,9 +20,7 @@ impl Notes {
 
     /// The note with this key, if there is one.
     pub async fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Problem> {
-        let name = file(key);
-        let note = self.0.get(&name).await?.map(|bytes| envelope::unwrap(&bytes)).transpose();
-        note.map_err(|why| why.at(&self.0.locate(&name), "remove that file"))
+        self.0.get_unwrapped(&file(key), "remove that file").await
     }
 
     /// Every note, in no order.
