@@ -236,7 +236,7 @@ mod tests {
             "# Ops\n- g:\n  - G\n\n  id: ID\n",
             "-\n  id: ID\n  note: |\n    - id: G\n    # no comment\n",
         ]);
-        prop::collection::btree_map(0..4, (layouts, 0..3), 0..4).prop_map(move |entries| {
+        prop::collection::btree_map(0..4_u8, (layouts, 0..3_u8), 0..4).prop_map(move |entries| {
             let entry = |(id, (layout, group)): (u8, (&str, u8))| {
                 layout.replace("ID", &format!("{owner}{id}")).replace('G', &group.to_string())
             };
