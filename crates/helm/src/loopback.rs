@@ -53,10 +53,11 @@ impl Loopback {
         self.folder.path()
     }
 
-    /// Points `helm` here.
+    /// Points `helm` here, and keeps the user's plugins out of the run.
     pub(crate) fn receive(&self, helm: &mut Command) {
         helm.env("KUBECONFIG", self.folder().join("kubeconfig"))
             .env("KUBECACHEDIR", self.folder().join("discovery"))
+            .env("HELM_PLUGINS", self.folder().join("none"))
             .env("HELM_BURST_LIMIT", "10000")
             .env("HELM_QPS", "1000");
     }

@@ -1,6 +1,6 @@
 //! The `helm` program: where it is, how it is started, and what it complains of.
 
-use std::{path::PathBuf, process::Output};
+use std::{io, path::PathBuf, process::Output};
 
 use plumb_core::Problem;
 use plumb_tools::process;
@@ -72,4 +72,9 @@ pub(crate) fn complaint(output: &Output) -> String {
         Some(error) => error.trim().to_owned(),
         None => format!("helm ended with {}\n{}", output.status, stderr.trim()),
     }
+}
+
+/// For a file, a folder or a port that a run of helm needs.
+pub(crate) fn unprepared(error: io::Error) -> Problem {
+    Problem::caused("cannot prepare for helm", &error)
 }

@@ -11,14 +11,12 @@ use serde_json::{Value as Json, json};
 use tokio::process::Command;
 use url::Url;
 
-use super::{
-    Remote,
-    private::{Private, unprepared},
-    range,
-    settings::Repositories,
-    unreadable,
+use super::{Remote, private::Private, range, settings::Repositories, unreadable};
+use crate::{
+    Helm, Source,
+    chart::Package,
+    program::{self, unprepared},
 };
-use crate::{Helm, Source, chart::Package, program};
 
 /// The repository's name in the private settings, and the file of its index.
 const REPOSITORY: &str = "repository";

@@ -1,7 +1,6 @@
 //! A helm whose credentials are in files that only this user can read, and never in its arguments.
 
 use std::{
-    io,
     path::{Path, PathBuf},
     process::Output,
 };
@@ -13,7 +12,7 @@ use tokio::process::Command;
 
 use crate::{
     Helm, Source,
-    program::{self, Program},
+    program::{self, Program, unprepared},
 };
 
 /// The user of a URL, and its query.
@@ -116,10 +115,6 @@ impl<'a> Private<'a> {
 
 fn without_secrets(text: &str) -> String {
     Regex::new(URL_SECRETS).map(|urls| urls.replace_all(text, "$1$2").into()).unwrap_or_default()
-}
-
-pub(super) fn unprepared(error: io::Error) -> Problem {
-    Problem::caused("cannot prepare for helm", &error)
 }
 
 #[cfg(test)]

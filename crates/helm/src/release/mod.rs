@@ -20,7 +20,11 @@ pub use self::{
     conduct::{Conduct, Step},
     revision::Revision,
 };
-use crate::{Chart, Document, Helm, Secrets, loopback::Loopback, program};
+use crate::{
+    Chart, Document, Helm, Secrets,
+    loopback::Loopback,
+    program::{self, unprepared},
+};
 
 /// An answer that may never end, as that of a watch.
 pub type Body = UnsyncBoxBody<Bytes, io::Error>;
@@ -75,16 +79,17 @@ impl Helm {
         payload: Option<&Payload>,
     ) -> Result<(), Problem> {
         let Release { name, namespace, driver, label, conduct, secrets, relay } = *release;
-        let (program, loopback) = (self.program().await?, Loopback::open().await.map_err(local)?);
+        let (program, loopback) =
+            (self.program().await?, Loopback::open().await.map_err(unprepared)?);
         let mut command = program.command();
         loopback.receive(&mut command);
-        command.env("HELM_DRIVER", driver).env("HELM_PLUGINS", loopback.folder().join("none"));
+        command.env("HELM_DRIVER", driver);
         command.args(conduct.arguments(step, program.major, label));
         command.arg(format!("--namespace={namespace}")).args(["--", name]);
         let mut input = String::new();
         if let Some(Payload { chart, values }) = payload {
             let archive = loopback.folder().join("chart.tgz");
-            chart.pack(&archive).map_err(local)?;
+            chart.pack(&archive).map_err(unprepared)?;
             command.arg(archive);
             input = yaml::from_json(values.expose());
         }
@@ -106,9 +111,9 @@ impl Helm {
         values: &Secret<Json>,
         secrets: &Secrets,
     ) -> Result<(), Problem> {
-        let folder = plumb_tools::Scratch::new().map_err(local)?;
+        let folder = plumb_tools::Scratch::new().map_err(unprepared)?;
         let archive = folder.path().join("chart.tgz");
-        chart.pack(&archive).map_err(local)?;
+        chart.pack(&archive).map_err(unprepared)?;
         let mut command = self.program().await?.command();
         command.args(["lint", "--quiet", "--values=-"]).arg(archive);
         let output = program::run(command, yaml::from_json(values.expose()).as_bytes()).await?;
@@ -122,10 +127,6 @@ impl Helm {
             .detail(masked(text.trim(), secrets))
             .hint("correct the chart, or unset `lint`"))
     }
-}
-
-fn local(error: io::Error) -> Problem {
-    Problem::caused("cannot prepare for helm", &error)
 }
 
 async fn pass_on(relay: &dyn Relay, request: Request<Incoming>) -> Response<Body> {

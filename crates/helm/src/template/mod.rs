@@ -13,7 +13,7 @@ mod rewrite;
 mod script;
 mod stand_in;
 
-use std::{collections::BTreeMap, io};
+use std::collections::BTreeMap;
 
 use plumb_core::{Problem, provider::Failure, yaml};
 
@@ -22,7 +22,11 @@ pub(crate) use self::{
     script::{Carried, Pass, Script},
 };
 use self::{oracle::Oracle, stand_in::StandIn};
-use crate::{Chart, Document, Helm, Request, chance, document, loopback::Loopback, program};
+use crate::{
+    Chart, Document, Helm, Request, chance, document,
+    loopback::Loopback,
+    program::{self, unprepared},
+};
 
 /// What helm prints before each file.
 const HEADING: &str = "---\n# Source: ";
@@ -95,15 +99,14 @@ impl<'a> Template<'a> {
     /// Also says whether the end of a text may have been trimmed away.
     async fn attempt(&self, script: &Script) -> Result<(Pass, bool), Failure> {
         let Request { release, namespace, values, .. } = self.request;
-        let local = |error: io::Error| Problem::caused("cannot prepare for helm", &error);
         let (program, loopback) =
-            (self.helm.program().await?, Loopback::open().await.map_err(local)?);
+            (self.helm.program().await?, Loopback::open().await.map_err(unprepared)?);
         let archive = loopback.folder().join("chart.tgz");
-        self.chart.pack(&archive).map_err(local)?;
+        self.chart.pack(&archive).map_err(unprepared)?;
 
         let mut command = program.command();
         loopback.receive(&mut command);
-        command.env("HELM_DRIVER", "secret").env("HELM_PLUGINS", loopback.folder().join("none"));
+        command.env("HELM_DRIVER", "secret");
         // Hooks are among the files, and would be printed a second time.
         command.args(["template", "--debug", "--dry-run=server", "--no-hooks", "--values=-"]);
         command.args((program.major == 3).then_some("--validate"));
