@@ -8,6 +8,7 @@
 mod chance;
 mod chart;
 mod document;
+mod encoding;
 mod fetch;
 mod loopback;
 mod program;

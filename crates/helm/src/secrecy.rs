@@ -6,6 +6,8 @@ use base64::{Engine as _, engine::general_purpose::STANDARD};
 use percent_encoding::percent_decode_str;
 use plumb_core::{Map, Value};
 
+use crate::encoding;
+
 /// Anything shorter turns up by chance.
 pub(crate) const SHORTEST: usize = 4;
 /// A Secret may hold a Docker login, which holds base64 itself.
@@ -32,7 +34,7 @@ fn decoded_pieces(text: &str) -> impl Iterator<Item = String> {
     let pieces = text.split(|c: char| !(c.is_ascii_alphanumeric() || c == '+' || c == '/'));
     pieces.filter(|piece| piece.len() > SHORTEST).filter_map(|piece| {
         let padding = "=".repeat(piece.len().next_multiple_of(4) - piece.len());
-        String::from_utf8(STANDARD.decode(format!("{piece}{padding}")).ok()?).ok()
+        encoding::decoded(&format!("{piece}{padding}"))
     })
 }
 

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use base64::{Engine as _, engine::general_purpose::STANDARD};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use x509_parser::{extensions::GeneralName, pem::parse_x509_pem};
 
 use super::{Draw, due};
-use crate::document::Field;
+use crate::{document::Field, encoding::decoded};
 
 type Fields<'a> = BTreeMap<Field, &'a Json>;
 
@@ -47,7 +46,6 @@ pub(crate) fn recover(
     for field in draws.iter().flat_map(|draw| &draw.landings).map(|landing| &landing.field) {
         let texts = [rendered, live].map(|fields| fields.get(field).and_then(|it| it.as_str()));
         let [Some(new), Some(old)] = texts else { continue };
-        let decoded = |text| String::from_utf8(STANDARD.decode(text).ok()?).ok();
         let inner = decoded(new).zip(decoded(old));
         for (new, old) in [(new.to_owned(), old.to_owned())].into_iter().chain(inner) {
             // Where two fields disagree, the Secret counts.

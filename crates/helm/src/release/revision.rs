@@ -1,18 +1,14 @@
 //! One revision of a release, as helm stores it in a Secret or a ConfigMap.
 
-use std::io::{self, Read as _};
+use std::io;
 
-use base64::{Engine as _, engine::general_purpose::STANDARD};
-use flate2::{
-    Compression,
-    read::{GzDecoder, GzEncoder},
-};
+use flate2::Compression;
 use jiff::Timestamp;
 use plumb_core::{MAX_INPUT_BYTES, Problem};
 use serde_json::{Value as Json, json};
 
 use super::frozen;
-use crate::{Document, document};
+use crate::{Document, document, encoding};
 
 /// What helm has stored. It holds the values and the objects, and so their secrets.
 #[derive(Clone)]
@@ -21,16 +17,13 @@ pub struct Revision(Json);
 impl Revision {
     /// `None` unless `text` is what helm keeps under the key `release`.
     pub fn decode(text: &[u8]) -> Option<Self> {
-        let (packed, mut json) = (STANDARD.decode(text).ok()?, Vec::new());
-        GzDecoder::new(&packed[..]).take(MAX_INPUT_BYTES as u64).read_to_end(&mut json).ok()?;
+        let json = encoding::unpack(text, MAX_INPUT_BYTES as u64)?;
         serde_json::from_slice::<Json>(&json).ok().filter(|it| it["info"].is_object()).map(Self)
     }
 
     /// The reverse of [`Self::decode`].
     pub fn encode(&self) -> io::Result<String> {
-        let (json, mut packed) = (serde_json::to_vec(&self.0)?, Vec::new());
-        GzEncoder::new(&json[..], Compression::best()).read_to_end(&mut packed)?;
-        Ok(STANDARD.encode(packed))
+        encoding::pack(&serde_json::to_vec(&self.0)?, Compression::best())
     }
 
     /// It counts from 1.

@@ -1,6 +1,5 @@
 //! A chart's first render under plumb, where another tool has installed it before.
 
-use base64::{Engine as _, engine::general_purpose::STANDARD};
 use futures::future::join_all;
 use plumb_core::provider::Failure;
 use serde_json::Value as Json;
@@ -12,6 +11,7 @@ use super::{
 use crate::{
     Document, ObjectId, chance,
     document::{self, Field},
+    encoding::decoded,
     template::{Carried, Pass, Question, Script, is_present},
 };
 
@@ -75,8 +75,7 @@ impl Settler<'_> {
         let answers = join_all(questions.iter().map(|it| self.facts.answer(it, &[]))).await;
         let document = |mut object: Json| {
             if let Some(data) = object["data"].as_object().filter(|_| object["kind"] == "Secret") {
-                let decode =
-                    |it: &Json| String::from_utf8(STANDARD.decode(it.as_str()?).ok()?).ok();
+                let decode = |it: &Json| decoded(it.as_str()?);
                 let texts = data.iter().filter_map(|(key, it)| Some((key, decode(it)?)));
                 object["stringData"] = texts.collect();
             }

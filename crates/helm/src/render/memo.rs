@@ -1,12 +1,8 @@
 //! What a stack remembers of a render.
 
-use std::{io::Read as _, sync::Arc};
+use std::sync::Arc;
 
-use base64::{Engine as _, engine::general_purpose::STANDARD};
-use flate2::{
-    Compression,
-    read::{GzDecoder, GzEncoder},
-};
+use flate2::Compression;
 use plumb_core::{Problem, Secret, provider::Memos};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -14,7 +10,7 @@ use serde_json::json;
 use crate::{
     Document, Pin, Request,
     chance::Draw,
-    digest,
+    digest, encoding,
     template::{Carried, Question},
 };
 
@@ -96,9 +92,7 @@ impl Stored {
 
     pub(super) fn new(key: String, memo: Memo) -> Result<Self, Problem> {
         let encode = || -> std::io::Result<_> {
-            let (json, mut packed) = (serde_json::to_vec(&memo)?, Vec::new());
-            GzEncoder::new(&json[..], Compression::fast()).read_to_end(&mut packed)?;
-            Ok(STANDARD.encode(packed))
+            encoding::pack(&serde_json::to_vec(&memo)?, Compression::fast())
         };
         let text = encode().map_err(|error| Problem::caused("cannot store a render", &error))?;
         Ok(Self { key, text: Secret::new(text.into()), memo, settled: true })
@@ -106,8 +100,7 @@ impl Stored {
 }
 
 fn decode(text: &str) -> Option<Memo> {
-    let (packed, mut json) = (STANDARD.decode(text).ok()?, Vec::new());
-    GzDecoder::new(&packed[..]).read_to_end(&mut json).ok()?;
+    let json = encoding::unpack(text.as_bytes(), u64::MAX)?;
     let mut reader = serde_json::Deserializer::from_slice(&json);
     reader.disable_recursion_limit();
     Memo::deserialize(&mut reader).ok()

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use base64::{Engine as _, engine::general_purpose::STANDARD};
 use jiff::Timestamp;
 use plumb_core::{Problem, provider::Failure};
 use serde_json::Value as Json;
@@ -17,6 +16,7 @@ use crate::{
     Document, ObjectId, Request, Secrets,
     chance::{self, Draw},
     document,
+    encoding::decoded,
     template::{Facts, Pass, Question, Script, Template, is_present},
 };
 
@@ -210,7 +210,7 @@ impl Settler<'_> {
         let found = answer["items"].as_array().into_iter().flatten().chain([answer]);
         let data =
             found.filter(|it| it["kind"] == "Secret").filter_map(|it| it["data"].as_object());
-        let decode = |value: &Json| String::from_utf8(STANDARD.decode(value.as_str()?).ok()?).ok();
+        let decode = |value: &Json| decoded(value.as_str()?);
         let mut texts: Vec<_> = data.flat_map(|data| data.values()).filter_map(decode).collect();
         texts.retain(|text| {
             let mut secret = Secrets::default();
