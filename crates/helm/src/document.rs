@@ -132,6 +132,13 @@ pub(crate) struct Field {
     pub(crate) path: String,
 }
 
+impl Field {
+    /// Whether it is among the data of a ConfigMap or a Secret.
+    pub(crate) fn is_data(&self) -> bool {
+        self.path.starts_with("data.") || self.path.starts_with("stringData.")
+    }
+}
+
 /// Every scalar that templates have rendered.
 pub(crate) fn fields<'a>(documents: &'a [Document], namespace: &str) -> BTreeMap<Field, &'a Json> {
     let mut fields = BTreeMap::new();

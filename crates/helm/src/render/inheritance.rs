@@ -34,12 +34,12 @@ impl Settler<'_> {
             [&fresh.pass, &other].map(|it| document::fields(&it.documents, home));
         let volatile: Vec<_> =
             rendered.keys().filter(|it| other.get(it) != rendered.get(it)).collect();
-        let objects = volatile.iter().copied().chain(rendered.keys().filter(|it| is_data(it)));
+        let objects = volatile.iter().copied().chain(rendered.keys().filter(|it| it.is_data()));
         let live = self.live(objects.map(|field| field.object.clone()).collect()).await;
         let live = document::fields(&live, home);
 
         let is_edited = |field: &Field| {
-            is_data(field) && !volatile.contains(&field) && live.get(field) != rendered.get(field)
+            field.is_data() && !volatile.contains(&field) && live.get(field) != rendered.get(field)
         };
         let mut inherited = chance::recover(&fresh.pass.draws, &rendered, &live);
         // A hash may be of a password that has been set to another since.
@@ -85,10 +85,6 @@ impl Settler<'_> {
     }
 }
 
-fn is_data(field: &Field) -> bool {
-    field.path.starts_with("data.") || field.path.starts_with("stringData.")
-}
-
 /// The volatile fields whose draws could not be read back, such as checksums and dates.
 fn carry(
     pass: &Pass,
@@ -107,10 +103,10 @@ fn carry(
     let differs = |field: &&Field| live.get(field) != rendered.get(field);
     let is_opaque = |field: &&Field| volatile.contains(field) && !is_known(field);
     let is_edited =
-        rendered.keys().filter(differs).any(|field| is_data(field) && !is_opaque(&field));
+        rendered.keys().filter(differs).any(|field| field.is_data() && !is_opaque(&field));
     // A checksum must move if any data does.
     let carried =
-        rendered.keys().filter(differs).filter(is_opaque).filter(|it| is_data(it) || !is_edited);
+        rendered.keys().filter(differs).filter(is_opaque).filter(|it| it.is_data() || !is_edited);
     let carried = carried.filter_map(|field| {
         let (rendered, kept) = (rendered[field].clone(), Json::clone(live.get(field)?));
         Some(Carried { field: field.clone(), rendered, kept })

@@ -97,8 +97,8 @@ pub(super) fn adds_nothing(seeing: &[Document], blind: &[Document], home: &str) 
     let kept = blind.keys().filter(|field| objects.contains(&field.object));
     kept.eq(seeing.keys())
         && seeing.iter().all(|(field, value)| {
-            let is_data = field.path.starts_with("data.") || field.path.starts_with("stringData.");
-            *value == blind[field] || (!is_data && is_digest(value) && is_digest(blind[field]))
+            *value == blind[field]
+                || (!field.is_data() && is_digest(value) && is_digest(blind[field]))
         })
 }
 
