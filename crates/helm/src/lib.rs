@@ -32,7 +32,7 @@ pub use crate::{
     chart::Chart,
     document::{Document, ObjectId},
     release::{Body, Conduct, Payload, Relay, Release, Revision, Step, whole},
-    render::{Cluster, Pick, PostRenderer, Render, Request},
+    render::{Cluster, Pick, PostRenderer, Render, Request, split_api},
     secrecy::Secrets,
     source::{Folders, Pin, Repository, Source},
 };

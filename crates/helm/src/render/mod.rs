@@ -42,6 +42,12 @@ pub trait Cluster: Send + Sync {
     async fn look_up(&self, id: &ObjectId) -> Result<Option<Json>, Failure>;
 }
 
+/// The `apiVersion` in one of the names in [`Cluster::apis`], and the kind if it has one.
+pub fn split_api(api: &str) -> (&str, Option<&str>) {
+    let split = api.rsplit_once('/').filter(|(_, last)| last.starts_with(char::is_uppercase));
+    split.map_or((api, None), |(version, kind)| (version, Some(kind)))
+}
+
 /// What is to be rendered.
 pub struct Request<'a> {
     /// The chart.

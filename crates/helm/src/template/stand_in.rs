@@ -10,6 +10,7 @@ use plumb_core::{lock, provider::Failure};
 use serde_json::{Value as Json, json};
 
 use super::{Oracle, Question, prelude::API};
+use crate::split_api;
 
 pub(super) struct StandIn<'a> {
     oracle: &'a Oracle<'a>,
@@ -27,12 +28,10 @@ impl<'a> StandIn<'a> {
             true => oracle.ask(Question::Apis).await?,
             false => oracle.tell(&Question::Apis).await?,
         };
-        let mut apis = BTreeMap::<_, Vec<_>>::from([("v1".to_owned(), Vec::new())]);
+        let mut apis = BTreeMap::<_, Vec<String>>::from([("v1".to_owned(), Vec::new())]);
         for api in listed.as_array().into_iter().flatten().filter_map(Json::as_str) {
-            match api.rsplit_once('/').filter(|(_, last)| last.starts_with(char::is_uppercase)) {
-                Some((version, kind)) => apis.entry(version.into()).or_default().push(kind.into()),
-                None => drop(apis.entry(api.into()).or_default()),
-            }
+            let (version, kind) = split_api(api);
+            apis.entry(version.into()).or_default().extend(kind.map(str::to_owned));
         }
         Ok(Self { oracle, version, apis, parts: Mutex::default() })
     }

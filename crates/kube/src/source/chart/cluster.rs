@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use plumb_core::{Problem, provider::Failure};
-use plumb_helm::ObjectId;
+use plumb_helm::{ObjectId, split_api};
 use serde_json::{Value as Json, json};
 
 use crate::{
@@ -39,12 +39,6 @@ const ASSUMED_APIS: &[&str] = &[
     "v1",
 ];
 
-/// The `apiVersion` in one of helm's names for an API, and the kind if it has one.
-fn parts(api: &str) -> (&str, Option<&str>) {
-    let split = api.rsplit_once('/').filter(|(_, last)| last.starts_with(char::is_uppercase));
-    split.map_or((api, None), |(version, kind)| (version, Some(kind)))
-}
-
 #[async_trait]
 impl plumb_helm::Cluster for Venue<'_> {
     async fn version(&self) -> Result<Json, Failure> {
@@ -66,7 +60,7 @@ impl plumb_helm::Cluster for Venue<'_> {
     }
 
     async fn serves(&self, api: &str) -> Result<bool, Failure> {
-        let (version, name) = parts(api);
+        let (version, name) = split_api(api);
         let Some(cluster) = &self.cluster else { return Ok(ASSUMED_APIS.contains(&version)) };
         let Ok(kind) = Kind::checked(version, name.unwrap_or_default()) else { return Ok(false) };
         let served = match name {
