@@ -32,6 +32,7 @@ use plumb_core::{
     lock,
     provider::{Deletions, Logins},
 };
+use serde_json::Value as Json;
 use tokio::sync::OnceCell;
 
 use self::ration::Ration;
@@ -47,7 +48,7 @@ pub(crate) use self::{
     mirror::{Call, Key, Mirror, Reflection},
     watch::{Topic, Watches},
 };
-use crate::{Rehearsal, Setup, site::Site};
+use crate::{Rehearsal, Setup, object::address::Address, site::Site};
 
 /// How long one failure to connect stands for everybody who waits for that cluster.
 const RECONNECT_AFTER: Duration = Duration::from_millis(500);
@@ -183,6 +184,14 @@ pub(crate) enum Fact {
 }
 
 impl Cluster {
+    /// The object at `address`, at whichever version its kind is served.
+    pub(crate) async fn read(&self, address: &Address) -> Result<Option<Json>, ApiError> {
+        match self.discovery.any_collection(address).await? {
+            Some(collection) => self.api.get(&collection, &address.name).await,
+            None => Ok(None),
+        }
+    }
+
     pub(crate) fn remember(&self, fact: Fact) {
         lock(&self.facts).insert(fact);
     }

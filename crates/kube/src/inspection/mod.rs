@@ -73,13 +73,8 @@ impl Visit {
     /// Who holds which field of a recorded object, as it is now.
     pub async fn holdings(&self, object: &Object) -> Result<Vec<Holding>, Problem> {
         let address = Address::of(&object.inputs)?;
-        let read = async {
-            match self.cluster.discovery.any_collection(&address).await? {
-                Some(collection) => self.cluster.api.get(&collection, &address.name).await,
-                None => Ok(None),
-            }
-        };
-        let live = read.await.map_err(|error| self.failed(&format!("read {address}"), &error))?;
+        let live = self.cluster.read(&address).await;
+        let live = live.map_err(|error| self.failed(&format!("read {address}"), &error))?;
         let live = live.ok_or_else(|| Problem::new(format!("{address} no longer exists")))?;
         if text_at(&object.private, &["uid"]).is_some_and(|uid| live["metadata"]["uid"] != uid) {
             return Err(Problem::new(format!("{address} is another object than the recorded one")));

@@ -334,13 +334,7 @@ impl Session<'_> {
 
     /// The object at `address`, at whichever version its kind is served.
     async fn read(&self, address: &Address) -> Result<Option<Json>, Failure> {
-        let read = async {
-            match self.cluster.discovery.any_collection(address).await? {
-                Some(collection) => self.cluster.api.get(&collection, &address.name).await,
-                None => Ok(None),
-            }
-        };
-        read.await.map_err(|error| self.read_failure(address, &error))
+        self.cluster.read(address).await.map_err(|error| self.read_failure(address, &error))
     }
 
     /// The live object, unless it is gone or another one has taken its name.

@@ -182,13 +182,7 @@ async fn holds_any(cluster: &Cluster, objects: &[&Object]) -> Result<bool, Probl
         witnesses.extend(objects.iter().filter_map(|it| Some((inherited_revision(it)?, None))));
     }
     for (address, uid) in witnesses {
-        let read = async {
-            match cluster.discovery.any_collection(&address).await? {
-                Some(collection) => cluster.api.get(&collection, &address.name).await,
-                None => Ok(None),
-            }
-        };
-        match read.await {
+        match cluster.read(&address).await {
             Ok(Some(live)) if uid.is_none_or(|uid| live["metadata"]["uid"] == uid) => {
                 return Ok(true);
             }
