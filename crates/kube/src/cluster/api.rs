@@ -13,7 +13,7 @@ use super::{
     ApiError, Limits,
     limits::{self, Pace},
     mirror::Touched,
-    window::Window,
+    window::{Place, Window},
 };
 use crate::object::address::Kind;
 
@@ -206,12 +206,7 @@ impl Api {
             let (head, body) = self.client.send(request).await?.into_parts();
             Ok::<_, kube::Error>((head, body.collect_bytes().await?))
         };
-        self.pace.turn().await;
-        let place = self.window.enter().await;
-        let (head, bytes) = tokio::time::timeout(self.pace.timeout, exchange)
-            .await
-            .map_err(|error| ApiError::unanswered(&error))?
-            .map_err(|error| ApiError::unanswered(&error))?;
+        let ((head, bytes), place) = self.limited(exchange).await?;
         place.answered(head.status);
         if !head.status.is_success() {
             // The caller keeps its work slot meanwhile, which eases the server's load too.
@@ -221,6 +216,20 @@ impl Api {
             return Err(ApiError::answered(head.status.as_u16(), &bytes));
         }
         Ok(Response::from_parts(head, bytes))
+    }
+
+    /// Runs `exchange` in its turn and within the timeout. Its place is to be told the status.
+    pub(super) async fn limited<T>(
+        &self,
+        exchange: impl Future<Output = Result<T, kube::Error>>,
+    ) -> Result<(T, Place<'_>), ApiError> {
+        self.pace.turn().await;
+        let place = self.window.enter().await;
+        let answer = tokio::time::timeout(self.pace.timeout, exchange)
+            .await
+            .map_err(|error| ApiError::unanswered(&error))?
+            .map_err(|error| ApiError::unanswered(&error))?;
+        Ok((answer, place))
     }
 }
 

@@ -50,12 +50,7 @@ impl Api {
                 Some(error),
             ))
         };
-        self.pace.turn().await;
-        let place = self.window.enter().await;
-        let (mut answer, error) = tokio::time::timeout(self.pace.timeout, exchange)
-            .await
-            .map_err(|error| ApiError::unanswered(&error))?
-            .map_err(|error| ApiError::unanswered(&error))?;
+        let ((mut answer, error), place) = self.limited(exchange).await?;
         place.answered(answer.status());
         *answer.version_mut() = request.version();
         Ok((answer, error))
