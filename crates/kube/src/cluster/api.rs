@@ -15,7 +15,7 @@ use super::{
     mirror::Touched,
     window::{Place, Window},
 };
-use crate::object::address::Kind;
+use crate::object::{address::Kind, live::is_terminating};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
@@ -146,7 +146,7 @@ impl Api {
         let answer =
             self.send(Method::DELETE, from.path_of(name), "application/json", options).await;
         let body = ApiError::unless_absent(answer)?.map(|answer| answer.body);
-        Ok(body.filter(|body| body["metadata"]["deletionTimestamp"].is_string()))
+        Ok(body.filter(is_terminating))
     }
 
     /// What the server knows of whoever sends this.

@@ -7,9 +7,7 @@ pub(crate) mod selector;
 
 use serde_json::Value as Json;
 
-fn text(json: &Json) -> &str {
-    json.as_str().unwrap_or_default()
-}
+use crate::object::live::text;
 
 /// The `reason` and `message` of an Event, a condition or a container's state.
 fn cause(report: &Json) -> String {

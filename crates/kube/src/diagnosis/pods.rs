@@ -3,7 +3,10 @@
 use serde_json::Value as Json;
 
 use super::{cause, text};
-use crate::readiness::{self, Verdict, condition, items};
+use crate::{
+    object::live::items,
+    readiness::{self, Verdict, condition},
+};
 
 /// A longer line is left out whole. Cut short, a secret in it would no longer be recognised.
 const LONGEST_LINE: usize = 400;

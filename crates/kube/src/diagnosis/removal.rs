@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use crate::readiness::{items, message};
+use crate::{object::live::items, readiness::message};
 
 pub(crate) fn what_holds(live: &Json) -> String {
     let finalizers = items(&live["metadata"]["finalizers"]).filter_map(Json::as_str);

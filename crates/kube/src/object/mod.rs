@@ -7,6 +7,7 @@ pub(crate) mod choices;
 pub(crate) mod containment;
 pub(crate) mod derived;
 pub(crate) mod inputs;
+pub(crate) mod live;
 pub(crate) mod naming;
 pub(crate) mod notes;
 pub(crate) mod outputs;

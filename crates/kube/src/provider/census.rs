@@ -12,6 +12,7 @@ use crate::{
     object::{
         address::{Address, Kind},
         containment::{Member, Owner},
+        live::text,
     },
 };
 
@@ -54,9 +55,6 @@ impl Session<'_> {
     }
 
     pub(super) async fn census_of_definition(&self, live: &Json) -> Census {
-        fn text(value: &Json) -> &str {
-            value.as_str().unwrap_or_default()
-        }
         let (group, names) = (text(&live["spec"]["group"]), &live["spec"]["names"]);
         let versions = live["spec"]["versions"].as_array().into_iter().flatten();
         // The stored version needs no conversion webhook, which may be gone by now.

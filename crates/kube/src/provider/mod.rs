@@ -50,7 +50,9 @@ use crate::{
     cluster::{Cluster, Clusters},
     object::{
         address::{Address, Kind},
-        annotations, containment, outputs, patch, phase, text_at, upholders,
+        annotations, containment,
+        live::is_terminating,
+        outputs, patch, phase, text_at, upholders,
     },
     render,
     settings::Settings,
@@ -372,8 +374,4 @@ fn seen(object: &Object, live: Json) -> Result<Object, Problem> {
 fn uid(object: &Object) -> Result<&str, Problem> {
     text_at(&object.private, &[UID])
         .ok_or_else(|| Problem::new(format!("the record of `{}` has no UID", object.id)))
-}
-
-fn is_terminating(live: &Json) -> bool {
-    live["metadata"]["deletionTimestamp"].is_string()
 }

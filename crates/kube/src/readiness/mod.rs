@@ -26,6 +26,7 @@ use crate::{
     object::{
         address::Kind,
         annotations::{self, REPLACE_UNREADY, SKIP_AWAIT},
+        live::items,
     },
     settings::Settings,
 };
@@ -164,10 +165,6 @@ fn by_condition(object: &Json, kind: &str, status: &str) -> Verdict {
     } else {
         Verdict::Waiting(format!("{state}: {}", message(found)))
     }
-}
-
-pub(crate) fn items(json: &Json) -> impl Iterator<Item = &Json> {
-    json.as_array().into_iter().flatten()
 }
 
 /// The condition of this type, if it has this status.

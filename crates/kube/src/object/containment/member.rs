@@ -2,7 +2,10 @@
 
 use serde_json::Value as Json;
 
-use crate::object::address::{Address, Kind};
+use crate::object::{
+    address::{Address, Kind},
+    live::{is_terminating, items, text},
+};
 
 /// An object that goes with another, or that owns one which does.
 #[derive(Debug)]
@@ -67,7 +70,7 @@ impl Member {
     }
 
     pub(super) fn is_terminating(&self) -> bool {
-        self.object["metadata"]["deletionTimestamp"].is_string()
+        is_terminating(&self.object)
     }
 
     /// Whether it is being deleted so that what it owns stays.
@@ -95,12 +98,4 @@ impl Member {
     fn entries(&self) -> impl Iterator<Item = &Json> {
         items(&self.object["metadata"]["managedFields"])
     }
-}
-
-fn items(list: &Json) -> impl Iterator<Item = &Json> {
-    list.as_array().into_iter().flatten()
-}
-
-fn text(value: &Json) -> &str {
-    value.as_str().unwrap_or_default()
 }
