@@ -12,7 +12,9 @@ use serde_json::Value as Json;
 use super::{FIELD_MANAGER, INITIAL_VERSION, INPUTS, PLACE};
 use crate::{
     hooks,
-    object::{address::Address, digest, inputs, naming, outputs, patch, properties, text_at},
+    object::{
+        address::Address, digest, exposed_json, inputs, naming, outputs, patch, properties, text_at,
+    },
     ownership::{
         claim,
         entries::{self, Share},
@@ -83,7 +85,7 @@ pub fn arrive(mut object: Object, from: &Provenance<'_>) -> Result<Option<Object
             address.namespace.clone().unwrap_or_default().into(),
         );
     }
-    let live = Value::Object(Map::clone(&object.outputs)).to_exposed_json().unwrap_or_default();
+    let live = exposed_json(&object.outputs).unwrap_or_default();
     let (mut private, mut identity) =
         (Map::from([("uid".into(), uid.into())]), identity(from, address.to_string()));
     if !from.is_external {

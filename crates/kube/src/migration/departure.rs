@@ -5,7 +5,7 @@ use plumb_core::{Map, Problem, Urn, Value, provider::Object};
 use super::{FIELD_MANAGER, INITIAL_VERSION, INPUTS};
 use crate::{
     hooks,
-    object::{address::Kind, patch},
+    object::{address::Kind, exposed_json, patch},
     ownership::{
         claim, entries,
         tenure::{Origin, Tenure},
@@ -38,8 +38,7 @@ pub fn depart(urn: &Urn, object: &Object, owner: &str) -> Result<(Map, Custody),
         _ => {}
     }
     let (kind, tenure) = (Kind::of(inputs)?, Tenure::of(object)?);
-    let [live, declared] = [&outputs, inputs]
-        .map(|it| Value::Object(it.clone()).to_exposed_json().unwrap_or_default());
+    let [live, declared] = [&outputs, inputs].map(|it| exposed_json(it).unwrap_or_default());
     let is_eks_own = tenure.former.iter().any(|it| claim::is_eks(it))
         || claim::is_eks_own(&live, Some(&declared).filter(|_| tenure.origin == Origin::Created));
     let custody = match patch::is_patch(urn, &kind) {

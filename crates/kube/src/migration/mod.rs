@@ -13,7 +13,7 @@ pub use self::{
     departure::{Custody, depart},
 };
 use crate::{
-    object::{at, object_at, text_at},
+    object::{at, exposed_json, object_at, text_at},
     ownership::{
         likeness::alike,
         path::FieldPath,
@@ -58,7 +58,6 @@ pub(crate) fn is_respelt(recorded: &Object, inputs: &Map) -> bool {
     }
     let mut inputs = inputs.clone();
     keep_label(&mut inputs, recorded);
-    let [new, old] =
-        [inputs, Map::clone(&recorded.inputs)].map(|it| Value::Object(it).to_exposed_json());
+    let (new, old) = (exposed_json(&inputs), exposed_json(&recorded.inputs));
     new.is_some_and(|new| alike(&FieldPath(Vec::new()), &new, old.as_ref(), false))
 }

@@ -1,18 +1,16 @@
 //! The body of a server-side apply.
 
-use plumb_core::{Map, Problem, Value};
+use plumb_core::{Map, Problem};
 use serde_json::Value as Json;
 
-use super::{address::Kind, annotations, derived};
+use super::{address::Kind, annotations, derived, exposed_json};
 use crate::ownership::{claim, path::FieldPath};
 
 /// What checked inputs declare, with the `mark` of the stack that has the object.
 ///
 /// A Patch's directives stay off its target, where they would clash with those of other Patches.
 pub(crate) fn declared(inputs: &Map, mark: Option<&str>, is_patch: bool) -> Result<Json, Problem> {
-    let mut object = Value::Object(inputs.clone())
-        .to_exposed_json()
-        .ok_or_else(|| Problem::new("an input is not known"))?;
+    let mut object = exposed_json(inputs).ok_or_else(|| Problem::new("an input is not known"))?;
     match object.pointer_mut("/metadata/annotations") {
         Some(Json::Object(map)) if is_patch => {
             map.retain(|key, _| !annotations::is_directive(key));

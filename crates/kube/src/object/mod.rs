@@ -80,3 +80,8 @@ pub(crate) mod tests {
         mark(json.into()).as_object().unwrap().clone()
     }
 }
+
+/// The reverse of [`properties`], with secrets exposed. `None` while a part is unknown.
+pub(crate) fn exposed_json(object: &Map) -> Option<serde_json::Value> {
+    Value::Object(object.clone()).to_exposed_json()
+}

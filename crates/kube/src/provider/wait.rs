@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::future::OptionFuture;
 use plumb_core::{
-    Map, Problem, Value,
+    Problem,
     provider::{Failure, Object},
 };
 use serde_json::Value as Json;
@@ -16,7 +16,7 @@ use crate::{
     object::{
         address::{Address, Kind},
         annotations::{self, HOOK, REPLACE_UNREADY},
-        replacement,
+        exposed_json, replacement,
     },
     readiness::{Criterion, Verdict, claim, deployment, secret, service},
 };
@@ -214,5 +214,5 @@ impl Session<'_> {
 
 /// The object as the server last gave it.
 pub(super) fn as_recorded(object: &Object) -> Json {
-    Value::Object(Map::clone(&object.outputs)).to_exposed_json().unwrap_or_default()
+    exposed_json(&object.outputs).unwrap_or_default()
 }

@@ -5,10 +5,10 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use plumb_core::{Map, Problem, Value, provider::Identity, yaml};
+use plumb_core::{Map, Problem, provider::Identity, yaml};
 use serde_json::Value as Json;
 
-use crate::object::address::Address;
+use crate::object::{address::Address, exposed_json};
 
 #[derive(Debug)]
 pub(super) struct Directory {
@@ -123,8 +123,7 @@ impl File<'_> {
 }
 
 fn data(object: &Map) -> Result<Json, Problem> {
-    let data = Value::Object(object.clone()).to_exposed_json();
-    data.ok_or_else(|| Problem::new("an input is not known"))
+    exposed_json(object).ok_or_else(|| Problem::new("an input is not known"))
 }
 
 fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {

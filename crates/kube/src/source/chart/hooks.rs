@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use plumb_core::{
-    Map, Problem, Value,
+    Map, Problem,
     provider::{Child, Failure, Object},
 };
 
@@ -12,7 +12,7 @@ use crate::{
     migration,
     object::{
         address::{Address, Kind},
-        digest, inputs, object_at, text_at,
+        digest, exposed_json, inputs, object_at, text_at,
     },
     ownership::tenure::{Origin, Tenure},
     source::{
@@ -177,11 +177,13 @@ fn script(
 
 /// Whether the stack has this object, just as it is.
 fn is_recorded(object: &Map, records: &Records) -> bool {
-    let plain = |map: &Map| Value::Object(map.clone()).to_exposed_json();
     let same = || {
         let recorded = records.get(&Address::of(object).ok()?.to_string())?;
         let inputs = inputs::normalise_object(object).ok()?.1;
-        Some(plain(&inputs) == plain(&recorded.inputs) || migration::is_respelt(recorded, &inputs))
+        Some(
+            exposed_json(&inputs) == exposed_json(&recorded.inputs)
+                || migration::is_respelt(recorded, &inputs),
+        )
     };
     same() == Some(true)
 }
