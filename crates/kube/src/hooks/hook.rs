@@ -32,10 +32,7 @@ pub(crate) enum Policy {
 
 /// Whether an object of this kind holds others, or their data. As a hook it is never deleted.
 pub(crate) fn is_lasting(kind: &Kind) -> bool {
-    kind.is_definition()
-        || ["Namespace", "PersistentVolume", "PersistentVolumeClaim"]
-            .iter()
-            .any(|it| kind.is("", it))
+    kind.is_definition() || kind.is("", "Namespace") || kind.is_storage()
 }
 
 impl<'a> Hook<'a> {

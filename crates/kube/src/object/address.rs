@@ -80,6 +80,11 @@ impl Kind {
         self.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }
 
+    /// Whether it is a volume, or a claim to one.
+    pub(crate) fn is_storage(&self) -> bool {
+        self.is("", "PersistentVolumeClaim") || self.is("", "PersistentVolume")
+    }
+
     /// Whether a CRD could supply this kind. Their groups must hold a dot.
     pub(crate) fn may_be_custom(&self) -> bool {
         self.group.contains('.')

@@ -53,7 +53,7 @@ pub(crate) enum Stage {
 pub(crate) fn of(object: &Map) -> Option<Phase> {
     let kind = Kind::of(object).ok()?;
     // Kubernetes keeps these for as long as a pod uses them.
-    let lingers = kind.is("", "PersistentVolumeClaim") || kind.is("", "PersistentVolume");
+    let lingers = kind.is_storage();
     let stage = if lingers { Stage::Workload } else { stage(&kind, object) };
     Some(Phase { rank: stage as u8, lingers })
 }

@@ -24,9 +24,7 @@ pub(crate) fn renames(kind: &Kind, inputs: &Map, changes: &[Change], settings: &
 ///
 /// Deleting any of the others can destroy data, or other objects, that no new one brings back.
 pub(crate) fn is_disposable(kind: &Kind) -> bool {
-    let holds_data = ["Namespace", "PersistentVolume", "PersistentVolumeClaim"]
-        .iter()
-        .any(|name| kind.is("", name));
+    let holds_data = kind.is("", "Namespace") || kind.is_storage();
     let built_in = !kind.may_be_custom() || BUILT_IN_GROUPS.contains(&kind.group.as_str());
     built_in && !holds_data && !kind.is("apps", "StatefulSet")
 }

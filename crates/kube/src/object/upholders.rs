@@ -51,7 +51,7 @@ impl<'a> Needs<'a> {
         let Ok(kind) = Kind::of(object) else { return };
         self.namespaces.extend(namespace(object));
         match stage(&kind, object) {
-            _ if is_storage(&kind) => drop(self.controlled.insert(kind.clone())),
+            _ if kind.is_storage() => drop(self.controlled.insert(kind.clone())),
             Stage::Controlled => drop(self.controlled.insert(kind.clone())),
             Stage::Extension => self.running.extend(backends(object)),
             Stage::Workload | Stage::StorageDriver => {
@@ -75,7 +75,7 @@ impl<'a> Needs<'a> {
             Stage::Access => true,
             Stage::Namespace => name(object).is_some_and(|it| self.namespaces.contains(it)),
             _ if runs_there => true,
-            Stage::StorageDriver if self.controlled.iter().any(is_storage) => true,
+            Stage::StorageDriver if self.controlled.iter().any(Kind::is_storage) => true,
             Stage::Workload | Stage::StorageDriver => account(object)
                 .is_some_and(|it| self.controlled.iter().any(|kind| rights.may_change(it, kind))),
             Stage::Support if kind.group == RBAC => {
@@ -94,10 +94,6 @@ impl<'a> Needs<'a> {
             },
         }
     }
-}
-
-fn is_storage(kind: &Kind) -> bool {
-    kind.is("", "PersistentVolumeClaim") || kind.is("", "PersistentVolume")
 }
 
 /// The namespaces of the Services that a webhook configuration or an APIService sends requests to.

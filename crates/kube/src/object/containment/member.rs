@@ -62,7 +62,7 @@ impl Member {
     }
 
     pub(super) fn holds_data(&self) -> bool {
-        self.is("", "PersistentVolumeClaim") || self.is("", "PersistentVolume")
+        self.address.kind.is_storage()
     }
 
     pub(crate) fn annotation(&self, key: &str) -> Option<&str> {
