@@ -6,7 +6,7 @@ use plumb_core::{Map, Value, provider::Object};
 
 use crate::{
     migration::is_migrated,
-    object::{at, text_at},
+    object::{at, notes::UID, text_at},
 };
 
 /// The key of the [`Notes`] in a record's private part.
@@ -41,8 +41,7 @@ impl Site {
         let place = &object.identity.as_ref()?.place;
         let noted = Notes::of(object).map(|notes| notes.site);
         noted.or_else(|| {
-            (object.private.contains_key("uid") || is_migrated(place))
-                .then(|| Self::of_place(place))
+            (object.private.contains_key(UID) || is_migrated(place)).then(|| Self::of_place(place))
         })
     }
 

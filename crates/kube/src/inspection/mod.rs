@@ -11,7 +11,7 @@ pub use crate::ownership::holdings::Holding;
 use crate::{
     Kubernetes, Site,
     cluster::{ApiError, Cluster},
-    object::{address::Address, text_at},
+    object::{address::Address, notes},
     ownership::{holdings, managers},
 };
 
@@ -76,7 +76,7 @@ impl Visit {
         let live = self.cluster.read(&address).await;
         let live = live.map_err(|error| self.failed(&format!("read {address}"), &error))?;
         let live = live.ok_or_else(|| Problem::new(format!("{address} no longer exists")))?;
-        if text_at(&object.private, &["uid"]).is_some_and(|uid| live["metadata"]["uid"] != uid) {
+        if notes::uid(object).is_some_and(|uid| live["metadata"]["uid"] != uid) {
             return Err(Problem::new(format!("{address} is another object than the recorded one")));
         }
         Ok(holdings::of(&live, |manager| manager.starts_with(&self.manager)))

@@ -13,7 +13,8 @@ use super::{FIELD_MANAGER, INITIAL_VERSION, INPUTS, PLACE};
 use crate::{
     hooks,
     object::{
-        address::Address, digest, exposed_json, inputs, naming, outputs, patch, properties, text_at,
+        address::Address, digest, exposed_json, inputs, naming, notes, outputs, patch, properties,
+        text_at,
     },
     ownership::{
         claim,
@@ -56,7 +57,7 @@ pub fn arrive(mut object: Object, from: &Provenance<'_>) -> Result<Option<Object
     }
     if object.identity.is_some() {
         let uid = text_at(&object.outputs, &["metadata", "uid"]);
-        if uid.is_none() || uid == text_at(&object.private, &["uid"]) {
+        if uid.is_none() || uid == notes::uid(&object) {
             return Ok(Some(object));
         }
         // It has been edited into another object, which was never handed over.
@@ -87,7 +88,7 @@ pub fn arrive(mut object: Object, from: &Provenance<'_>) -> Result<Option<Object
     }
     let live = exposed_json(&object.outputs).unwrap_or_default();
     let (mut private, mut identity) =
-        (Map::from([("uid".into(), uid.into())]), identity(from, address.to_string()));
+        (Map::from([(notes::UID.into(), uid.into())]), identity(from, address.to_string()));
     if !from.is_external {
         let is_patch = patch::is_patch(from.urn, &address.kind);
         let manager = manager.as_ref().and_then(Value::as_str);

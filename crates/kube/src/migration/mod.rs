@@ -12,6 +12,7 @@ pub use self::{
     arrival::{Provenance, arrive},
     departure::{Custody, depart},
 };
+pub use crate::object::notes::uid;
 use crate::{
     object::{at, exposed_json, object_at, text_at},
     ownership::{
@@ -29,11 +30,6 @@ const INITIAL_VERSION: &str = "__initialApiVersion";
 const PLACE: &str = "migrated-";
 const LABELS: [&str; 2] = ["metadata", "labels"];
 const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
-
-/// What proves which object a record is of. A Release has none.
-pub fn uid(object: &Object) -> Option<&str> {
-    text_at(&object.private, &["uid"])
-}
 
 /// Whether a place was named before its cluster was known.
 pub(crate) fn is_migrated(place: &str) -> bool {

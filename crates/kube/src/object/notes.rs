@@ -4,6 +4,16 @@ use plumb_core::{Map, Problem, Value, provider::Object};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
+use super::text_at;
+
+/// The key of the object's UID.
+pub(crate) const UID: &str = "uid";
+
+/// What proves which object a record is of. A Release has none.
+pub fn uid(object: &Object) -> Option<&str> {
+    text_at(&object.private, &[UID])
+}
+
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

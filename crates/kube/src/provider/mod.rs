@@ -52,15 +52,12 @@ use crate::{
         address::{Address, Kind},
         annotations, containment,
         live::is_terminating,
-        outputs, patch, phase, text_at, upholders,
+        notes, outputs, patch, phase, upholders,
     },
     render,
     settings::Settings,
     source::{self, Sources},
 };
-
-/// The key of the object's UID in a record's private part.
-const UID: &str = "uid";
 
 pub(crate) struct KubeProvider {
     resource: ProviderRef,
@@ -356,7 +353,7 @@ impl Session<'_> {
             id: address.id(),
             identity: Some(self.seat.identity(address)),
             inputs: inputs.clone(),
-            private: Map::from([(UID.to_owned(), live["metadata"]["uid"].clone().into())]),
+            private: Map::from([(notes::UID.to_owned(), live["metadata"]["uid"].clone().into())]),
             outputs: Arc::new(outputs::of_live(&address.kind, live, inputs)),
         };
         self.seat.stamp(&mut object);
@@ -372,6 +369,6 @@ fn seen(object: &Object, live: Json) -> Result<Object, Problem> {
 
 /// The proof that a live object is the recorded one.
 fn uid(object: &Object) -> Result<&str, Problem> {
-    text_at(&object.private, &[UID])
+    notes::uid(object)
         .ok_or_else(|| Problem::new(format!("the record of `{}` has no UID", object.id)))
 }
