@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use aws_lc_rs::digest::{SHA256, digest};
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use plumb_core::{Map, Value, provider::Object, yaml};
 use serde_json::Value as Json;
 
-use crate::site::Site;
+use crate::{object::digest, site::Site};
 
 const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
 /// How [`BEGIN`] starts in base64.
@@ -43,8 +42,7 @@ impl Endpoint {
 
     /// Equal for equal endpoints, and fit for a file's name.
     pub fn fingerprint(&self) -> String {
-        let text = format!("{} {}", self.server, self.certificates.join(" "));
-        hex::encode(digest(&SHA256, text.as_bytes()))
+        digest(&format!("{} {}", self.server, self.certificates.join(" ")))
     }
 }
 
