@@ -83,7 +83,8 @@ pub(crate) fn drop_ambient(inputs: &mut Map, ambient: &str) {
     }
 }
 
-fn is_unset(value: &Value) -> bool {
+/// Null and an empty text are the same as no setting.
+pub(crate) fn is_unset(value: &Value) -> bool {
     *value.exposed() == Value::Null || value.as_str() == Some("")
 }
 
@@ -157,7 +158,7 @@ impl Settings {
     }
 }
 
-fn must_be(setting: &str, wanted: &str) -> Problem {
+pub(crate) fn must_be(setting: &str, wanted: &str) -> Problem {
     Problem::new(format!("the Kubernetes setting `{setting}` must be {wanted}"))
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use plumb_core::{Map, Problem, Value};
 
 use super::files::Directory;
+use crate::settings::{is_unset, must_be};
 
 const DIRECTORY: &str = "renderYamlToDirectory";
 const ALWAYS: &str = "alwaysRender";
@@ -26,7 +27,7 @@ pub(crate) fn is_requested(settings: &Map) -> bool {
 }
 
 fn given<'a>(settings: &'a Map, key: &str) -> Option<&'a Value> {
-    settings.get(key).filter(|value| *value.exposed() != Value::Null && value.as_str() != Some(""))
+    settings.get(key).filter(|value| !is_unset(value))
 }
 
 fn contradicted_by(key: &str) -> Problem {
@@ -43,8 +44,6 @@ impl Request {
     }
 
     fn read(settings: &Map, base: &Path) -> Result<Option<Self>, Problem> {
-        let must_be =
-            |key, what| Problem::new(format!("the Kubernetes setting `{key}` must be {what}"));
         let always = match given(settings, ALWAYS).map(Value::exposed) {
             None | Some(Value::Unknown) => Some(false),
             Some(Value::Bool(always)) => Some(*always),
