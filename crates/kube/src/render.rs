@@ -2,7 +2,6 @@
 
 mod files;
 mod request;
-pub(crate) mod scope;
 
 use std::{collections::BTreeMap, path::Path, sync::Arc, time::Duration};
 
@@ -21,7 +20,7 @@ pub(crate) use self::request::{Request, is_requested};
 use crate::{
     object::{
         address::{Address, Kind},
-        annotations, inputs, naming, replacement,
+        annotations, inputs, naming, replacement, scope,
     },
     provider::check,
     release,

@@ -15,6 +15,7 @@ pub(crate) mod patch;
 pub(crate) mod phase;
 pub(crate) mod replacement;
 pub(crate) mod restart;
+pub(crate) mod scope;
 pub(crate) mod upholders;
 
 use plumb_core::{Map, Value};

@@ -6,9 +6,8 @@ use plumb_core::{Map, Secret, lock, provider::Failure};
 
 use super::{Sources, Venue};
 use crate::{
-    object::{address::Kind, naming, text_at},
+    object::{address::Kind, naming, scope, text_at},
     provider::failure,
-    render,
 };
 
 /// For a CRD: its kind, and whether that is namespaced.
@@ -70,7 +69,7 @@ impl Venue<'_> {
             return Ok(Some(*declared));
         }
         let Some(cluster) = &self.cluster else {
-            return Ok(Some(render::scope::is_namespaced(kind)));
+            return Ok(Some(scope::is_namespaced(kind)));
         };
         let served = cluster.discovery.find_any_version(kind).await;
         let served = served.map_err(|error| failure::of_discovery(kind, &error))?;

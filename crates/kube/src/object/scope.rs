@@ -1,6 +1,6 @@
 //! Which kinds are namespaced, as far as that can be said without a cluster.
 
-use crate::object::address::Kind;
+use super::address::Kind;
 
 /// The groups that hold cluster-wide kinds only.
 const CLUSTER_WIDE_GROUPS: &[&str] = &[
