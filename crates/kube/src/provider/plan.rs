@@ -62,20 +62,7 @@ impl Session<'_> {
         };
         let live = match found {
             Some(live) if !is_terminating(&live) => live,
-            _ if old == new
-                && !prior.interrupted
-                && let Some(finished) = self.if_finished(&address, prior.object).await? =>
-            {
-                return Ok(Plan::Equivalent(finished).into());
-            }
-            Some(live) if !self.cx.is_preview() => {
-                return Err(failure::being_deleted(&address, &live));
-            }
-            None if finished::expires(&address, prior.object) && old == new => {
-                let reasons = vec!["it is gone, and is not known to have completed".into()];
-                return Ok(Assessment { reasons, ..Plan::Recreate.into() });
-            }
-            _ => return Ok(Plan::Recreate.into()),
+            found => return self.plan_for_vanished(&address, desired, prior, found).await,
         };
         if readiness::is_due_for_rerun(&address.kind, new, &live) {
             return Ok(replace(edits, "it is not complete, and has `replaceUnready`").into());
@@ -100,6 +87,31 @@ impl Session<'_> {
             _ => {}
         }
         Ok(assessment)
+    }
+
+    /// For an object that is gone, or is `terminating`.
+    async fn plan_for_vanished(
+        &self,
+        address: &Address,
+        desired: &Desired,
+        prior: Prior<'_>,
+        terminating: Option<Json>,
+    ) -> Result<Assessment, Failure> {
+        let is_unedited = *prior.object.inputs == *desired.inputs;
+        if is_unedited
+            && !prior.interrupted
+            && let Some(finished) = self.if_finished(address, prior.object).await?
+        {
+            return Ok(Plan::Equivalent(finished).into());
+        }
+        match terminating {
+            Some(live) if !self.cx.is_preview() => Err(failure::being_deleted(address, &live)),
+            None if is_unedited && finished::expires(address, prior.object) => {
+                let reasons = vec!["it is gone, and is not known to have completed".into()];
+                Ok(Assessment { reasons, ..Plan::Recreate.into() })
+            }
+            _ => Ok(Plan::Recreate.into()),
+        }
     }
 
     async fn assess(
