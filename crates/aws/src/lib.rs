@@ -1,5 +1,6 @@
 //! AWS credentials and request signing, and the few calls that plumb makes itself.
 
+mod arn;
 mod choice;
 pub mod eks;
 mod emulator;
@@ -8,6 +9,7 @@ mod session;
 mod sign;
 mod sts;
 
+pub use arn::Arn;
 pub use aws_credential_types::Credentials;
 pub use choice::{Choice, Role};
 pub use emulator::{Emulator, StandIn};

@@ -1,5 +1,6 @@
 //! How to find what an interrupted creation may have made. Nothing here does I/O.
 
+use plumb_aws::Arn;
 use plumb_core::{Map, Problem, Value};
 
 use crate::{datum::Datum, schema::Schema};
@@ -64,8 +65,8 @@ pub(crate) fn import_id(schema: &Schema, planned: &Datum, caller: Option<&str>) 
     let mut id = parts.next()?.to_owned();
     while let Some(name) = parts.next() {
         id += match name {
-            "partition" => caller?.split(':').nth(1)?,
-            "account" => caller?.split(':').nth(4)?,
+            "partition" => Arn::parse(caller?)?.partition,
+            "account" => Arn::parse(caller?)?.account,
             "url" => planned.get(name).text()?.trim_start_matches("https://"),
             _ => planned.get(name).text()?,
         };

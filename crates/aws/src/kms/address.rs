@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, str::FromStr};
 
 use plumb_core::Problem;
 
-use crate::Choice;
+use crate::{Arn, Choice};
 
 const FORMS: &str = "write `awskms://<key id>`, `awskms://alias/<name>` or `awskms:///<ARN>`";
 
@@ -62,7 +62,7 @@ impl FromStr for KmsKey {
                 return Err(wrong("is given twice"));
             }
         }
-        let of_arn = id.strip_prefix("arn:").and_then(|arn| arn.split(':').nth(2));
+        let of_arn = Arn::parse(id).map(|arn| arn.region);
         choice.region = choice.region.or(of_arn.filter(|it| !it.is_empty()).map(Into::into));
         Ok(Self { id: id.into(), choice, context })
     }

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Mutex};
 
 use http::StatusCode;
 use jiff::Timestamp;
-use plumb_aws::Emulator;
+use plumb_aws::{Arn, Emulator};
 use plumb_core::lock;
 
 use super::{
@@ -38,7 +38,7 @@ pub(super) struct Principal {
 
 impl Principal {
     pub(super) fn account(&self) -> &str {
-        self.arn.split(':').nth(4).unwrap_or_default()
+        Arn::parse(&self.arn).map_or("", |it| it.account)
     }
 
     /// The name of a role's session.

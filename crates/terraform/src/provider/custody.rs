@@ -3,6 +3,7 @@
 //! Most objects are known only by a name, which means another object in another account, and which
 //! two records can share.
 
+use plumb_aws::Arn;
 use plumb_core::{
     Map, Problem, Value,
     provider::{Failure, Object, Parting, Recorded},
@@ -110,5 +111,5 @@ impl Resource<'_> {
 }
 
 fn account_of(arn: &str) -> Option<&str> {
-    arn.split(':').nth(4).filter(|it| !it.is_empty())
+    Arn::parse(arn).map(|it| it.account).filter(|it| !it.is_empty())
 }

@@ -1,5 +1,6 @@
 //! Warns before the removal of an access entry shuts the caller, or the nodes, out of an EKS cluster.
 
+use plumb_aws::Arn;
 use plumb_core::{
     Value,
     provider::{Context, Object},
@@ -39,13 +40,12 @@ impl Bridge {
 
 /// A role's session has neither the role's ARN nor its path.
 fn is_same(caller: &str, principal: &str) -> bool {
-    let parts = |arn| {
-        let mut fields = str::splitn(arn, 6, ':').skip(4);
-        Some((fields.next()?, fields.next()?.split_once('/')?))
+    let Some((ours, theirs)) = Arn::parse(caller).zip(Arn::parse(principal)) else {
+        return caller == principal;
     };
-    match (parts(caller), parts(principal)) {
-        (Some((ours, ("assumed-role", session))), Some((theirs, ("role", role)))) => {
-            ours == theirs && session.split('/').next() == role.rsplit('/').next()
+    match (ours.resource.strip_prefix("assumed-role/"), theirs.resource.strip_prefix("role/")) {
+        (Some(session), Some(role)) => {
+            ours.account == theirs.account && session.split('/').next() == role.rsplit('/').next()
         }
         _ => caller == principal,
     }
