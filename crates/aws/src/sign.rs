@@ -9,6 +9,22 @@ use aws_sigv4::{
 };
 use plumb_core::Problem;
 
+use crate::Session;
+
+impl Session {
+    /// Signs `request` in its headers, for sending now.
+    pub(crate) async fn sign(
+        &self,
+        request: &mut http::Request<Vec<u8>>,
+        service: &str,
+        region: &str,
+    ) -> Result<(), Problem> {
+        let credentials = self.credentials().await?;
+        let signer = Signer { credentials, service, region, time: SystemTime::now() };
+        signer.sign(request, SigningSettings::default())
+    }
+}
+
 /// Who signs, for what, and when.
 pub(crate) struct Signer<'a> {
     pub(crate) credentials: Credentials,

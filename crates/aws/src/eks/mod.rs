@@ -3,14 +3,13 @@
 mod command;
 mod token;
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use aws_sigv4::http_request::SigningSettings;
 use plumb_core::Problem;
 use serde_json::Value as Json;
 
 pub use self::{command::TokenCommand, token::token};
-use crate::{Session, sign::Signer};
+use crate::Session;
 
 /// How long EKS may stay silent.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -40,9 +39,7 @@ impl Session {
         }
         let request = http::Request::get(url.as_str()).body(Vec::new());
         let mut request = request.map_err(|error| Problem::caused(&failed, &error))?;
-        let credentials = self.credentials().await?;
-        let signer = Signer { credentials, service: "eks", region, time: SystemTime::now() };
-        signer.sign(&mut request, SigningSettings::default())?;
+        self.sign(&mut request, "eks", region).await?;
         let exchange = async {
             let client = plumb_tools::http::client(&url, PATIENCE)?;
             let response = client.execute(request.try_into()?).await?;

@@ -2,15 +2,14 @@
 
 mod address;
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use aws_sigv4::http_request::SigningSettings;
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use plumb_core::{Problem, Secret};
 use serde_json::{Value as Json, json};
 
 pub use self::address::KmsKey;
-use crate::{Session, sign::Signer};
+use crate::Session;
 
 /// How long KMS may stay silent.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -107,8 +106,6 @@ async fn request(
         .header("x-amz-target", format!("TrentService.{action}"))
         .body(body.to_string().into_bytes())
         .map_err(|_| unfit())?;
-    let credentials = session.credentials().await?;
-    let signer = Signer { credentials, service: "kms", region, time: SystemTime::now() };
-    signer.sign(&mut request, SigningSettings::default())?;
+    session.sign(&mut request, "kms", region).await?;
     request.try_into().map_err(|_| unfit())
 }
