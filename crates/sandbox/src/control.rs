@@ -13,8 +13,9 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::{
     Running, Status,
+    failure::{cannot, quote_log, unresponsive},
     layout::{self, Layout, if_present},
-    plane, server,
+    plane,
     setup::{self, Programs},
     supervisor,
 };
@@ -92,14 +93,13 @@ impl Sandbox {
                 Status::Stopped { failure } if !launching => {
                     return Err(failure.unwrap_or_else(|| {
                         let problem = Problem::new("the sandbox stopped before it was ready");
-                        server::quote_log(problem, &self.layout.log(supervisor::LOG))
+                        quote_log(problem, &self.layout.log(supervisor::LOG))
                     }));
                 }
                 Status::Stopped { .. } | Status::Starting { .. } => tokio::time::sleep(POLL).await,
             }
         }
-        Err(Problem::new("the sandbox's supervisor does not respond")
-            .hint("run `plumb sandbox stop`, then try again"))
+        Err(unresponsive())
     }
 
     /// Runs the sandbox in this process, until a signal stops it or a server dies.
@@ -198,10 +198,6 @@ fn suitable(running: Running, webhooks: Option<bool>) -> Result<Running, Problem
         .hint(format!(
             "run `plumb sandbox stop`, then `plumb sandbox start {flag}`; its objects are kept"
         )))
-}
-
-pub(crate) fn cannot(verb: &'static str) -> impl Fn(io::Error) -> Problem {
-    move |error| Problem::caused(format!("cannot {verb} the sandbox"), &error)
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ mod aws;
 mod control;
 mod credentials;
 mod egress;
+mod failure;
 mod layout;
 mod node;
 mod plane;

@@ -12,12 +12,12 @@ use tokio::{
 };
 
 use crate::{
-    control::cannot,
     credentials::{Credentials, Identity},
     egress,
+    failure::{RESET_HINT, cannot, quote_log},
     layout::{self, Layout},
     node::{self, kubelet::Kubelet},
-    server::{self, Server},
+    server::Server,
     setup::{CONTROLLERS_KUBECONFIG, Setup},
 };
 
@@ -59,7 +59,7 @@ impl<'a> ControlPlane<'a> {
         let (kubelet, door) = Kubelet::new().map_err(cannot("start"))?;
         self.egress.spawn(egress::serve(egress::listen(layout).map_err(cannot("start"))?, door));
         let credentials = Credentials::establish(&layout.cluster())
-            .map_err(|error| cannot("start")(error).hint(server::RESET_HINT))?;
+            .map_err(|error| cannot("start")(error).hint(RESET_HINT))?;
 
         self.servers.push(setup.etcd(layout).map_err(cannot("start"))?);
         let (server, client) = self.start_api_server(setup, &credentials).await?;
@@ -134,7 +134,7 @@ impl<'a> ControlPlane<'a> {
                 if Instant::now() >= deadline {
                     let (name, seconds) = (awaited.name(), START_TIMEOUT.as_secs());
                     let message = format!("the sandbox's {name} was not ready after {seconds} s");
-                    return Err(server::quote_log(Problem::caused(message, &*error), &log));
+                    return Err(quote_log(Problem::caused(message, &*error), &log));
                 }
                 sleep(POLL).await;
             }

@@ -1,7 +1,7 @@
 //! A server's process, and what is said when it dies.
 
 use std::{
-    io::{self, Read, Seek, SeekFrom},
+    io,
     path::{Path, PathBuf},
     process::Stdio,
     time::Duration,
@@ -10,7 +10,10 @@ use std::{
 use plumb_core::Problem;
 use plumb_tools::{Tool, process::Child};
 
-use crate::layout::{self, Layout};
+use crate::{
+    failure::{last_lines, quote_log},
+    layout::{self, Layout},
+};
 
 /// A running server. Dropping it kills it.
 pub(crate) struct Server {
@@ -62,46 +65,9 @@ impl Server {
     }
 }
 
-/// Adds the end of a log to `problem`, and the ways out of a sandbox that does not run.
-pub(crate) fn quote_log(problem: Problem, log: &Path) -> Problem {
-    with_last_words(problem, log).hint("run `plumb sandbox start` to try again").hint(RESET_HINT)
-}
-
-/// Adds the end of a log to `problem`.
-pub(crate) fn with_last_words(problem: Problem, log: &Path) -> Problem {
-    match last_lines(log).ok().filter(|lines| !lines.is_empty()) {
-        Some(lines) => problem.detail(format!("{} ends with:", log.display())).detail(lines),
-        None => problem,
-    }
-}
-
-pub(crate) const RESET_HINT: &str =
-    "if its data is damaged, `plumb sandbox reset` deletes the cluster and its stacks";
-
-fn last_lines(log: &Path) -> io::Result<String> {
-    const LINES: usize = 8;
-    const BYTES: u64 = 4096;
-    let mut file = fs_err::File::open(log)?;
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(BYTES)))?;
-    let mut end = Vec::new();
-    file.take(BYTES).read_to_end(&mut end)?;
-    let end = String::from_utf8_lossy(&end);
-    let lines: Vec<_> = end.lines().filter(|line| !line.trim().is_empty()).collect();
-    Ok(lines[lines.len().saturating_sub(LINES)..].join("\n"))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_the_end_of_a_long_log_is_quoted() {
-        let dir = tempfile::tempdir().unwrap();
-        let log = dir.path().join("log");
-        fs_err::write(&log, (0..9000).map(|n| format!("é{n}\n\n")).collect::<String>()).unwrap();
-        let problem = quote_log(Problem::new("it died"), &log);
-        assert_eq!(problem.details[1], "é8992\né8993\né8994\né8995\né8996\né8997\né8998\né8999");
-    }
 
     #[tokio::test]
     async fn a_death_is_told_with_its_status_and_last_words() {

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::{
-    control::cannot,
     credentials::{CA_CERT, Identity, SERVER_CERT, SERVER_KEY, SIGNING_KEY, TOKENS, VERIFYING_KEY},
     egress,
+    failure::cannot,
     layout::{self, Layout},
     server::Server,
 };

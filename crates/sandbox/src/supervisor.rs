@@ -11,8 +11,8 @@ use tokio::{
 
 use crate::{
     Running, aws,
-    control::cannot,
     credentials::Identity,
+    failure::cannot,
     layout::{self, Layout, if_present},
     plane::ControlPlane,
     setup::Setup,

@@ -17,7 +17,8 @@ use super::{
 };
 use crate::{
     Sandbox, Status,
-    control::{POLL, cannot},
+    control::POLL,
+    failure::{cannot, unresponsive},
     layout::if_present,
     plane::START_TIMEOUT,
 };
@@ -58,8 +59,7 @@ impl Sandbox {
             }
             tokio::time::sleep(POLL).await;
         }
-        Err(Problem::new("the sandbox's supervisor does not respond")
-            .hint("run `plumb sandbox stop`, then try again"))
+        Err(unresponsive())
     }
 
     async fn must_run(&self) -> Result<(), Problem> {

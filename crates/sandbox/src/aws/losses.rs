@@ -6,7 +6,7 @@
 use plumb_core::Problem;
 
 use super::folder::{self, Folder};
-use crate::{Sandbox, control::cannot, layout};
+use crate::{Sandbox, failure::cannot, layout};
 
 /// What one stack has lost since it last ran.
 #[derive(Debug)]

@@ -18,9 +18,9 @@ use super::{
 };
 use crate::{
     control::POLL,
+    failure::with_last_words,
     layout::{self, Layout},
     plane::START_TIMEOUT,
-    server,
 };
 
 const ACCOUNT_HEADER: &str = "x-moto-account-id";
@@ -49,7 +49,7 @@ impl Process {
         let port = tokio::select! {
             problem = process.death() => Err(problem),
             port = tokio::time::timeout(START_TIMEOUT, listening) => port.map_err(|_| {
-                server::with_last_words(Problem::new("the sandbox's moto did not get ready"), &log)
+                with_last_words(Problem::new("the sandbox's moto did not get ready"), &log)
             }),
         }?;
         Ok((process, Moto { port, turn: Mutex::new(()) }))
@@ -83,7 +83,7 @@ impl Process {
     pub(super) async fn death(&mut self) -> Problem {
         let how = self.child.wait().await.map_or_else(|e| e.to_string(), |exit| exit.to_string());
         let problem = Problem::new(format!("the sandbox's moto ended ({how})"));
-        server::with_last_words(problem, &self.log)
+        with_last_words(problem, &self.log)
             .hint("the next run that needs AWS starts it again, empty")
     }
 
