@@ -9,6 +9,7 @@ use std::{
 
 use plumb_core::Problem;
 use plumb_tools::{Tool, process::Child};
+use tokio::process::Command;
 
 use crate::{
     failure::{last_lines, quote_log},
@@ -30,17 +31,10 @@ impl Server {
         layout: &Layout,
     ) -> io::Result<Self> {
         let log = layout.log(tool.name());
-        let output = layout::create_private(&log)?.into_file();
-        let mut command = tokio::process::Command::new(program);
+        let mut command = logged_command(program, &log)?;
         command
             .args(flags.iter().map(|(name, value)| format!("--{name}={value}")))
-            .current_dir(layout.cluster())
-            // Proxies and `ETCD_*` settings must not apply. A version manager's shim needs these two.
-            .env_clear()
-            .envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "HOME"))
-            .stdin(Stdio::null())
-            .stdout(output.try_clone()?)
-            .stderr(output);
+            .current_dir(layout.cluster());
         let child = Child::spawn(command).map_err(|error| {
             io::Error::other(format!("cannot run `{}`: {error}", program.display()))
         })?;
@@ -49,9 +43,7 @@ impl Server {
 
     /// Waits until the server exits, which it should not, and says why it did.
     pub(crate) async fn death(&mut self) -> Problem {
-        let how = self.child.wait().await.map_or_else(|e| e.to_string(), |exit| exit.to_string());
-        let problem = Problem::new(format!("the sandbox's {} ended ({how})", self.tool.name()));
-        quote_log(problem, &self.log)
+        quote_log(ended(self.tool.name(), &mut self.child).await, &self.log)
     }
 
     pub(crate) fn lost_its_port(&self) -> bool {
@@ -63,6 +55,26 @@ impl Server {
         let grace = if self.tool == Tool::Etcd { Duration::from_secs(5) } else { Duration::ZERO };
         self.child.stop(grace).await;
     }
+}
+
+/// A command that prints to a fresh `log`, and has next to nothing of this process's environment.
+pub(crate) fn logged_command(program: &Path, log: &Path) -> io::Result<Command> {
+    let output = layout::create_private(log)?.into_file();
+    let mut command = Command::new(program);
+    command
+        // Proxies and `ETCD_*` settings must not apply. A version manager's shim needs these two.
+        .env_clear()
+        .envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "HOME"))
+        .stdin(Stdio::null())
+        .stdout(output.try_clone()?)
+        .stderr(output);
+    Ok(command)
+}
+
+/// Waits until the program called `name` exits, and says how it did.
+pub(crate) async fn ended(name: &str, child: &mut Child) -> Problem {
+    let how = child.wait().await.map_or_else(|e| e.to_string(), |exit| exit.to_string());
+    Problem::new(format!("the sandbox's {name} ended ({how})"))
 }
 
 #[cfg(test)]

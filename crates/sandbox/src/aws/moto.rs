@@ -1,6 +1,6 @@
 //! moto's process, and the requests that are sent to it.
 
-use std::{io, net::Ipv4Addr, process::Stdio, time::Duration};
+use std::{io, net::Ipv4Addr, time::Duration};
 
 use bytes::Bytes;
 use http::{HeaderValue, Request, header};
@@ -17,10 +17,7 @@ use super::{
     net::Port,
 };
 use crate::{
-    control::POLL,
-    failure::with_last_words,
-    layout::{self, Layout},
-    plane::START_TIMEOUT,
+    control::POLL, failure::with_last_words, layout::Layout, plane::START_TIMEOUT, server,
 };
 
 const ACCOUNT_HEADER: &str = "x-moto-account-id";
@@ -57,14 +54,11 @@ impl Process {
 
     fn spawn(program: &Program, layout: &Layout) -> io::Result<Self> {
         let (log, nowhere) = (layout.log("moto"), Port::reserve()?);
-        let output = layout::create_private(&log)?.into_file();
         let closed = format!("http://127.0.0.1:{}", nowhere.number);
-        let mut command = tokio::process::Command::new(&program.path);
+        let mut command = server::logged_command(&program.path, &log)?;
         command
             .args(&program.arguments)
             .args(["--host", "127.0.0.1", "--port", "0"])
-            .env_clear()
-            .envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "HOME"))
             .envs(["http_proxy", "https_proxy", "DOCKER_HOST"].map(|name| (name, &closed)))
             .envs(["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"].map(|it| (it, "/dev/null")))
             .env("AWS_EC2_METADATA_DISABLED", "true")
@@ -73,16 +67,12 @@ impl Process {
             .env("PYTHONOPTIMIZE", "1")
             .env("MOTO_IAM_LOAD_MANAGED_POLICIES", "true")
             .env("MOTO_ACM_VALIDATION_WAIT", "0")
-            .env("MOTO_DISABLE_GLOBAL_CORS", "true")
-            .stdin(Stdio::null())
-            .stdout(output.try_clone()?)
-            .stderr(output);
+            .env("MOTO_DISABLE_GLOBAL_CORS", "true");
         Ok(Self { child: Child::spawn(command)?, log, _nowhere: nowhere })
     }
 
     pub(super) async fn death(&mut self) -> Problem {
-        let how = self.child.wait().await.map_or_else(|e| e.to_string(), |exit| exit.to_string());
-        let problem = Problem::new(format!("the sandbox's moto ended ({how})"));
+        let problem = server::ended("moto", &mut self.child).await;
         with_last_words(problem, &self.log)
             .hint("the next run that needs AWS starts it again, empty")
     }
