@@ -1,45 +1,38 @@
 //! The simulated node, which stands in for the scheduler, the kubelet and a cloud's controllers.
 //!
-//! This file watches and writes. What to write is decided in the modules below it.
+//! This file registers the Node. The modules below it play the rest.
 
 mod addresses;
+mod balancer;
 mod behaviour;
+mod controller;
 mod events;
 pub(crate) mod kubelet;
 mod log;
 mod operators;
 mod pod;
 mod report;
+mod runner;
 mod volumes;
 
-use std::{collections::BTreeMap, fmt::Debug, sync::Arc, time::Duration};
-
 use futures::StreamExt;
-use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{Node, ObjectReference, Pod, Service};
+use k8s_openapi::api::core::v1::Node;
 use kube::{
-    Api, Client, Resource, ResourceExt,
-    api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
-    runtime::{
-        Controller, WatchStreamExt,
-        controller::{self, Action},
-        reflector::{ObjectRef, Store},
-        watcher,
-    },
+    Api, Client,
+    api::{Patch, PatchParams},
+    runtime::{WatchStreamExt, watcher},
 };
-use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::json;
 
 pub(crate) use self::log::Log;
-use self::{addresses::Pool, kubelet::Kubelet, pod::Step};
+use self::{
+    addresses::Pool,
+    controller::{RETRY, control},
+    kubelet::Kubelet,
+};
 
 const NAME: &str = "sandbox";
 const MANAGER: &str = "plumb-sandbox";
-
-const HOLD: &str = "sandbox.plumb/hold";
-
-const CONCURRENCY: u16 = 16;
-const RETRY: Duration = Duration::from_secs(1);
 
 /// Creates the Node unless it exists. A restart thus needs no write, which a webhook could refuse.
 pub(crate) async fn ensure(client: &Client) -> kube::Result<()> {
@@ -88,8 +81,8 @@ pub(crate) async fn simulate(client: Client, log: Log, kubelet: Kubelet) {
     tokio::join!(
         kubelet.serve(&client),
         stay_registered(&client, &log),
-        control(&client, &log, Pool::for_pods(), run_pod),
-        control(&client, &log, Pool::for_load_balancers(), balance),
+        control(&client, &log, Pool::for_pods(), runner::run_pod),
+        control(&client, &log, Pool::for_load_balancers(), balancer::balance),
         control(&client, &log, (), volumes::provision),
         control(&client, &log, (), volumes::reclaim),
         operators::simulate(&client, &log),
@@ -106,126 +99,4 @@ async fn stay_registered(client: &Client, log: &Log) {
             tokio::time::sleep(RETRY).await;
         }
     }
-}
-
-struct Context<K: Resource<DynamicType = ()> + 'static, P = ()> {
-    client: Client,
-    all: Store<K>,
-    pool: P,
-}
-
-/// Calls `reconcile` for each object of a kind whenever it changes.
-async fn control<K, P, F>(
-    client: &Client,
-    log: &Log,
-    pool: P,
-    reconcile: fn(Arc<K>, Arc<Context<K, P>>) -> F,
-) where
-    P: Send + Sync + 'static,
-    K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static,
-    F: Future<Output = kube::Result<Action>> + Send + 'static,
-{
-    let controller = Controller::new(Api::<K>::all(client.clone()), watcher::Config::default())
-        .with_config(controller::Config::default().concurrency(CONCURRENCY));
-    let context = Arc::new(Context { client: client.clone(), all: controller.store(), pool });
-    let retry = |object: Arc<K>, error: &kube::Error, _| {
-        log.failure(ObjectRef::from_obj(&*object), error);
-        Action::requeue(RETRY)
-    };
-    controller.run(reconcile, retry, context).for_each(async |_| ()).await;
-}
-
-/// Every write names the UID or version that it was decided for, since the cache may be behind.
-async fn run_pod(pod: Arc<Pod>, context: Arc<Context<Pod, Pool>>) -> kube::Result<Action> {
-    let api = Api::<Pod>::namespaced(context.client.clone(), &pod.namespace().unwrap_or_default());
-    let name = pod.name_any();
-    let address = || context.pool.take(&context.all, |pod| pod.status.as_ref()?.pod_ip.clone());
-    match pod::next_step(&pod, Timestamp::now(), address) {
-        Step::Rest => {}
-        Step::Wait(time) => return Ok(Action::requeue(time)),
-        Step::Refuse => {
-            refuse(&context.client, &pod, "no node fits, as sandbox.plumb/fail asks").await?
-        }
-        Step::Bind => {
-            if let Some(claim) = volumes::select_node(&context.client, &pod).await? {
-                refuse(
-                    &context.client,
-                    &pod,
-                    &format!("persistentvolumeclaim {claim:?} not found"),
-                )
-                .await?;
-                return Ok(Action::requeue(RETRY));
-            }
-            let binding = json!({
-                "apiVersion": "v1",
-                "kind": "Binding",
-                "metadata": {"name": name, "uid": pod.uid()},
-                "target": {"kind": "Node", "name": NAME},
-            });
-            let params = PostParams::default();
-            api.create_subresource::<_, IgnoredAny>("binding", &name, &params, &binding).await?;
-        }
-        Step::Report(status) => {
-            let warning = events::of_pod(&status);
-            let reported = Pod { status: Some(*status), ..Pod::clone(&pod) };
-            let params = PostParams { field_manager: Some(MANAGER.into()), dry_run: false };
-            api.replace_status(&name, &params, &reported).await?;
-            if let Some((reason, message)) = warning {
-                events::warn(&context.client, pod.object_ref(&()), reason, &message).await?;
-            }
-        }
-        Step::Remove => {
-            let same = Preconditions { uid: pod.uid(), resource_version: None };
-            api.delete(&name, &DeleteParams::default().grace_period(0).preconditions(same)).await?;
-        }
-    }
-    Ok(Action::await_change())
-}
-
-/// Reports a pod as unschedulable. Doing so again changes nothing.
-async fn refuse(client: &Client, pod: &Pod, why: &str) -> kube::Result<()> {
-    let message = format!("0/1 nodes are available: {why}");
-    let condition = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message});
-    let patch = json!({"metadata": {"resourceVersion": pod.resource_version()}, "status": {"conditions": [condition]}});
-    let api = Api::<Pod>::namespaced(client.clone(), &pod.namespace().unwrap_or_default());
-    api.patch_status(&pod.name_any(), &PatchParams::apply(MANAGER), &Patch::Strategic(patch))
-        .await?;
-    events::warn(client, pod.object_ref(&()), "FailedScheduling", &message).await
-}
-
-/// Whether an object asks to be left unready. If so, its text is posted as a warning.
-async fn is_held(
-    client: &Client,
-    annotations: &BTreeMap<String, String>,
-    object: ObjectReference,
-) -> kube::Result<bool> {
-    let Some(text) = annotations.get(HOLD) else { return Ok(false) };
-    events::warn(client, object, "Held", text).await.map(|()| true)
-}
-
-/// A creation has done its job if the object was there already.
-fn unless_present<T>(result: kube::Result<T>) -> kube::Result<()> {
-    match result {
-        Err(kube::Error::Api(status)) if status.code == 409 => Ok(()),
-        other => other.map(drop),
-    }
-}
-
-async fn balance(
-    service: Arc<Service>,
-    context: Arc<Context<Service, Pool>>,
-) -> kube::Result<Action> {
-    if addresses::is_awaited_by(&service)
-        && !is_held(&context.client, service.annotations(), service.object_ref(&())).await?
-    {
-        let address = context.pool.take(&context.all, addresses::of_load_balancer);
-        let patch = Patch::Merge(json!({
-            "metadata": {"resourceVersion": service.resource_version()},
-            "status": {"loadBalancer": {"ingress": [{"ip": address}]}},
-        }));
-        let namespace = service.namespace().unwrap_or_default();
-        let api = Api::<Service>::namespaced(context.client.clone(), &namespace);
-        api.patch_status(&service.name_any(), &PatchParams::apply(MANAGER), &patch).await?;
-    }
-    Ok(Action::await_change())
 }

@@ -10,7 +10,7 @@ use kube::{
     api::{ObjectMeta, PostParams},
 };
 
-use super::{MANAGER, unless_present};
+use super::{MANAGER, controller::unless_present};
 
 /// Posts one Event for each object and reason.
 pub(super) async fn warn(

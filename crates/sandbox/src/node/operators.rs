@@ -16,7 +16,10 @@ use kube::{
 };
 use serde_json::{Value as Json, json};
 
-use super::{Log, MANAGER, RETRY, is_held};
+use super::{
+    Log, MANAGER,
+    controller::{RETRY, is_held},
+};
 
 const RESTART: Duration = Duration::from_millis(200);
 const BUILT_IN: &str = "networking.k8s.io";

@@ -13,7 +13,10 @@ use kube::{
 };
 use serde_json::json;
 
-use super::{Context, MANAGER, NAME, is_held, unless_present};
+use super::{
+    MANAGER, NAME,
+    controller::{Context, is_held, unless_present},
+};
 
 const DRIVER: &str = "volumes.sandbox.plumb";
 /// Kubernetes sets it on a claim once a volume is due.
