@@ -10,6 +10,7 @@ mod addon;
 mod cluster;
 mod nodes;
 mod repository;
+mod security_group;
 #[cfg(test)]
 mod tests;
 mod vpc;

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     kit::{Child, Halt, Resource, Site, Val, maybe},
-    nodes::firewall,
+    security_group,
 };
 
 pub(super) struct Plane<'a> {
@@ -43,7 +43,7 @@ impl<'a> Plane<'a> {
         together! {
             role = role,
             node_role = maybe(node_role.map(|_| Duty::AutoNodes.register(site, tags))),
-            security_group = security_group(site, args, &vpc),
+            security_group = extra_group(site, args, &vpc),
         }
 
         let compute = auto.map(|auto| {
@@ -122,7 +122,7 @@ async fn network(site: &Site<'_>, args: &Args, cluster: &Child<'_>) -> Result<(V
         Ok(found.await.map_err(|it| it.hint("give the cluster a `vpcId`"))?.at("id"))
     };
     // The subnets may be of another VPC, so the cluster's own is of no use here.
-    let group = site.child(firewall::GROUP, "eksClusterSecurityGroup");
+    let group = site.child(security_group::GROUP, "eksClusterSecurityGroup");
     let vpc = group.pin("vpcId", region).settle(&args.vpc, default).await?;
     let all = async {
         let filter = props! { "name": "vpc-id", "values": list![&vpc] };
@@ -135,12 +135,12 @@ async fn network(site: &Site<'_>, args: &Args, cluster: &Child<'_>) -> Result<(V
 }
 
 /// A reference to the security group that the cluster has besides EKS's own, or null.
-async fn security_group(site: &Site<'_>, args: &Args, vpc: &Val) -> Result<Val, Halt> {
+async fn extra_group(site: &Site<'_>, args: &Args, vpc: &Val) -> Result<Val, Halt> {
     if args.security_group.is_set() || !args.makes_security_groups {
         return Ok(args.security_group.clone());
     }
     let tags = Val::merged([&args.security_group_tags, &args.tags]);
-    let group = firewall::group(site, "eksClusterSecurityGroup", vpc, &tags).await?;
-    firewall::open_outwards(site, "eksClusterInternetEgressRule", &group).await?;
+    let group = security_group::register(site, "eksClusterSecurityGroup", vpc, &tags).await?;
+    security_group::open_outwards(site, "eksClusterInternetEgressRule", &group).await?;
     Ok((&group).into())
 }

@@ -4,12 +4,10 @@ use plumb_core::Urn;
 use serde_json::json;
 
 use super::Host;
-use crate::kit::{Halt, Props, Resource, Site, Val, all, spelt};
-
-pub(crate) const GROUP: &str = "aws:ec2/securityGroup:SecurityGroup";
-pub(crate) const RULE: &str = "aws:ec2/securityGroupRule:SecurityGroupRule";
-/// The SDKs' default. A group is replaced when its description changes.
-pub(crate) const DESCRIPTION: &str = "Managed by Pulumi";
+use crate::{
+    kit::{Halt, Resource, Site, Val, all, spelt},
+    security_group::{self, RULE, any_traffic, open_outwards},
+};
 
 #[derive(Clone, Default)]
 pub(crate) struct Firewall {
@@ -26,7 +24,7 @@ impl Firewall {
     pub(crate) async fn register(site: &Site<'_>, host: &Host) -> Result<Self, Halt> {
         let owned = host.ownership_tag().map(|key| json!({ spelt(key): "owned" }));
         let tags = Val::merged([&owned, &host.node_tags]);
-        let group = group(site, "nodeSecurityGroup", &host.vpc, &tags).await?;
+        let group = security_group::register(site, "nodeSecurityGroup", &host.vpc, &tags).await?;
         let (nodes, plane) = (&group.id(), &host.security_group);
         let tcp = |from: &Val, to: &Val, ports: (i32, i32)| {
             props! {
@@ -69,35 +67,4 @@ impl Firewall {
         let rules = inwards.iter().chain([&outwards]).filter_map(Resource::urn).collect();
         Ok(Self { group: (&group).into(), id: group.id(), rule: inwards.first().into(), rules })
     }
-}
-
-pub(crate) async fn group(
-    site: &Site<'_>,
-    suffix: &str,
-    vpc: &Val,
-    tags: &Val,
-) -> Result<Resource, Halt> {
-    let name = props! { "Name": format!("{}-{suffix}", site.name()) };
-    let inputs = props! {
-        "vpcId": vpc,
-        "description": DESCRIPTION,
-        "revokeRulesOnDelete": true,
-        "tags": Val::merged([&name.into(), tags]),
-    };
-    site.child(GROUP, suffix).register(inputs).await
-}
-
-pub(crate) async fn open_outwards(
-    site: &Site<'_>,
-    suffix: &str,
-    group: &Resource,
-) -> Result<Resource, Halt> {
-    let rule = any_traffic(&group.id()).and(&props! {
-        "type": "egress", "description": "Allow internet access.", "cidrBlocks": list!["0.0.0.0/0"],
-    });
-    site.child(RULE, suffix).register(rule).await
-}
-
-fn any_traffic(group: &Val) -> Props {
-    props! { "securityGroupId": group, "protocol": "-1", "fromPort": 0, "toPort": 0 }
 }

@@ -7,7 +7,7 @@ use crate::{
         Shape::{self, *},
         TAGS, TEXTS, Val,
     },
-    nodes::firewall::{DESCRIPTION, GROUP, RULE},
+    security_group::{DESCRIPTION, GROUP, RULE},
 };
 
 const PASSED: &[(&str, Shape)] = &[
