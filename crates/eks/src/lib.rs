@@ -8,6 +8,7 @@ mod kit;
 
 mod addon;
 mod cluster;
+mod facts;
 mod nodes;
 mod repository;
 mod security_group;

@@ -4,7 +4,10 @@ use plumb_core::{Map, Problem, Value};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::kit::{Resource, Val, as_json};
+use crate::{
+    facts::region,
+    kit::{Resource, Val, as_json},
+};
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -22,12 +25,6 @@ pub(super) fn of(cluster: &Resource, login: &Val) -> Result<Val, Problem> {
             Ok(text(&endpoint, &authority, &args, &login.unwrap_or_default()))
         },
     )
-}
-
-pub(crate) fn region(cluster: &Resource) -> Val {
-    cluster
-        .out("arn")
-        .map(|arn| arn.as_str().and_then(|arn| arn.split(':').nth(3)).map(str::to_owned))
 }
 
 pub(super) fn parsed(text: &Val) -> Val {

@@ -9,10 +9,11 @@ pub(crate) mod kubeconfig;
 mod plane;
 mod roles;
 mod storage;
-pub(crate) mod workers;
+mod workers;
 
 use self::{args::Args, plane::Plane, workers::Identity};
 use crate::{
+    facts::{arns, own_security_group},
     kit::{Halt, Props, Resource, Site, Val, maybe, spelt},
     nodes::{Host, firewall::Firewall, own},
 };
@@ -82,7 +83,7 @@ async fn populate(plane: &Plane<'_>, identity: &Identity) -> Result<Outputs, Hal
         preferred_subnets: args.private_subnets.or(&args.public_subnets),
         security_group: plane.security_group.id().or(own_security_group(cluster)),
         node_tags: Val::merged([&args.workers.security_group_tags, &args.tags]),
-        roles: workers::arns(site, &identity.roles)?,
+        roles: arns(site, &identity.roles)?,
         profile: identity.profile_name.clone(),
         ready: identity.rights().collect(),
     };
@@ -131,11 +132,6 @@ async fn populate(plane: &Plane<'_>, identity: &Identity) -> Result<Outputs, Hal
         "fargateProfileStatus": of_fargate(|it| it.out("status")),
     };
     Ok(Outputs { top, core })
-}
-
-/// The id of the security group that EKS makes for a cluster.
-pub(crate) fn own_security_group(cluster: &Resource) -> Val {
-    cluster.out("vpcConfig.clusterSecurityGroupId")
 }
 
 fn or_empty(text: Option<Val>) -> Val {

@@ -1,9 +1,10 @@
 //! A cluster's default nodes: their options, and the role that they have.
 
-use plumb_core::{Problem, Urn};
+use plumb_core::Urn;
 
 use super::roles::{Duty, Role};
 use crate::{
+    facts::arns,
     kit::{self, Halt, Inputs, Props, Shape::*, Site, TAGS, Val, maybe},
     nodes::options::Options,
 };
@@ -134,9 +135,4 @@ impl Identity {
     pub(super) fn rights(&self) -> impl Iterator<Item = Urn> {
         self.role.iter().flat_map(|it| it.rights.clone())
     }
-}
-
-/// The ARNs of a list of roles.
-pub(crate) fn arns(site: &Site<'_>, roles: &Val) -> Result<Val, Problem> {
-    roles.each(|role| site.output_of(role, "arn"))
 }

@@ -4,7 +4,7 @@ use plumb_core::Problem;
 
 use super::Host;
 use crate::{
-    cluster::own_security_group,
+    facts::own_security_group,
     kit::{Halt, Inputs, Resource, Shape::Text, Site, Val},
 };
 

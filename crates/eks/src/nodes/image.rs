@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::Host;
 use crate::{
-    cluster::kubeconfig,
+    facts,
     kit::{Child, Inputs, Shape::*, Site, Val, spelt},
 };
 
@@ -138,9 +138,8 @@ impl Image {
                 name.map(|it| Ok(Flavour::named(&it)?.parameter(&version))).transpose()
             },
         )?;
-        let mut pin = template
-            .pin("imageId", list![&parameter, kubeconfig::region(&host.cluster)])
-            .upgradable();
+        let mut pin =
+            template.pin("imageId", list![&parameter, facts::region(&host.cluster)]).upgradable();
         if let Some((held, version)) =
             pin.unexplained().filter(|_| !self.id.is_set()).zip(version.text())
         {

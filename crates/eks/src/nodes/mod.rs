@@ -14,7 +14,7 @@ use plumb_core::{Problem, Urn, Value};
 
 use crate::{
     CLUSTER,
-    cluster::{own_security_group, workers},
+    facts::{arns, own_security_group},
     kit::{Resource, Site, Val},
 };
 
@@ -60,7 +60,7 @@ impl Host {
             preferred_subnets: core.at("privateSubnetIds").or(core.at("publicSubnetIds")),
             security_group: core.at("clusterSecurityGroup").id().or(own_security_group(&cluster)),
             node_tags: Val::merged([&core.at("nodeSecurityGroupTags"), &core.at("tags")]),
-            roles: workers::arns(site, &core.at("instanceRoles"))?,
+            roles: arns(site, &core.at("instanceRoles"))?,
             profile: profile.or(options.at("instanceProfileName")),
             ready: ready.collect(),
             cluster,
