@@ -14,6 +14,10 @@ const ROLES: Shape = List(&Record(&[("roleArn!", Text), ("username!", Text), ("g
 const USERS: Shape = List(&Record(&[("userArn!", Text), ("username!", Text), ("groups", TEXTS)]));
 const SCOPE: Shape = Record(&[("type!", Text), ("namespaces", TEXTS)]);
 
+/// The refusal of an input that only works with access entries.
+pub(super) const NEEDS_ENTRIES: &str =
+    "needs the `authenticationMode` `API` or `API_AND_CONFIG_MAP`";
+
 pub(super) struct Access {
     has_map: bool,
     pub(super) has_entries: bool,
@@ -50,8 +54,7 @@ impl Access {
             inputs.refuse_if(is_lost, key, "must be empty when `authenticationMode` is `API`");
         }
         let entries = inputs.named("accessEntries", Entry::read);
-        let needs = "needs the `authenticationMode` `API` or `API_AND_CONFIG_MAP`";
-        inputs.refuse_if(!has_entries && !entries.is_empty(), "accessEntries", needs);
+        inputs.refuse_if(!has_entries && !entries.is_empty(), "accessEntries", NEEDS_ENTRIES);
         let (roles, users) =
             (inputs.take("roleMappings", ROLES), inputs.take("userMappings", USERS));
         Self { has_map, has_entries, mode, roles, users, entries }

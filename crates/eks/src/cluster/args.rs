@@ -1,6 +1,13 @@
 //! The inputs of a cluster.
 
-use super::{access::Access, addons::Addon, cni::Cni, fargate::Fargate, storage, workers::Workers};
+use super::{
+    access::{Access, NEEDS_ENTRIES},
+    addons::Addon,
+    cni::Cni,
+    fargate::Fargate,
+    storage,
+    workers::Workers,
+};
 use crate::kit::{
     Halt, Inputs, Props,
     Shape::{self, *},
@@ -66,14 +73,9 @@ impl Args {
         let mut inputs = site.inputs();
         inputs.idle("proxy", "plumb makes none of the requests that it is for");
         let access = Access::read(&mut inputs);
-        let auto_mode = inputs.nested("autoMode", |it| {
-            let makes_role = it.switch("createNodeRole") != Some(false);
-            let mode = AutoMode { makes_role, compute: it.take("computeConfig", COMPUTE) };
-            (it.switch("enabled") == Some(true)).then_some(mode)
-        });
+        let auto_mode = inputs.nested("autoMode", auto_mode);
         let is_auto = auto_mode.is_some();
-        let needs = "needs the `authenticationMode` `API` or `API_AND_CONFIG_MAP`";
-        inputs.refuse_if(is_auto && !access.has_entries, "autoMode", needs);
+        inputs.refuse_if(is_auto && !access.has_entries, "autoMode", NEEDS_ENTRIES);
         let makes_security_groups = !inputs.switch("skipDefaultSecurityGroups").unwrap_or(is_auto);
         let fargate = Fargate::read(&mut inputs);
         let has_others = is_auto || fargate.is_some();
@@ -87,10 +89,7 @@ impl Args {
         let (vpc, subnets) = (inputs.take("vpcId", Text), inputs.take("subnetIds", TEXTS).or(both));
         let needs = "needs `subnetIds`, `publicSubnetIds` or `privateSubnetIds`";
         inputs.refuse_if(vpc.is_set() && !subnets.is_set(), "vpcId", needs);
-        let endpoint = inputs.pass(ENDPOINT);
-        let is_closed = endpoint.get("endpointPublicAccess").flag() == Some(false);
-        let is_moot = is_closed && inputs.asks("publicAccessCidrs");
-        inputs.refuse_if(is_moot, "publicAccessCidrs", "needs `endpointPublicAccess`");
+        let endpoint = endpoint(&mut inputs);
 
         let creator = inputs.decisive("creationRoleProvider", CREATOR);
         let creator_role = inputs.accept(site.output_of(&creator.at("role"), "arn"));
@@ -102,16 +101,9 @@ impl Args {
             let addon = Addon::read(it, "kube-proxy", "version");
             it.switch("enabled").unwrap_or(!is_auto).then_some(addon)
         });
-        let coredns = inputs.nested("corednsAddonOptions", |it| {
-            let mut addon = Addon::read(it, "coredns", "version");
-            let can_run = has_others || workers.group.is_some();
-            let is_wanted = it.switch("enabled").unwrap_or(can_run) || addon.values.is_set();
-            if fargate.is_some() {
-                let compute = props! { "computeType": "Fargate" };
-                addon.values = Val::merged([&compute.into(), &addon.values]);
-            }
-            is_wanted.then_some(addon)
-        });
+        let can_run = has_others || workers.group.is_some();
+        let coredns =
+            inputs.nested("corednsAddonOptions", |it| coredns(it, can_run, fargate.is_some()));
         let has_cni = !inputs.switch("useDefaultVpcCni").unwrap_or(is_auto);
         if !has_cni {
             inputs.idle("vpcCniOptions", "the cluster has EKS's own VPC CNI");
@@ -145,6 +137,31 @@ impl Args {
         inputs.finish()?;
         Ok(args)
     }
+}
+
+fn auto_mode(inputs: &mut Inputs<'_>) -> Option<AutoMode> {
+    let makes_role = inputs.switch("createNodeRole") != Some(false);
+    let mode = AutoMode { makes_role, compute: inputs.take("computeConfig", COMPUTE) };
+    (inputs.switch("enabled") == Some(true)).then_some(mode)
+}
+
+fn endpoint(inputs: &mut Inputs<'_>) -> Props {
+    let endpoint = inputs.pass(ENDPOINT);
+    let is_closed = endpoint.get("endpointPublicAccess").flag() == Some(false);
+    let is_moot = is_closed && inputs.asks("publicAccessCidrs");
+    inputs.refuse_if(is_moot, "publicAccessCidrs", "needs `endpointPublicAccess`");
+    endpoint
+}
+
+/// Unless the program says, it is installed if its pods `can_run` anywhere.
+fn coredns(inputs: &mut Inputs<'_>, can_run: bool, has_fargate: bool) -> Option<Addon> {
+    let mut addon = Addon::read(inputs, "coredns", "version");
+    let is_wanted = inputs.switch("enabled").unwrap_or(can_run) || addon.values.is_set();
+    if has_fargate {
+        let compute = props! { "computeType": "Fargate" };
+        addon.values = Val::merged([&compute.into(), &addon.values]);
+    }
+    is_wanted.then_some(addon)
 }
 
 fn control_plane(inputs: &mut Inputs<'_>, access: &Access, is_auto: bool) -> Props {
