@@ -3,7 +3,8 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use plumb_core::{
-    Map, Problem, PropertyPath, Value, diff,
+    Map, Problem, PropertyPath, Value,
+    diff::{self, Change},
     monitor::ResourceState,
     provider::{Failure, Object, Plan, Prior},
 };
@@ -45,13 +46,7 @@ impl Resource<'_> {
             return Ok(Plan::Same);
         }
         if !self.bridge.is_known() {
-            let mut edits = diff::between(&object.inputs, inputs);
-            edits.retain(|it| !it.path.to_string().contains(DEFAULTS));
-            return Ok(if edits.is_empty() && !interrupted {
-                Plan::Same
-            } else {
-                Plan::Update(edits)
-            });
+            return Ok(by_inputs(&object.inputs, inputs, interrupted));
         }
         let (mut state, standing) = self.recall(object).await?;
         if interrupted || matches!(standing, Standing::Unread | Standing::Halfway) {
@@ -78,30 +73,47 @@ impl Resource<'_> {
             let now = self.successor(object, inputs, &prior, self.settled());
             return Ok(if now == *object { Plan::Same } else { Plan::Equivalent(now) });
         }
-        let sources = [&**inputs, &object.inputs, &object.outputs];
-        let mut changes =
-            changes::asked(self.changes(&prior.value, &planned.value, &sources), inputs);
-        // The files that stand for assets would tell the user nothing.
-        for edit in diff::between(&asset::only(&object.inputs), &asset::only(inputs)) {
-            changes.iter_mut().filter(|it| it.path == edit.path).for_each(|it| *it = edit.clone());
-        }
+        let changes = self.asked_changes(inputs, object, &prior, &planned);
         if fixed.is_empty() {
             return Ok(Plan::Update(changes));
         }
-        let naming = Naming::of(&self.schema);
-        let is_renamed = naming.as_ref().is_some_and(|it| {
-            let [old, new] = [&prior, &planned].map(|state| state.value.get(it.attribute()).text());
-            old.zip(new).is_some_and(|(old, new)| old != new)
-        });
-        let delete_first = !is_renamed
-            && (naming::deletes_first(&self.schema, inputs)
-                || naming.is_some_and(|it| self.ignores(&it)));
+        let delete_first = self.deletes_first(inputs, &prior, &planned);
         let mut reason = cannot_change(&fixed);
         if delete_first {
             self.look_ahead(inputs, Some(&prior)).await;
             reason += ", and the old one must be deleted first";
         }
         Ok(Plan::Replace { changes, reason, delete_first })
+    }
+
+    /// What the user is shown of the way from `prior`, the state of `object`, to `planned`.
+    fn asked_changes(
+        &self,
+        inputs: &Map,
+        object: &Object,
+        prior: &State,
+        planned: &State,
+    ) -> Vec<Change> {
+        let sources = [inputs, &*object.inputs, &*object.outputs];
+        let mut changes =
+            changes::asked(self.changes(&prior.value, &planned.value, &sources), inputs);
+        // The files that stand for assets would tell the user nothing.
+        for edit in diff::between(&asset::only(&object.inputs), &asset::only(inputs)) {
+            changes.iter_mut().filter(|it| it.path == edit.path).for_each(|it| *it = edit.clone());
+        }
+        changes
+    }
+
+    /// Whether the old object must go first in a replacement, as the new one takes its name or place.
+    fn deletes_first(&self, inputs: &Map, prior: &State, planned: &State) -> bool {
+        let naming = Naming::of(&self.schema);
+        let is_renamed = naming.as_ref().is_some_and(|it| {
+            let [old, new] = [prior, planned].map(|state| state.value.get(it.attribute()).text());
+            old.zip(new).is_some_and(|(old, new)| old != new)
+        });
+        !is_renamed
+            && (naming::deletes_first(&self.schema, inputs)
+                || naming.is_some_and(|it| self.ignores(&it)))
     }
 
     /// Waits for what AWS still does on behalf of a run that was cut short.
@@ -208,6 +220,13 @@ impl Resource<'_> {
             problem.hint("run `plumb up --refresh` to create it again").into()
         })
     }
+}
+
+/// The plan while the provider's settings are not known, and only the inputs can be compared.
+fn by_inputs(old: &Map, new: &Map, interrupted: bool) -> Plan {
+    let mut edits = diff::between(old, new);
+    edits.retain(|it| !it.path.to_string().contains(DEFAULTS));
+    if edits.is_empty() && !interrupted { Plan::Same } else { Plan::Update(edits) }
 }
 
 pub(super) fn cannot_change(fixed: &BTreeSet<PropertyPath>) -> String {
