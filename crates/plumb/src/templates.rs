@@ -1,6 +1,7 @@
 //! The projects that `plumb new` starts from. Their files are in `templates/`.
 
-use plumb_core::ProjectName;
+use plumb_core::{ProjectName, yaml};
+use serde_json::json;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Template {
@@ -65,11 +66,33 @@ impl Template {
             true => "A VPC and an EKS cluster",
             false => "A web server on Kubernetes",
         };
-        let head = serde_json::json!({"name": name.as_str()});
-        let tail = serde_json::json!({"description": description.unwrap_or(usual)});
-        let [head, tail] = [head, tail].map(|it| plumb_core::yaml::write(&it));
+        let head = entry("name", name.as_str());
+        let tail = entry("description", description.unwrap_or(usual));
         let project = ("Pulumi.yaml", format!("{head}{tail}runtime:{runtime}\n"));
         // Last, so that a folder which could not be filled is no project.
         files.into_iter().map(|(name, text)| (name, text.into())).chain([project]).collect()
+    }
+}
+
+/// One entry of a mapping in block style, so that others can follow it.
+fn entry(key: &str, text: &str) -> String {
+    match yaml::write(&json!({key: text})) {
+        flow if flow.starts_with('{') => format!("{key}: {}\n", yaml::from_json(&json!(text))),
+        block => block,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_that_looks_like_a_number_stays_text() {
+        for name in ["shop", "2024", "0x1F", "0o17", "0b11", "1_000", "1e3", "1.", ".5", "no"] {
+            let files = Template::KubernetesGo.files(&name.parse().unwrap(), Some(name));
+            let (_, project) = files.last().unwrap();
+            let (read, _) = yaml::documents::<serde_json::Value>(project).unwrap();
+            assert_eq!(read, [json!({"name": name, "description": name, "runtime": "go"})]);
+        }
     }
 }
