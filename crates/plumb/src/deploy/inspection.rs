@@ -7,8 +7,8 @@ use plumb_kube::inspection::Visit;
 use plumb_state::{Life, Snapshot, Stored};
 
 use super::{
+    opening::configuration,
     providers::{Grounds, Providers},
-    target::configuration,
 };
 use crate::{
     context::Context,

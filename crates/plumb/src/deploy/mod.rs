@@ -9,6 +9,7 @@ mod event_log;
 mod flags;
 pub(crate) mod import;
 pub(crate) mod inspection;
+mod opening;
 mod plan;
 mod providers;
 mod renewal;
