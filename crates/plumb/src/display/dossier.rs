@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 use plumb_kube::inspection::Holding;
 
 use super::{
-    text::{Line, Tone, counted},
+    text::{Line, Tone, counted, titled},
     words,
 };
 use crate::dossier::{Declared, Dossier, LastChange, Link, Reconfigured};
@@ -41,10 +41,6 @@ pub(crate) fn lines(dossier: &Dossier, updates: usize) -> Vec<Line> {
     let sections = sections.map(|(title, lines)| titled(Line::new(Tone::Strong, title), lines, 4));
     let head = titled(words::resource(&dossier.urn), identity(dossier), 4);
     [head].into_iter().chain(sections).collect::<Vec<_>>().join(&Line::default())
-}
-
-fn titled(title: Line, lines: impl IntoIterator<Item = Line>, margin: usize) -> Vec<Line> {
-    [title].into_iter().chain(lines.into_iter().map(|line| line.indent(margin))).collect()
 }
 
 fn identity(Dossier { urn, object, condition, protected, .. }: &Dossier) -> Vec<Line> {

@@ -155,6 +155,15 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// A title, and lines under it that are indented by `margin`.
+pub(super) fn titled(
+    title: Line,
+    lines: impl IntoIterator<Item = Line>,
+    margin: usize,
+) -> Vec<Line> {
+    [title].into_iter().chain(lines.into_iter().map(|line| line.indent(margin))).collect()
+}
+
 /// Rows of cells, lined up under their headings.
 pub(crate) fn table<const N: usize>(headings: [&str; N], rows: Vec<[String; N]>) -> Vec<Line> {
     let headings = headings.map(|heading| Line::new(Tone::Faint, heading));

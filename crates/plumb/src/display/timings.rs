@@ -5,7 +5,7 @@ use std::{cmp::Reverse, time::Duration};
 use plumb_engine::{Activity, Span, Spent, Timeline};
 
 use super::{
-    text::{Line, Tone, counted, table},
+    text::{Line, Tone, counted, table, titled},
     words,
 };
 
@@ -16,7 +16,7 @@ const STEPS: usize = 20;
 pub(crate) fn phases(phases: &[(&str, Duration)]) -> Vec<Line> {
     let total = ("in all", phases.iter().map(|(_, took)| *took).sum());
     let rows = phases.iter().chain([&total]).map(|(name, took)| [(*name).into(), seconds(*took)]);
-    titled("Timings:".into(), table(["PHASE", "TOOK"], rows.collect()))
+    titled(Line::new(Tone::Strong, "Timings:"), table(["PHASE", "TOOK"], rows.collect()), 4)
 }
 
 /// The steps that a pass, called `noun`, that `took` so long could not have been faster than.
@@ -45,7 +45,8 @@ pub(crate) fn critical_path(noun: &str, took: Duration, timeline: &Timeline) -> 
     let cut =
         if legs.len() > STEPS { format!(", its {STEPS} slowest steps") } else { String::new() };
     let rows = shown.iter().map(step).chain([end, sum]).collect();
-    titled(format!("Critical path of the {noun}{cut}:"), table(headings, rows))
+    let title = Line::new(Tone::Strong, format!("Critical path of the {noun}{cut}:"));
+    titled(title, table(headings, rows), 4)
 }
 
 /// Whether it is a step, or has taken time.
@@ -60,11 +61,6 @@ pub(super) fn what(Span { op, urn, .. }: &Span) -> String {
 fn row(ended: Duration, program: Duration, spent: Spent, what: String) -> [String; 8] {
     let [queue, plan, state, write, wait] = Activity::ALL.map(|activity| brief(spent[activity]));
     [seconds(ended), brief(program), queue, plan, state, write, wait, what]
-}
-
-fn titled(title: String, table: Vec<Line>) -> Vec<Line> {
-    let rows = table.into_iter().map(|row| row.indent(4));
-    [Line::new(Tone::Strong, title)].into_iter().chain(rows).collect()
 }
 
 pub(super) fn seconds(time: Duration) -> String {
