@@ -7,7 +7,10 @@ use plumb_kube::{
 };
 
 use super::{Checkup, Verdict, under};
-use crate::deploy::inspection::{Inspector, Realm};
+use crate::{
+    deploy::inspection::{Inspector, Realm},
+    display::text::at_most,
+};
 
 /// How many missing rights of one sort are listed.
 const LISTED: usize = 12;
@@ -78,14 +81,13 @@ fn verdict(user: &str, lacks: &[Lack]) -> Verdict {
         Need::Likely => ("most programs need", Verdict::Warning),
         Need::Speed => ("make runs faster", Verdict::Warning),
     };
-    let mut problem = Problem::new(format!("{user} lacks rights that {what}"));
-    for Lack { namespace, resource, verbs, .. } in lacks.iter().take(LISTED) {
+    let describe = |Lack { namespace, resource, verbs, .. }: &Lack| {
         let place = namespace.as_ref().map_or("cluster-wide".into(), |it| format!("in `{it}`"));
-        problem = problem.detail(format!("{} on {resource}, {place}", verbs.join(", ")));
-    }
-    if lacks.len() > LISTED {
-        problem = problem.detail(format!("and {} more", lacks.len() - LISTED));
-    }
+        format!("{} on {resource}, {place}", verbs.join(", "))
+    };
+    let mut problem = Problem::new(format!("{user} lacks rights that {what}"));
+    problem.details =
+        at_most(LISTED, lacks.iter().map(describe), |more| format!("and {more} more"));
     let Lack { namespace, resource, verbs, .. } = &lacks[0];
     let role = namespace.as_ref().map_or("clusterrole".into(), |it| format!("role -n {it}"));
     verdict(problem.hint(format!(

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use plumb_core::event::{Op, Outcome};
 use plumb_state::Deed;
 
-use super::{Model, words};
+use super::{Model, text::at_most, words};
 
 /// How many of a step's paths are kept, and how many lines of its reasons.
 const KEPT: usize = 20;
@@ -16,8 +16,8 @@ pub(crate) fn deeds(model: &Model) -> Vec<Deed> {
     for (_, row) in model.notable() {
         let changes = |op: Op| op.is_counted() && !matches!(op, Op::Same | Op::Await | Op::Pending);
         let Some(step) = row.step.as_ref().filter(|step| changes(step.op)) else { continue };
-        let paths = cut(step.changes.iter().map(|change| change.path.to_string()).collect());
-        let reasons = cut(step.reasons.iter().flat_map(|it| it.lines()).map(Into::into).collect());
+        let paths = cut(step.changes.iter().map(|change| change.path.to_string()));
+        let reasons = cut(step.reasons.iter().flat_map(|it| it.lines()).map(str::to_owned));
         let done = row.outcome == Some(Outcome::Done);
         alike.entry((step.op, done, paths, reasons)).or_default().push(&row.urn);
     }
@@ -31,10 +31,6 @@ pub(crate) fn deeds(model: &Model) -> Vec<Deed> {
     alike.into_iter().map(deed).collect()
 }
 
-fn cut(mut texts: Vec<String>) -> Vec<String> {
-    if let Some(more @ 1..) = texts.len().checked_sub(KEPT) {
-        texts.truncate(KEPT);
-        texts.push(format!("and {more} more"));
-    }
-    texts
+fn cut(texts: impl Iterator<Item = String>) -> Vec<String> {
+    at_most(KEPT, texts, |more| format!("and {more} more"))
 }

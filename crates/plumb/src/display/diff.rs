@@ -9,7 +9,7 @@ use plumb_core::{
 };
 use similar::{ChangeTag, TextDiff};
 
-use super::text::{Line, Tone};
+use super::text::{Line, Tone, at_most};
 
 /// The paths listed for one step. `--diff` lists them all.
 const PATHS: usize = 8;
@@ -20,22 +20,18 @@ const CONTEXT: usize = 2;
 
 /// The reasons for a step, and the paths that it changes.
 pub(super) fn summary(step: &Step) -> Vec<Line> {
-    let mut lines = at_most(REASONS, reasons(&step.reasons));
+    let mut lines = at_most(REASONS, reasons(&step.reasons), the_rest);
     lines.extend(paths(&step.changes));
     lines
 }
 
 /// The first few paths that change.
 pub(super) fn paths<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Line> {
-    at_most(PATHS, changes.into_iter().map(heading).collect())
+    at_most(PATHS, changes.into_iter().map(heading), the_rest)
 }
 
-fn at_most(limit: usize, mut lines: Vec<Line>) -> Vec<Line> {
-    if let Some(more @ 1..) = lines.len().checked_sub(limit) {
-        lines.truncate(limit);
-        lines.push(Line::new(Tone::Faint, format!("and {more} more; `--diff` shows them")));
-    }
-    lines
+fn the_rest(more: usize) -> Line {
+    Line::new(Tone::Faint, format!("and {more} more; `--diff` shows them"))
 }
 
 /// The reasons for a step, and its old and new values.

@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 use plumb_kube::inspection::Holding;
 
 use super::{
-    text::{Line, Tone, counted, titled},
+    text::{Line, Tone, at_most, counted, titled},
     words,
 };
 use crate::dossier::{Declared, Dossier, LastChange, Link, Reconfigured};
@@ -102,10 +102,9 @@ fn links(links: &[Link]) -> Vec<Line> {
         true => words::resource(urn),
         false => words::resource(urn).push(Tone::Faint, format!(", for {}", inputs.join(", "))),
     };
-    let more = links.len().checked_sub(LISTED).filter(|more| *more > 0);
-    let more =
-        more.map(|more| Line::new(Tone::Faint, format!("and {more} more; `--json` lists them")));
-    links.iter().take(LISTED).map(link).chain(more).collect()
+    at_most(LISTED, links.iter().map(link), |more| {
+        Line::new(Tone::Faint, format!("and {more} more; `--json` lists them"))
+    })
 }
 
 fn holding(Holding { manager, own, subresource, at, fields }: &Holding) -> Vec<Line> {

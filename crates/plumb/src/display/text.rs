@@ -155,6 +155,20 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// The first `limit` items. Any others give way to one, which `rest` makes of their number.
+pub(crate) fn at_most<T>(
+    limit: usize,
+    items: impl IntoIterator<Item = T>,
+    rest: impl FnOnce(usize) -> T,
+) -> Vec<T> {
+    let mut items: Vec<T> = items.into_iter().collect();
+    if let Some(more @ 1..) = items.len().checked_sub(limit) {
+        items.truncate(limit);
+        items.push(rest(more));
+    }
+    items
+}
+
 /// A title, and lines under it that are indented by `margin`.
 pub(super) fn titled(
     title: Line,
@@ -198,6 +212,12 @@ mod tests {
         let line = Line::plain("ab").push(Tone::Added, "日本語");
         let clipped = [8, 7, 6, 3, 2, 0].map(|width| line.clone().clip(width).render(false));
         assert_eq!(clipped, ["ab日本語", "ab日本…", "ab日…", "ab…", "a…", ""]);
+    }
+
+    #[test]
+    fn only_what_is_over_the_limit_is_counted() {
+        let cut = |limit: usize| at_most(limit, [7, 8, 9], |more| more);
+        assert_eq!([cut(1), cut(3), cut(4)], [vec![7, 2], vec![7, 8, 9], vec![7, 8, 9]]);
     }
 
     #[test]

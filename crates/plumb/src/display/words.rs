@@ -111,10 +111,8 @@ pub(super) fn problem(problem: &Problem, about: &[&Urn]) -> Vec<Line> {
     let details = problem.details.iter().flat_map(|detail| text::foreign(detail));
     lines.extend(details.map(|line| line.indent(2)));
     let name = |urn: &&Urn| Line::new(Tone::Faint, "  resource: ").append(resource(urn));
-    lines.extend(about.iter().take(NAMED).map(name));
-    if about.len() > NAMED {
-        lines.push(Line::new(Tone::Faint, format!("  and {} more", about.len() - NAMED)));
-    }
+    let rest = |more: usize| Line::new(Tone::Faint, format!("  and {more} more"));
+    lines.extend(text::at_most(NAMED, about.iter().map(name), rest));
     for hint in &problem.hints {
         lines.extend(labelled(Line::new(Tone::Busy, "hint:").pad(6), hint));
     }

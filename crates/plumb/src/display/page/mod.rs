@@ -17,7 +17,7 @@ use super::{
     Detail, DriftReport, Model, Outline, diff,
     model::Row,
     report,
-    text::{Line, Tone, counted, printable},
+    text::{Line, Tone, at_most, counted, printable},
     timings, words,
 };
 
@@ -117,18 +117,17 @@ fn resources(Page { model, outline, .. }: &Page<'_>, layout: &Layout) -> Markup 
 
 fn particulars(row: &Row, outline: &Outline, place: Option<usize>) -> Vec<Line> {
     let mut lines = row.step.as_deref().map(diff::full).unwrap_or_default();
-    if row.op() == Some(Op::Create) && lines.len() > INPUT_LINES {
-        let more = counted(lines.split_off(INPUT_LINES).len(), "more line");
-        lines.push(Line::new(Tone::Faint, format!("and {more}; `--diff` shows them")));
+    if row.op() == Some(Op::Create) {
+        lines = at_most(INPUT_LINES, lines, |more| {
+            let more = counted(more, "more line");
+            Line::new(Tone::Faint, format!("and {more}; `--diff` shows them"))
+        });
     }
-    let needs: Vec<_> = place.iter().flat_map(|at| &outline.0[*at].needs).collect();
-    let name = |at: &&usize| {
-        Line::new(Tone::Faint, "needs ").append(words::resource(&outline.0[**at].urn))
-    };
-    lines.extend(needs.iter().take(NEEDS).map(name));
-    if needs.len() > NEEDS {
-        lines.push(Line::new(Tone::Faint, format!("and {} more", needs.len() - NEEDS)));
-    }
+    let needs = place.into_iter().flat_map(|at| &outline.0[at].needs);
+    let name =
+        |at: &usize| Line::new(Tone::Faint, "needs ").append(words::resource(&outline.0[*at].urn));
+    let rest = |more: usize| Line::new(Tone::Faint, format!("and {more} more"));
+    lines.extend(at_most(NEEDS, needs.map(name), rest));
     lines.push(Line::new(Tone::Faint, row.urn.as_str()));
     lines
 }
