@@ -1,6 +1,6 @@
 //! An outline in the languages of Graphviz and Mermaid. Only labels hold a user's text.
 
-use super::{Outline, outline::Node, text::printable};
+use super::{Outline, outline::Node, text::printable, words};
 
 pub(crate) fn dot(outline: &Outline) -> String {
     // Graphviz reads backslashes and HTML's entities in a label.
@@ -33,6 +33,8 @@ fn labels(
     outline: &Outline,
     escape: impl Fn(&str) -> String,
 ) -> impl Iterator<Item = (usize, [String; 2])> {
-    let label = move |node: &Node| [node.kind(), node.urn.name()].map(|it| escape(&printable(it)));
+    let label = move |node: &Node| {
+        [words::kind(&node.urn), node.urn.name()].map(|it| escape(&printable(it)))
+    };
     outline.0.iter().map(label).enumerate()
 }

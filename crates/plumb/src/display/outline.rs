@@ -83,15 +83,3 @@ impl Outline {
         depths
     }
 }
-
-impl Node {
-    /// The last part of its type, such as `Deployment`.
-    pub(super) fn kind(&self) -> &str {
-        let types = self.urn.qualified_type();
-        match types.rsplit_once(':') {
-            Some((module, _)) if module.ends_with("pulumi:providers") => "Provider",
-            Some((_, kind)) => kind,
-            None => types,
-        }
-    }
-}

@@ -139,8 +139,7 @@ impl Brevity {
         match self {
             Self::Whole => token,
             Self::NoPackage => token.strip_prefix("kubernetes:").unwrap_or(token),
-            Self::KindOnly if token.starts_with("pulumi:providers:") => "Provider",
-            Self::KindOnly => token.rsplit(':').next().unwrap_or(token),
+            Self::KindOnly => words::kind(urn),
         }
         .to_owned()
     }

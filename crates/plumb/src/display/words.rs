@@ -76,6 +76,15 @@ pub(super) fn resource(urn: &Urn) -> Line {
     Line::plain(format!("{} ", urn.type_token())).push(Tone::Strong, urn.name())
 }
 
+/// The last part of a resource's type, such as `Deployment`.
+pub(super) fn kind(urn: &Urn) -> &str {
+    let own = urn.qualified_type().rsplit('$').next().unwrap_or_default();
+    match own.starts_with("pulumi:providers:") {
+        true => "Provider",
+        false => own.rsplit(':').next().unwrap_or(own),
+    }
+}
+
 /// Such as `2 created, 1 failed, 5 unchanged`.
 pub(super) fn counts(counts: &Counts, preview: bool) -> Line {
     let changes = counts.done.iter().filter(|(op, _)| **op != Op::Same).map(|(op, count)| {

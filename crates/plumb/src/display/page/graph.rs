@@ -9,6 +9,7 @@ use super::{
 use crate::display::{
     Outline,
     text::{counted, printable},
+    words,
 };
 
 const WIDTH: usize = 210;
@@ -44,7 +45,7 @@ fn draw(at: usize, cell: &Cell, outline: &Outline) -> Markup {
         g class=(cell.class) data-box=(at) tabindex="0" transform={ "translate(" (x) " " (y) ")" } {
             title { (printable(&format!("{} {name}", first.urn.type_token()))) }
             rect width=(WIDTH) height=(HEIGHT) rx="6" {}
-            text.kind x="9" y="16" { (clipped(first.kind(), LETTERS)) }
+            text.kind x="9" y="16" { (clipped(words::kind(&first.urn), LETTERS)) }
             text.name x="9" y="32" { (clipped(&name, LETTERS)) }
         }
     }
