@@ -7,7 +7,7 @@ use super::{
     text::{Line, Tone, at_most, counted, titled},
     words,
 };
-use crate::dossier::{Declared, Dossier, LastChange, Link, Reconfigured};
+use crate::dossier::{Declared, Dossier, LastChange, Link, Reconfigured, Standing};
 
 /// How many resources a list names. JSON has them all.
 const LISTED: usize = 20;
@@ -45,13 +45,19 @@ pub(crate) fn lines(dossier: &Dossier, updates: usize) -> Vec<Line> {
 
 fn identity(Dossier { urn, object, condition, protected, .. }: &Dossier) -> Vec<Line> {
     let trouble = condition.and_then(|condition| match condition {
-        "creating" => {
+        Standing::Creating => {
             Some("Its creation was cut short. The next `up` finds out whether it exists.")
         }
-        "unready" => Some("It was written, and never seen ready. The next `up` waits again."),
-        "interrupted" => Some("A write was cut short. The next `up` finds out what became of it."),
-        "deleted" => Some("It was deleted to make way. The next `up` creates its replacement."),
-        _ => None,
+        Standing::Unready => {
+            Some("It was written, and never seen ready. The next `up` waits again.")
+        }
+        Standing::Interrupted => {
+            Some("A write was cut short. The next `up` finds out what became of it.")
+        }
+        Standing::Deleted => {
+            Some("It was deleted to make way. The next `up` creates its replacement.")
+        }
+        Standing::Ready => None,
     });
     let mut lines: Vec<_> = object.iter().map(Line::plain).collect();
     lines.push(Line::new(Tone::Faint, urn.as_str()));

@@ -24,7 +24,7 @@ pub(crate) struct Dossier {
     pub(crate) urn: Urn,
     /// What its real object is called, if it has one.
     pub(crate) object: Option<String>,
-    pub(crate) condition: Option<&'static str>,
+    pub(crate) condition: Option<Standing>,
     pub(crate) protected: bool,
     pub(crate) declared: Option<Declared>,
     pub(crate) last_change: Option<LastChange>,
@@ -35,6 +35,17 @@ pub(crate) struct Dossier {
     pub(crate) dependents: Vec<Link>,
     /// Of a Kubernetes object that could be read.
     pub(crate) holders: Option<Vec<Holding>>,
+}
+
+/// How far the last write to a resource's object has come.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Standing {
+    Creating,
+    Ready,
+    Unready,
+    Interrupted,
+    Deleted,
 }
 
 #[derive(Debug, Serialize)]
@@ -95,7 +106,7 @@ impl Dossier {
         Some(Self {
             urn: record.urn.clone(),
             object: identity.or_else(|| record.provider().and(record.state()?.id)),
-            condition: record.life().map(condition),
+            condition: record.life().map(standing),
             protected: record.terms.protect,
             declared: lineage.find_map(|urn| declared(history, urn, &record.urn)),
             last_change: last_change(history, |deed| deed.resources.has(&record.urn)),
@@ -108,13 +119,13 @@ impl Dossier {
     }
 }
 
-fn condition(life: &Life) -> &'static str {
+fn standing(life: &Life) -> Standing {
     match life {
-        Life::Creating(_) => "creating",
-        Life::Created(_, Condition::Ready) => "ready",
-        Life::Created(_, Condition::Unready) => "unready",
-        Life::Created(_, Condition::Interrupted) => "interrupted",
-        Life::Created(_, Condition::Deleted) => "deleted",
+        Life::Creating(_) => Standing::Creating,
+        Life::Created(_, Condition::Ready) => Standing::Ready,
+        Life::Created(_, Condition::Unready) => Standing::Unready,
+        Life::Created(_, Condition::Interrupted) => Standing::Interrupted,
+        Life::Created(_, Condition::Deleted) => Standing::Deleted,
     }
 }
 
