@@ -11,6 +11,7 @@ mod manifest;
 mod order;
 mod read;
 mod scope;
+mod status;
 mod yaml;
 
 use std::{
@@ -127,9 +128,9 @@ impl Sources {
 pub(crate) async fn invoke(
     to: &dyn Destination,
     cx: &Context,
-    Invocation { token, args, .. }: &Invocation,
+    Invocation { token, args, package, .. }: &Invocation,
 ) -> Result<Returned, Failure> {
-    let objects = match token.as_str() {
+    let mut objects = match token.as_str() {
         yaml::DECODE => yaml::invoke(to, cx, args).await?,
         chart::v3::TEMPLATE => match to.venue(cx).await? {
             Some(venue) => chart::v3::invoke(&venue, args).await?,
@@ -138,6 +139,7 @@ pub(crate) async fn invoke(
         kustomize::FUNCTION => kustomize::invoke(to.sources(), cx, args).await?,
         other => Err(Problem::unsupported(format!("the function `{other}`")))?,
     };
+    status::trim(&mut objects, package);
     Ok(Map::from([("result".to_owned(), Value::Array(objects))]).into())
 }
 

@@ -7,7 +7,6 @@ use plumb_core::{
     provider::{Child, Context, Failure},
     yaml,
 };
-use serde_json::Value as Json;
 
 use super::{
     Destination, Sources, Venue,
@@ -125,10 +124,9 @@ pub(super) async fn place(
 pub(super) fn decode(name: &str, text: &str, events: &Events) -> Result<Vec<Value>, Problem> {
     let mut objects = Vec::new();
     for Manifest { value, origin } in manifest::parse(name, text, events)? {
-        let mut object = value.to_masked_json();
+        let object = value.to_masked_json();
         let has = |key: &str| object[key].as_str().is_some_and(|text| !text.is_empty());
         if has("apiVersion") && has("kind") {
-            drop_status(&mut object);
             objects.push(object.into());
         } else {
             let text = format!("{origin} has no `apiVersion` or no `kind`, and is left out");
@@ -136,14 +134,6 @@ pub(super) fn decode(name: &str, text: &str, events: &Events) -> Result<Vec<Valu
         }
     }
     Ok(objects)
-}
-
-/// The SDKs' typed classes refuse a `status`, which generated CRDs often carry.
-pub(super) fn drop_status(object: &mut Json) {
-    let Some(fields) = object.as_object_mut() else { return };
-    fields.remove("status");
-    let items = fields.get_mut("items").and_then(Json::as_array_mut);
-    items.into_iter().flatten().filter(|item| item["kind"].is_string()).for_each(drop_status);
 }
 
 #[cfg(test)]
@@ -156,7 +146,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn objects_lose_their_status_and_what_is_lost_is_reported() {
+    fn what_is_lost_of_a_text_is_reported() {
         let text = "# empty\n---\n{apiVersion: v1, kind: Pod, status: {}}\n---\nkind: Stray\n---\n{}\n---\n\
                     {apiVersion: v1, kind: List, items: [{kind: Pod, status: 9007199254740993, status: {}}]}\n\
                     ---\nsize: 9007199254740993";
@@ -170,8 +160,8 @@ mod tests {
         assert_eq!(
             Value::Array(decode("it", text, &events).unwrap()).to_masked_json(),
             json!([
-                {"apiVersion": "v1", "kind": "Pod"},
-                {"apiVersion": "v1", "kind": "List", "items": [{"kind": "Pod"}]},
+                {"apiVersion": "v1", "kind": "Pod", "status": {}},
+                {"apiVersion": "v1", "kind": "List", "items": [{"kind": "Pod", "status": {}}]},
             ])
         );
         assert_eq!(

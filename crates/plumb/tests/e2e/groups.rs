@@ -180,6 +180,27 @@ fn objects_with_no_namespace_reach_a_new_one_by_provider_transformation_or_trans
 }
 
 #[test]
+fn a_definition_s_status_may_be_stripped_by_the_program_or_left_alone() {
+    let program = r#"
+        def strip(obj, opts):
+            del obj["status"]
+        k8s.yaml.ConfigFile("stripped", file="stripped.yaml", transformations=[strip])
+        k8s.yaml.ConfigFile("kept", file="kept.yaml")"#;
+    let project = Project::python("statuses", program);
+    for name in ["stripped", "kept"] {
+        let toy = definition(&format!("{name}.test"), "Toy", "Namespaced");
+        project.write(&format!("{name}.yaml"), &manifest(&[toy]));
+    }
+    project.plumb("up --sandbox -y").ok();
+    assert!(
+        ["stripped", "kept"]
+            .iter()
+            .all(|it| cluster::get(&format!("/apis/{it}.test/v1/toys")).is_some())
+    );
+    project.assert_settled();
+}
+
+#[test]
 fn groups_and_kustomizations_are_rendered_to_files() {
     let program = r#"
         opts = ResourceOptions(provider=k8s.Provider("files", render_yaml_to_directory="out", namespace="shop"))

@@ -61,7 +61,6 @@ pub(in crate::source) async fn invoke(
     let with_tests = inputs.flag("include_test_hook_resources")?;
     render.documents.retain(|document| with_tests || !document.is_test());
     render.documents.sort_by_key(|document| !document.hooks().is_empty());
-    render.documents.iter_mut().for_each(|document| yaml::drop_status(&mut document.object));
     let mut objects: Vec<_> = render.documents.into_iter().map(|it| it.object.into()).collect();
     if let Some(namespace) = namespace {
         yaml::place(Some(venue), &mut objects, &namespace).await?;
