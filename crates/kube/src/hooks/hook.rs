@@ -4,6 +4,7 @@ use plumb_core::{Map, Problem};
 
 use crate::object::{
     address::{Address, Kind},
+    annotations::{RESOURCE_POLICY, asks_to_be_kept},
     text_at,
 };
 
@@ -59,7 +60,7 @@ impl<'a> Hook<'a> {
 
     /// Whether it outlasts the chart.
     pub(crate) fn is_kept(&self) -> bool {
-        self.lists("helm.sh/resource-policy", "keep")
+        asks_to_be_kept(Some(self.annotation(RESOURCE_POLICY)))
     }
 
     /// As in Helm, a weight that is no whole number is 0.

@@ -16,6 +16,7 @@ pub(crate) const RESTARTED: &str = "plumb/restarted";
 /// Starts the names of those that say who declares which entries.
 pub(crate) const ENTRIES: &str = "plumb/entries-";
 pub(crate) const MERGE_ENTRIES: &str = "plumb/merge-entries";
+pub(crate) const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
 pub(crate) const AUTONAMED: &str = "pulumi.com/autonamed";
 pub(crate) const PATCH_FORCE: &str = "pulumi.com/patchForce";
 pub(crate) const REPLACE_UNREADY: &str = "pulumi.com/replaceUnready";
@@ -39,6 +40,11 @@ pub(crate) fn is_on(object: &Map, flag: &str) -> bool {
 
 pub(crate) fn is_hook(object: &Map) -> bool {
     get(object, HOOK).is_some()
+}
+
+/// Whether the value of [`RESOURCE_POLICY`] asks that an object is never deleted.
+pub(crate) fn asks_to_be_kept(policy: Option<&str>) -> bool {
+    policy.is_some_and(|policy| policy.trim().eq_ignore_ascii_case("keep"))
 }
 
 pub(crate) fn field_manager(object: &Map) -> Option<&str> {

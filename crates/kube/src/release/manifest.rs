@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, fmt};
 use plumb_helm::Document;
 use serde_json::Value as Json;
 
-use crate::object::address::Kind;
+use crate::object::{
+    address::Kind,
+    annotations::{RESOURCE_POLICY, asks_to_be_kept},
+};
 
 /// Names an object of a chart, at whichever version.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,8 +55,7 @@ pub(crate) fn of(documents: &[Document], home: &str) -> Manifest {
 
 /// Whether the object asks helm never to delete it.
 pub(crate) fn is_kept(object: &Json) -> bool {
-    let policy = object["metadata"]["annotations"]["helm.sh/resource-policy"].as_str();
-    policy.is_some_and(|policy| policy.trim().eq_ignore_ascii_case("keep"))
+    asks_to_be_kept(object["metadata"]["annotations"][RESOURCE_POLICY].as_str())
 }
 
 /// What helm must start from, so that it reaches `goal` whichever of the other two the cluster has.

@@ -13,7 +13,7 @@ use crate::{
     hooks::{self, Action, Hook, Policy, Script, Side},
     object::{
         address::{Address, Kind},
-        annotations::{HOOK, SKIP_AWAIT},
+        annotations::{HOOK, RESOURCE_POLICY, SKIP_AWAIT, asks_to_be_kept},
         containment::Member,
         inputs, object_at, properties,
     },
@@ -135,7 +135,7 @@ impl Session<'_> {
         let inherited = scripts.flat_map(|it| it.inherited).collect();
         let goes = |it: &&Member| {
             !hooks::is_lasting(&it.address.kind)
-                && it.annotation("helm.sh/resource-policy") != Some("keep")
+                && !asks_to_be_kept(it.annotation(RESOURCE_POLICY))
                 && self.is_hook(&it.object, &inherited)
         };
         members.iter().filter(goes).map(|it| it.uid.clone()).collect()

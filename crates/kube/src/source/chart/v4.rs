@@ -9,7 +9,10 @@ use plumb_helm::{Document, PostRenderer};
 
 use super::{Declared, hooks::Rendered};
 use crate::{
-    object::{digest, properties, text_at},
+    object::{
+        annotations::{RESOURCE_POLICY, asks_to_be_kept},
+        digest, properties, text_at,
+    },
     source::{Venue, group::Group, inputs::Inputs, manifest::Manifest},
 };
 
@@ -50,9 +53,8 @@ pub(in crate::source) async fn children(
     let namespace = chart.namespace.as_deref().unwrap_or(&venue.namespace);
     let mut children = group.children(venue, manifests(objects), namespace).await?;
     for child in &mut children {
-        let policy =
-            text_at(&child.inputs, &["metadata", "annotations", "helm.sh/resource-policy"]);
-        child.retain = policy.is_some_and(|policy| policy.trim().eq_ignore_ascii_case("keep"));
+        let policy = text_at(&child.inputs, &["metadata", "annotations", RESOURCE_POLICY]);
+        child.retain = asks_to_be_kept(policy);
     }
     if venue.cluster.is_some() && !hooks.is_empty() {
         let name = |it: &Document| {
