@@ -6,6 +6,7 @@
 pub mod components;
 mod config;
 pub mod diff;
+mod digest;
 pub mod event;
 pub mod hook;
 mod lock;
@@ -24,6 +25,7 @@ mod value;
 pub mod yaml;
 
 pub use config::Config;
+pub use digest::digest;
 pub use event::{Event, Events};
 pub use lock::lock;
 pub use monitor::Monitor;

@@ -69,8 +69,3 @@ impl Helm {
         }
     }
 }
-
-/// SHA-256, in hex.
-fn digest(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes.as_ref()))
-}

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use base64::{Engine as _, engine::general_purpose::STANDARD};
-use plumb_core::{Map, Value, provider::Object, yaml};
+use plumb_core::{Map, Value, digest, provider::Object, yaml};
 use serde_json::Value as Json;
 
-use crate::{object::digest, site::Site};
+use crate::site::Site;
 
 const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
 /// How [`BEGIN`] starts in base64.
@@ -42,7 +42,7 @@ impl Endpoint {
 
     /// Equal for equal endpoints, and fit for a file's name.
     pub fn fingerprint(&self) -> String {
-        digest(&format!("{} {}", self.server, self.certificates.join(" ")))
+        digest(format!("{} {}", self.server, self.certificates.join(" ")))
     }
 }
 

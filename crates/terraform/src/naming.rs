@@ -1,6 +1,5 @@
 //! Names that a program leaves to be drawn, as Pulumi's AWS plugin draws them.
 
-use aws_lc_rs::digest;
 use plumb_core::{Map, Problem, Urn, Value};
 
 use crate::{
@@ -162,7 +161,7 @@ impl<'a> Naming<'a> {
 
 fn suffix(urn: &Urn, seed: u64) -> String {
     let chance = [&seed.to_le_bytes(), urn.as_str().as_bytes()].concat();
-    hex::encode(digest::digest(&digest::SHA256, &chance))[..SUFFIX_LENGTH].to_owned()
+    plumb_core::digest(chance)[..SUFFIX_LENGTH].to_owned()
 }
 
 /// Names a role's inline policies that have no name, which the provider would silently skip.

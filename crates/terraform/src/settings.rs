@@ -1,6 +1,5 @@
 //! What a provider resource's settings mean. Nothing here does I/O.
 
-use aws_lc_rs::digest;
 use plumb_core::{Map, Problem, Value, package::INTERNAL};
 use serde_json::json;
 
@@ -70,7 +69,7 @@ pub(crate) fn fingerprint(
         has_secret_tags(settings),
         environment,
     ]);
-    hex::encode(&digest::digest(&digest::SHA256, all.to_string().as_bytes()).as_ref()[..16])
+    format!("{:.32}", plumb_core::digest(all.to_string()))
 }
 
 /// Whether the provider is told not to ask whose its credentials are.

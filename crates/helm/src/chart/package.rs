@@ -2,11 +2,13 @@
 
 use std::{collections::BTreeMap, io, path::Path};
 
+use plumb_core::digest;
+
 use super::{
     Chart, Files, MOST_BYTES, Room, archive, folder,
     metadata::{self, Metadata, Requirement},
 };
-use crate::{Pin, digest};
+use crate::Pin;
 
 /// How deep dependencies may nest. An archive can hold itself.
 const MOST_LEVELS: usize = 32;

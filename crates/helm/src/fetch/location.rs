@@ -108,7 +108,7 @@ impl Remote {
         };
         let devel = source.devel && source.version.is_none();
         let all = serde_json::json!([self.to_string(), query, source.version, devel]);
-        format!("chart-source {:.32}", crate::digest(all.to_string()))
+        format!("chart-source {:.32}", plumb_core::digest(all.to_string()))
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use plumb_core::{Problem, Secret, event::Severity, lock, provider::Memos};
+use plumb_core::{Problem, Secret, digest, event::Severity, lock, provider::Memos};
 use serde::{Deserialize, Serialize};
 
 use super::Remote;
-use crate::{Helm, Pin, Source, chart::Package, digest};
+use crate::{Helm, Pin, Source, chart::Package};
 
 /// The text of a source's memo.
 #[derive(Serialize, Deserialize)]

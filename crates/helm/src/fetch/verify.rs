@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use plumb_core::{Problem, Secret, provider::Memos};
+use plumb_core::{Problem, Secret, digest, provider::Memos};
 
 use super::private::Private;
-use crate::{Helm, Source, digest};
+use crate::{Helm, Source};
 
 impl Helm {
     /// Helm is asked once for the same archive, provenance file and keyring.

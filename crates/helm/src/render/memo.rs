@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use flate2::Compression;
-use plumb_core::{Problem, Secret, provider::Memos};
+use plumb_core::{Problem, Secret, digest, provider::Memos};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::{
     Document, Pin, Request,
     chance::Draw,
-    digest, encoding,
+    encoding,
     template::{Carried, Question},
 };
 

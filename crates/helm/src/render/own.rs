@@ -4,12 +4,12 @@
 
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use futures::future::try_join_all;
-use plumb_core::provider::Failure;
+use plumb_core::{digest, provider::Failure};
 use serde_json::Value as Json;
 
 use super::memo::{Asked, Memo};
 use crate::{
-    Document, ObjectId, Request, digest, document,
+    Document, ObjectId, Request, document,
     template::{Facts, Question, is_present},
 };
 

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Mutex};
 
 use jiff::Timestamp;
-use plumb_core::{lock, provider::Failure};
+use plumb_core::{digest, lock, provider::Failure};
 use serde_json::{Value as Json, json};
 
 use super::{
@@ -14,7 +14,6 @@ use super::{
 use crate::{
     ObjectId,
     chance::{self, Call, Draw},
-    digest,
 };
 
 pub(super) struct Oracle<'a> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use plumb_core::{
-    Map, Problem, Urn, Value, carry_secrecy,
+    Map, Problem, Urn, Value, carry_secrecy, digest,
     provider::{Identity, Object, ProviderRef},
 };
 use serde_json::Value as Json;
@@ -13,8 +13,7 @@ use super::{FIELD_MANAGER, INITIAL_VERSION, INPUTS, PLACE};
 use crate::{
     hooks,
     object::{
-        address::Address, digest, exposed_json, inputs, naming, notes, outputs, patch, properties,
-        text_at,
+        address::Address, exposed_json, inputs, naming, notes, outputs, patch, properties, text_at,
     },
     ownership::{
         claim,

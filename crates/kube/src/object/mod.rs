@@ -48,11 +48,6 @@ pub(crate) fn object_at<'a>(object: &'a mut Map, path: &[&str]) -> Option<&'a mu
     })
 }
 
-/// SHA-256, in hex.
-pub(crate) fn digest(text: &str) -> String {
-    hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, text.as_bytes()))
-}
-
 /// The properties of a JSON object.
 pub(crate) fn properties(json: serde_json::Value) -> Map {
     match Value::from(json) {

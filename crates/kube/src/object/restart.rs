@@ -117,7 +117,7 @@ fn names(spec: &Value, address: &Address) -> bool {
 fn data_digest(inputs: &Map) -> Option<String> {
     let parts = ["data", "binaryData"].map(|key| inputs.get(key).cloned().unwrap_or_default());
     let text = Value::Array(parts.into()).to_exposed_json()?.to_string();
-    Some(super::digest(&text))
+    Some(plumb_core::digest(&text))
 }
 
 #[cfg(test)]

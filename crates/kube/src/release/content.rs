@@ -3,12 +3,13 @@
 use plumb_core::{
     Map, Problem, Segment, Value,
     diff::{self, Change},
+    digest,
 };
 use plumb_helm::{Document, Revision, Secrets};
 use serde_json::{Value as Json, json};
 
 use super::manifest::{Key, kind_of};
-use crate::object::{digest, properties};
+use crate::object::properties;
 
 const SECTIONS: [&str; 2] = ["objects", "hooks"];
 
@@ -35,7 +36,7 @@ impl Content {
         let objects: Vec<_> = self.templated().map(|it| &it.object).collect();
         let mut all = json!([self.version, self.values, objects, more]);
         all.sort_all_objects();
-        digest(&all.to_string())
+        digest(all.to_string())
     }
 
     /// What makes `new` of this: object by object, and then in the version and the values.

@@ -5,7 +5,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use aws_lc_rs::digest::{SHA256, digest};
 use plumb_core::{Events, Problem};
 use plumb_tools::{FileLock, process};
 use serde::{Deserialize, Serialize};
@@ -41,7 +40,7 @@ pub(super) async fn find(cache: &Path, events: &Events) -> Result<Program, Probl
             })?;
         return Ok(Program { path, arguments: Vec::new() });
     }
-    let pins = hex::encode(&digest(&SHA256, REQUIREMENTS.as_bytes()).as_ref()[..4]);
+    let pins = format!("{:.8}", plumb_core::digest(REQUIREMENTS));
     let environment = Environment(cache.join(format!("moto-{VERSION}-{pins}")));
     if !environment.is_whole() {
         let _activity = events.activity(format!("installing moto {VERSION}, an emulator of AWS"));

@@ -2,10 +2,10 @@
 
 use std::io::{self, Read};
 
-use plumb_core::{MAX_INPUT_BYTES, Problem, ProjectName, StackName};
+use plumb_core::{MAX_INPUT_BYTES, Problem, ProjectName, StackName, digest};
 use serde_json::Value as Json;
 
-use super::{Document, digest};
+use super::Document;
 use crate::{Backend, Bucket};
 
 /// The folder `.pulumi` of a backend, which need not exist.

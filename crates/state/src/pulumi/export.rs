@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use plumb_core::{Map, Problem, Urn, Value, provider::Object};
+use plumb_core::{Map, Problem, Urn, Value, digest, provider::Object};
 
 use super::{
-    Document, Guise, digest,
+    Document, Guise,
     document::{self, Deployment, FORMAT, Manifest, SecretsProvider},
     repair,
     resource::{Annex, INTERRUPTED, Links, Operation, Options, Origin, Resource, UNREADY, moments},

@@ -23,8 +23,3 @@ pub use self::{
     import::Arrival,
     resource::Guise,
 };
-
-/// SHA-256, in hex.
-fn digest(bytes: &[u8]) -> String {
-    hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes))
-}

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use plumb_core::{Problem, TypeToken, Urn};
+use plumb_core::{Problem, TypeToken, Urn, digest};
 
 use super::{
-    digest, order,
+    order,
     resource::{INTERRUPTED, Operation, Origin, Resource},
 };
 

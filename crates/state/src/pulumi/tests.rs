@@ -1,7 +1,7 @@
 use std::{collections::HashMap, io::Write as _, sync::Arc};
 
 use plumb_core::{
-    Map, Secret, Value,
+    Map, Secret, Value, digest,
     provider::{Desired, Identity},
     special::{ARCHIVE, ASSET, REFERENCE, SECRET, SIGNATURE},
 };

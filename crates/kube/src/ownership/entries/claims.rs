@@ -4,13 +4,11 @@
 
 use std::collections::BTreeMap;
 
+use plumb_core::digest;
 use serde_json::Value as Json;
 
 use super::Share;
-use crate::{
-    object::{annotations::ENTRIES, digest},
-    ownership::path::FieldPath,
-};
+use crate::{object::annotations::ENTRIES, ownership::path::FieldPath};
 
 /// After an entry that was there before any stack.
 const BORROWED: &str = "*";
@@ -30,7 +28,7 @@ fn name(manager: &str) -> String {
 
 /// The identities in a Secret's list are secret.
 fn token(key: &str, id: &str) -> String {
-    digest(&format!("{key}={id}"))[..12].to_owned()
+    digest(format!("{key}={id}"))[..12].to_owned()
 }
 
 pub(crate) fn is_annotation(path: &FieldPath, manager: &str) -> bool {

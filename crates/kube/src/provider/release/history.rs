@@ -2,7 +2,7 @@
 
 use base64::{Engine as _, engine::general_purpose::STANDARD};
 use plumb_core::{
-    Problem,
+    Problem, digest,
     provider::{Failure, Object},
 };
 use plumb_helm::Revision;
@@ -13,7 +13,6 @@ use crate::{
     object::{
         address::{Address, Kind},
         annotations::OWNER,
-        digest,
     },
     provider::{Session, failure},
     release::{Name, record::Note},

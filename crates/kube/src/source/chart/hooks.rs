@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use plumb_core::{
-    Map, Problem,
+    Map, Problem, digest,
     provider::{Child, Failure, Object},
 };
 
@@ -12,7 +12,7 @@ use crate::{
     migration,
     object::{
         address::{Address, Kind},
-        digest, exposed_json, inputs, object_at, text_at,
+        exposed_json, inputs, object_at, text_at,
     },
     ownership::tenure::{Origin, Tenure},
     source::{
@@ -88,7 +88,7 @@ impl Venue<'_> {
             if let (None, Some(stem)) =
                 (text_at(metadata, &["name"]), text_at(metadata, &["generateName"]))
             {
-                let name = format!("{stem}{:.5}", digest(&format!("{at} {}", chart.digest)));
+                let name = format!("{stem}{:.5}", digest(format!("{at} {}", chart.digest)));
                 metadata.insert("name".into(), name.into());
             }
         }

@@ -1,7 +1,7 @@
 //! `helm.v4.Chart`, a remote component.
 
 use plumb_core::{
-    Problem, Value,
+    Problem, Value, digest,
     monitor::Goal,
     provider::{Child, Failure},
 };
@@ -11,7 +11,7 @@ use super::{Declared, hooks::Rendered};
 use crate::{
     object::{
         annotations::{RESOURCE_POLICY, asks_to_be_kept},
-        digest, properties, text_at,
+        properties, text_at,
     },
     source::{Venue, group::Group, inputs::Inputs, manifest::Manifest},
 };
@@ -67,7 +67,7 @@ pub(in crate::source) async fn children(
             chart: &render.pin.name,
             namespace,
             release: &chart.release,
-            digest: digest(&documents.clone().map(|it| it.object.to_string()).collect::<String>()),
+            digest: digest(documents.clone().map(|it| it.object.to_string()).collect::<String>()),
             hooks: manifests(hooks),
             definitions: documents.filter(|it| it.from_crds).filter_map(name).collect(),
         };

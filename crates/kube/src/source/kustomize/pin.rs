@@ -2,13 +2,13 @@
 
 use std::{io, path::PathBuf};
 
-use plumb_core::{Problem, Secret, event::Severity, lock, provider::Memos};
+use plumb_core::{Problem, Secret, digest, event::Severity, lock, provider::Memos};
 
 use super::{
     git,
     remote::{Reading, Remote},
 };
-use crate::{object::digest, source::Sources};
+use crate::source::Sources;
 
 const COMMIT_DIGITS: usize = 40;
 
@@ -19,7 +19,7 @@ impl Sources {
         remote: &Remote,
         memos: &dyn Memos,
     ) -> Result<PathBuf, Problem> {
-        let key = format!("git {}", digest(&remote.to_string()));
+        let key = format!("git {}", digest(remote.to_string()));
         let turn = lock(&self.kustomize.turns).entry(key.clone()).or_default().clone();
         let _turn = turn.lock().await;
 
@@ -117,7 +117,7 @@ impl Sources {
     }
 
     fn checkout(&self, remote: &Remote, reading: &Reading, commit: &str) -> PathBuf {
-        let origin = digest(&format!("{} {}", reading.repository, remote.submodules));
+        let origin = digest(format!("{} {}", reading.repository, remote.submodules));
         self.kustomize.checkouts.join(format!("{origin:.16}-{commit}"))
     }
 }

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use aws_lc_rs::{
-    digest::{SHA256, digest},
-    hmac,
-};
+use aws_lc_rs::hmac;
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
 use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::Offset};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use plumb_core::digest;
 use url::{Position, Url};
 
 use crate::aws::{
@@ -75,7 +73,7 @@ pub(super) fn verify(
 
     let request = canonical_request(&url, &query, cluster);
     let steps = [&*scope.date, &scope.region, "sts", "aws4_request"];
-    let text = format!("AWS4-HMAC-SHA256\n{date}\n{}\n{}", steps.join("/"), hash(&request));
+    let text = format!("AWS4-HMAC-SHA256\n{date}\n{}\n{}", steps.join("/"), digest(&request));
     let secret = hmac::Key::new(hmac::HMAC_SHA256, format!("AWS4{}", key.secret).as_bytes());
     let derived = steps.iter().fold(secret, |key, step| {
         hmac::Key::new(hmac::HMAC_SHA256, hmac::sign(&key, step.as_bytes()).as_ref())
@@ -106,11 +104,7 @@ fn canonical_request(url: &Url, query: &BTreeMap<String, String>, cluster: &str)
         query.iter().map(|(name, it)| format!("{name}={}", utf8_percent_encode(it, RESERVED)));
     let (query, host) =
         (pairs.collect::<Vec<_>>().join("&"), &url[Position::BeforeHost..Position::AfterPort]);
-    format!("GET\n/\n{query}\nhost:{host}\nx-k8s-aws-id:{cluster}\n\n{HEADERS}\n{}", hash(""))
-}
-
-fn hash(text: &str) -> String {
-    hex::encode(digest(&SHA256, text.as_bytes()))
+    format!("GET\n/\n{query}\nhost:{host}\nx-k8s-aws-id:{cluster}\n\n{HEADERS}\n{}", digest(""))
 }
 
 #[cfg(test)]
