@@ -93,6 +93,7 @@ impl Workshop for Bench<'_> {
     }
 
     async fn register_outputs(&self, urn: Urn, outputs: Map) {
+        self.task.run.events.conceal_all(&outputs);
         component::take_outputs(self.task.run, urn, outputs).await;
     }
 
@@ -104,7 +105,13 @@ impl Workshop for Bench<'_> {
         if let Some(transforms) = &self.goal.transforms {
             call = transforms.apply_to_call(call).await?;
         }
-        invoke::invoke(self.task.run, &call).await
+        let events = &self.task.run.events;
+        events.conceal_all(&call.args);
+        let returned = invoke::invoke(self.task.run, &call).await?;
+        if let Returned::Values(values, _) = &returned {
+            events.conceal_all(values);
+        }
+        Ok(returned)
     }
 
     fn provider(&self, package: &str) -> Option<Urn> {
