@@ -29,26 +29,28 @@ impl Trace {
 
     /// The calls that are in the program's folder `dir`, or else the nearest one.
     pub(crate) fn position(&self, dir: &Path) -> Position {
-        let within = |(file, line): (PathBuf, i32)| Some(place(file.strip_prefix(dir).ok()?, line));
-        let mut own: Position = self.frames.iter().filter_map(source).filter_map(within).collect();
+        let source = |position| source(position, dir);
+        let within = self.frames.iter().filter_map(source).filter(|(file, _)| file.is_relative());
+        let mut own: Position = within.map(place).collect();
         own.dedup();
         own.truncate(CALLS);
         if own.is_empty() {
-            let caller = self.caller.as_ref().and_then(source);
-            own.extend(caller.map(|(it, line)| place(it.strip_prefix(dir).unwrap_or(&it), line)));
+            own.extend(self.caller.as_ref().and_then(source).map(place));
         }
         own
     }
 }
 
-fn source(SourcePosition { uri, line }: &SourcePosition) -> Option<(PathBuf, i32)> {
-    if *line <= 0 || PACKAGES.iter().any(|folder| uri.contains(folder)) {
-        return None;
-    }
-    Some((Url::parse(uri).ok()?.to_file_path().ok()?, *line))
+/// The file, from `dir` on if it is in there, and the line.
+fn source(SourcePosition { uri, line }: &SourcePosition, dir: &Path) -> Option<(PathBuf, i32)> {
+    let file = Url::parse(uri).ok()?.to_file_path().ok()?;
+    let file = file.strip_prefix(dir).unwrap_or(&file);
+    let rooted = format!("/{}", file.display());
+    let is_installed = PACKAGES.iter().any(|folder| rooted.contains(folder));
+    (*line > 0 && !is_installed).then(|| (file.to_owned(), *line))
 }
 
-fn place(file: &Path, line: i32) -> String {
+fn place((file, line): (PathBuf, i32)) -> String {
     format!("{}:{line}", file.display())
 }
 
@@ -60,14 +62,17 @@ mod tests {
     fn the_program_s_own_calls_are_kept() {
         let at = |file: &&str| SourcePosition { uri: format!("file://{file}"), line: 7 };
         for (files, expected) in [
-            (&["/shop/a%20b.py", "/usr/lib/run.py", "/shop/main.py"][..], "a b.py:7 main.py:7"),
-            (&["/shop/node_modules/sdk/index.js", "/shop/index.ts"], "index.ts:7"),
+            (
+                &["/vendor/shop/a%20b.py", "/usr/lib/run.py", "/vendor/shop/main.py"][..],
+                "a b.py:7 main.py:7",
+            ),
+            (&["/vendor/shop/node_modules/sdk/index.js", "/vendor/shop/index.ts"], "index.ts:7"),
             (&["/lib/site.py", "/usr/lib/run.py"], "/lib/site.py:7"),
-            (&["/shop/venv/lib/site-packages/sdk.py"], ""),
+            (&["/vendor/shop/venv/lib/site-packages/sdk.py"], ""),
         ] {
             let trace =
                 Trace { caller: files.first().map(at), frames: files.iter().map(at).collect() };
-            assert_eq!(trace.position(Path::new("/shop")).join(" "), expected);
+            assert_eq!(trace.position(Path::new("/vendor/shop")).join(" "), expected);
         }
     }
 }

@@ -11,8 +11,11 @@ pub use crate::ownership::holdings::Holding;
 use crate::{
     Kubernetes, Site,
     cluster::{ApiError, Cluster},
-    object::{address::Address, notes},
-    ownership::{holdings, managers},
+    object::{
+        address::{Address, Kind},
+        notes,
+    },
+    ownership::{holdings, managers, tenure::Tenure},
 };
 
 /// A cluster that a provider's settings lead to.
@@ -22,6 +25,8 @@ pub struct Visit {
     namespace: String,
     /// The stack's field manager. Those of its Patches begin so.
     manager: String,
+    /// Where helm keeps its revisions.
+    storage: Kind,
 }
 
 impl Kubernetes {
@@ -48,7 +53,8 @@ impl Kubernetes {
                 .hint("choose that one with the kubeconfig's context, or `kubernetes:context`"));
         }
         let namespace = settings.namespace.unwrap_or_else(|| cluster.namespace.clone());
-        Ok(Some(Visit { cluster, namespace, manager: managers::of_stack(&self.clusters.owner) }))
+        let manager = managers::of_stack(&self.clusters.owner);
+        Ok(Some(Visit { cluster, namespace, manager, storage: settings.helm.storage() }))
     }
 }
 
@@ -79,7 +85,8 @@ impl Visit {
         if notes::uid(object).is_some_and(|uid| live["metadata"]["uid"] != uid) {
             return Err(Problem::new(format!("{address} is another object than the recorded one")));
         }
-        Ok(holdings::of(&live, |manager| manager.starts_with(&self.manager)))
+        let own = Tenure::of(object)?.manager;
+        Ok(holdings::of(&live, |it| it.starts_with(&self.manager) || own.as_deref() == Some(it)))
     }
 
     fn failed(&self, action: &str, error: &ApiError) -> Problem {

@@ -55,7 +55,7 @@ type Wanted = BTreeMap<(Need, &'static str), BTreeSet<Option<String>>>;
 impl Visit {
     /// What the user may not do, of all that these objects need. The server is asked, not tried.
     pub async fn lacks(&self, objects: &[(&Urn, &Object)]) -> Result<Vec<Lack>, Problem> {
-        let kinds = wanted(objects, &self.namespace).into_values();
+        let kinds = wanted(objects, &self.namespace, &self.storage).into_values();
         let asked = stream::iter(kinds).map(|(kind, wanted)| self.lacks_on(kind, wanted));
         let lacks: Result<Vec<_>, _> = asked.buffered(AT_ONCE).try_collect().await;
         let mut lacks = lacks.map_err(|error| self.failed("ask for your rights", &error))?.concat();
@@ -95,6 +95,7 @@ impl Visit {
 fn wanted(
     objects: &[(&Urn, &Object)],
     default_namespace: &str,
+    storage: &Kind,
 ) -> BTreeMap<String, (Kind, Wanted)> {
     let mut kinds = BTreeMap::new();
     let mut want = |kind: Kind, namespace: Option<String>, need, verbs: &[&'static str]| {
@@ -109,9 +110,8 @@ fn wanted(
             let verbs = if patch::is_patch(urn, &kind) { &TO_PATCH[..] } else { &TO_OWN };
             want(kind, namespace, Need::Objects, verbs);
         } else if let Some(release) = Name::of(&object.inputs) {
-            // That is where helm keeps its revisions.
             let verbs = ["get", "list", "create", "update", "delete"];
-            want(Kind::new("v1", "Secret"), Some(release.namespace), Need::Objects, &verbs);
+            want(storage.clone(), Some(release.namespace), Need::Objects, &verbs);
         }
     }
     for (version, name) in USUAL.into_iter().filter(|_| objects.is_empty()) {

@@ -55,14 +55,18 @@ impl Args {
         let template = self.template(cx).await?;
         let folder = cx.path(self.dir.as_deref().unwrap_or(Path::new(".")));
         let name = self.name(&folder)?;
-        let stack: Option<StackName> = cx.globals.stack.as_deref().map(str::parse).transpose()?;
+        let stack = cx.globals.stack.as_deref().map(|it| stacks::parse(it, &name)).transpose()?;
 
         // A link that leads nowhere is in the way too.
         let exists = |file: &str| folder.join(file).symlink_metadata().is_ok();
         let mut files = template.files(&name, self.description.as_deref());
         files.retain(|(file, _)| !(*file == IGNORE_FILE && exists(file)));
-        let names = files.iter().map(|(file, _)| *file).chain(["Pulumi.yml", "Pulumi.json"]);
-        let taken: Vec<_> = names.filter(|file| exists(file)).collect();
+        if let Some(rival) = ["Pulumi.yml", "Pulumi.json"].into_iter().find(|file| exists(file)) {
+            return Err(Problem::new(format!("{} already has {rival}", folder.display()))
+                .detail("Nothing was written.")
+                .hint("name another folder with `--dir`, or remove that file"));
+        }
+        let taken: Vec<_> = files.iter().map(|(file, _)| *file).filter(|it| exists(it)).collect();
         if !taken.is_empty() && !self.force {
             return Err(Problem::new(format!(
                 "{} already has {}",

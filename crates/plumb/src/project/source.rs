@@ -93,6 +93,10 @@ impl Source {
 /// Replaces a file in one step. It keeps its permissions, and a link to it stays a link.
 pub(crate) fn save(path: &Path, text: &str) -> Result<(), Problem> {
     let write = || -> io::Result<()> {
+        // Such as `/dev/stdout`, which must not be replaced.
+        if std::fs::metadata(path).is_ok_and(|old| !old.is_file()) {
+            return fs_err::write(path, text);
+        }
         let path = std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let folder = path.parent().unwrap_or(Path::new("."));
         fs_err::create_dir_all(folder)?;

@@ -227,7 +227,7 @@ pub(crate) fn location(cx: &Context) -> Result<Location, Problem> {
 }
 
 /// Reads `stack`, `organization/stack` or `organization/project/stack`.
-fn parse(text: &str, project: &ProjectName) -> Result<StackName, Problem> {
+pub(crate) fn parse(text: &str, project: &ProjectName) -> Result<StackName, Problem> {
     match text.split('/').collect::<Vec<_>>()[..] {
         [name] | [ORGANIZATION, name] => name.parse(),
         [ORGANIZATION, owner, name] if owner == project.as_str() => name.parse(),
