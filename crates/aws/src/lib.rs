@@ -14,4 +14,4 @@ pub use aws_credential_types::Credentials;
 pub use choice::{Choice, Role};
 pub use emulator::{Emulator, StandIn};
 pub use kms::KmsKey;
-pub use session::Session;
+pub use session::{Session, domain};

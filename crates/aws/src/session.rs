@@ -135,9 +135,13 @@ pub(crate) fn public_url(service: &str, region: &str) -> Result<String, Problem>
     if region.is_empty() || !region.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
         return Err(Problem::new(format!("`{}` is no region", region.escape_debug())));
     }
-    let domain = DOMAINS.iter().find(|(start, _)| region.starts_with(start));
-    let domain = domain.map_or("amazonaws.com", |(_, domain)| domain);
-    Ok(format!("https://{}.{region}.{domain}", service.to_lowercase()))
+    Ok(format!("https://{}.{region}.{}", service.to_lowercase(), domain(region)))
+}
+
+/// The domain of a region's services, such as `amazonaws.com`.
+pub fn domain(region: &str) -> &'static str {
+    let other = DOMAINS.iter().find(|(start, _)| region.starts_with(start));
+    other.map_or("amazonaws.com", |(_, domain)| domain)
 }
 
 fn files(choice: &Choice) -> EnvConfigFiles {

@@ -44,7 +44,7 @@ fn pattern(type_name: &str) -> Option<&'static str> {
         "lambda_function" => "{function_name}",
         "s3_bucket" => "{bucket}",
         "sns_topic" => "arn:{partition}:sns:{region}:{account}:{name}",
-        "sqs_queue" => "https://sqs.{region}.amazonaws.com/{account}/{name}",
+        "sqs_queue" => "https://sqs.{region}.{domain}/{account}/{name}",
         _ => return None,
     })
 }
@@ -67,6 +67,7 @@ pub(crate) fn import_id(schema: &Schema, planned: &Datum, caller: Option<&str>) 
         id += match name {
             "partition" => Arn::parse(caller?)?.partition,
             "account" => Arn::parse(caller?)?.account,
+            "domain" => plumb_aws::domain(planned.get("region").text()?),
             "url" => planned.get(name).text()?.trim_start_matches("https://"),
             _ => planned.get(name).text()?,
         };

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use futures::{StreamExt as _, future::ready, stream::FuturesUnordered};
-use plumb_aws::{Choice, Session, eks::Cluster};
+use plumb_aws::{Arn, Choice, Session, eks::Cluster};
 use plumb_core::{Problem, provider::Deletion};
 use plumb_kube::Endpoint;
 use plumb_state::{Notes, Store};
@@ -60,12 +60,13 @@ impl Register {
 impl Entry {
     /// Asks AWS as each of the `witnesses`, and believes the first that is of the right account.
     pub(super) async fn deletion(self, witnesses: Vec<Choice>) -> Option<Deletion> {
-        let (region, name) = (field(&self.arn, 3)?, field(&self.arn, 5)?.strip_prefix("cluster/")?);
+        let arn = Arn::parse(&self.arn)?;
+        let (region, name) = (arn.region, arn.resource.strip_prefix("cluster/")?);
         let ask = |witness| async {
             let session = Session::load(Choice { region: Some(region.into()), ..witness }).await;
             let caller = session.caller().await.ok()?;
-            let account = |arn| (field(arn, 1), field(arn, 4));
-            (account(&caller) == account(&self.arn)).then_some(())?;
+            let caller = Arn::parse(&caller)?;
+            ((caller.partition, caller.account) == (arn.partition, arn.account)).then_some(())?;
             session.describe_cluster(region, name).await.ok()
         };
         let mut answers =
@@ -83,10 +84,6 @@ impl Entry {
         (namesake.endpoint? != self.endpoint)
             .then(|| format!("AWS says that `{arn}` is now another cluster"))
     }
-}
-
-fn field(arn: &str, at: usize) -> Option<&str> {
-    arn.splitn(6, ':').nth(at)
 }
 
 #[cfg(test)]

@@ -93,7 +93,7 @@ fn is_sts(url: &Url, region: &str) -> bool {
     let is_host = match (url.scheme(), url.host_str().unwrap_or_default(), url.port()) {
         ("http", "127.0.0.1", Some(_)) => true,
         ("https", "sts.amazonaws.com", None) => region == "us-east-1",
-        ("https", host, None) => host == format!("sts.{region}.amazonaws.com"),
+        ("https", host, None) => host == format!("sts.{region}.{}", plumb_aws::domain(region)),
         _ => false,
     };
     is_host && url.path() == "/"
