@@ -3,10 +3,7 @@
 //! A write that is refused for a reason that can heal is sent again here. helm only sees it take
 //! longer, and so leaves no failed revision.
 
-use std::{
-    sync::atomic::{AtomicUsize, Ordering},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use http::{Method, Request, Response};
@@ -26,18 +23,18 @@ pub(super) struct Relay<'a> {
     began: Instant,
     /// For how long writes are sent again.
     patience: Duration,
-    /// How many of them are waiting for their next try.
-    held: AtomicUsize,
+    /// Each that waits for its next try has a clone, which goes even if helm hangs up.
+    held: Arc<()>,
 }
 
 impl<'a> Relay<'a> {
     pub(super) fn new(session: &'a Session<'a>, patience: Duration) -> Self {
-        Self { session, began: Instant::now(), patience, held: AtomicUsize::new(0) }
+        Self { session, began: Instant::now(), patience, held: Arc::default() }
     }
 
     /// Whether the screen says why a write waits.
     pub(super) fn holds_a_write(&self) -> bool {
-        self.held.load(Ordering::Relaxed) > 0
+        Arc::strong_count(&self.held) > 1
     }
 
     /// What a refused write waits for, if that is still worth it.
@@ -72,9 +69,8 @@ impl plumb_helm::Relay for Relay<'_> {
             });
             let Some(reason) = error.and_then(|it| self.remedy(&it)) else { return answer };
             self.session.cx.waiting(reason);
-            self.held.fetch_add(1, Ordering::Relaxed);
+            let _held = self.held.clone();
             sleep(pause).await;
-            self.held.fetch_sub(1, Ordering::Relaxed);
             pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
