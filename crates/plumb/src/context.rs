@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use plumb_core::Problem;
 use tokio_util::task::TaskTracker;
 
-use crate::{commands::Globals, display::Ui, project::Project, prompt::Prompt, signals::Signals};
+use crate::{display::Ui, globals::Globals, project::Project, prompt::Prompt, signals::Signals};
 
 #[derive(Clone)]
 pub(crate) struct Context {

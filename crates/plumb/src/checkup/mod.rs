@@ -8,9 +8,9 @@ use plumb_core::{Problem, StackName};
 use plumb_state::Stored;
 
 use crate::{
-    commands::sandbox,
     context::Context,
     deploy::inspection::{Inspector, Realm},
+    sandbox,
     stacks::{self, Stacks},
 };
 
@@ -76,7 +76,7 @@ impl Checkup<'_> {
         };
         if !stacks.in_sandbox() {
             self.aws(&inspector).await;
-        } else if let Err(problem) = sandbox::start::ensure(self.cx, &stacks.home).await {
+        } else if let Err(problem) = sandbox::ensure(self.cx, &stacks.home).await {
             self.fail("cluster", problem, "run `plumb sandbox reset`");
             return self.skip(&["rights"], "the cluster");
         }

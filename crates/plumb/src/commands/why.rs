@@ -2,12 +2,12 @@ use plumb_core::{Map, Problem, StackName, event::Severity};
 use plumb_kube::inspection::{self, Holding};
 use plumb_state::{Deed, Life, RecordId, Stored, Update};
 
-use super::sandbox;
 use crate::{
     context::Context,
     deploy::inspection::{Inspector, Realm},
     display::{self, Stream},
     dossier::{self, Dossier, query},
+    sandbox,
     stacks::Stacks,
 };
 
@@ -77,7 +77,7 @@ async fn holders(
     id: RecordId,
 ) -> Result<Option<Vec<Holding>>, Problem> {
     if stacks.in_sandbox() {
-        sandbox::start::ensure(cx, &stacks.home).await?;
+        sandbox::ensure(cx, &stacks.home).await?;
     }
     let inspector = Inspector::open(cx, stacks, stack, Some(stored)).await?;
     let records = &inspector.records.records;

@@ -19,11 +19,10 @@ use super::{
     writer::{Provenance, Writer},
 };
 use crate::{
-    commands::sandbox,
     context::Context,
     home,
     project::{StackFile, settings},
-    rehearsal,
+    rehearsal, sandbox,
     stacks::{Keys, Stacks, pulumi},
 };
 
@@ -69,7 +68,7 @@ impl Target {
         let Configured { mut file, readable, mut config, policy } = opening.configure().await?;
         timings.lap("configuration");
         if stacks.in_sandbox() {
-            cx.signals.unless_stopped(sandbox::start::ensure(cx, &stacks.home)).await?;
+            cx.signals.unless_stopped(sandbox::ensure(cx, &stacks.home)).await?;
             timings.lap("sandbox");
         }
 

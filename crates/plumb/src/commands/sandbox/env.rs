@@ -18,7 +18,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) async fn run(self, cx: &Context, home: &Home) -> Result<(), Problem> {
-        super::start::ensure(cx, home).await?;
+        crate::sandbox::ensure(cx, home).await?;
         let mut emulator = SandboxAws::shared(home, cx.ui.events()).start().await?;
         if let Some(account) = &self.account {
             emulator = plumb_sandbox::administrator(emulator.endpoint, account);

@@ -2,7 +2,7 @@ mod env;
 mod kubeconfig;
 mod reset;
 mod serve;
-pub(crate) mod start;
+mod start;
 mod status;
 mod stop;
 

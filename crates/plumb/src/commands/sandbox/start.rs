@@ -1,13 +1,7 @@
-use std::process::Command;
-
 use plumb_core::Problem;
 use plumb_sandbox::Running;
-use plumb_tools::Toolbox;
 
-use crate::{
-    context::Context,
-    home::{self, Home},
-};
+use crate::{context::Context, home::Home, sandbox::start};
 
 /// Start the sandbox, fetching its servers on first use. It runs until it is stopped
 #[derive(Debug, clap::Args)]
@@ -27,21 +21,4 @@ impl Args {
         cx.ui.note("For kubectl: export KUBECONFIG=\"$(plumb sandbox kubeconfig --path)\"");
         Ok(())
     }
-}
-
-/// Starts the sandbox as it was last started, unless it runs.
-pub(crate) async fn ensure(cx: &Context, home: &Home) -> Result<Running, Problem> {
-    start(cx, home, None).await
-}
-
-async fn start(cx: &Context, home: &Home, webhooks: Option<bool>) -> Result<Running, Problem> {
-    let plumb = std::env::current_exe()
-        .map_err(|error| Problem::caused("cannot find plumb's own program", &error))?;
-    let mut supervisor = Command::new(plumb);
-    supervisor.args(["sandbox", "serve"]).arg(home.sandbox_folder());
-    // It outlives this command, and has no use for them.
-    supervisor.env_remove(crate::env::PASSPHRASE).env_remove(crate::env::PASSPHRASE_FILE);
-    let events = cx.ui.events();
-    let toolbox = Toolbox::new(home::cache()?, events.clone());
-    home.sandbox().start(&toolbox, supervisor, webhooks, events).await
 }
