@@ -179,7 +179,10 @@ async fn holds_any(cluster: &Cluster, objects: &[&Object]) -> Result<bool, Probl
         witnesses.push((Address::of(&object.inputs)?, Some(uid(object)?)));
     }
     if witnesses.is_empty() {
-        witnesses.extend(objects.iter().filter_map(|it| Some((inherited_revision(it)?, None))));
+        for kind in ["Secret", "ConfigMap"] {
+            let revisions = objects.iter().filter_map(|it| inherited_revision(it, kind));
+            witnesses.extend(revisions.map(|address| (address, None)));
+        }
     }
     for (address, uid) in witnesses {
         match cluster.read(&address).await {
@@ -197,10 +200,10 @@ async fn holds_any(cluster: &Cluster, objects: &[&Object]) -> Result<bool, Probl
 }
 
 /// Where helm keeps the recorded revision of a release from Pulumi, whose state has no UID of it.
-fn inherited_revision(object: &Object) -> Option<Address> {
+fn inherited_revision(object: &Object, kind: &str) -> Option<Address> {
     let (Name { namespace, name }, note) = (Name::of(&object.inputs)?, Note::of(object).ok()?);
     let name = format!("sh.helm.release.v1.{name}.v{}", note.revision);
-    let address = Address { kind: Kind::new("v1", "Secret"), namespace: Some(namespace), name };
+    let address = Address { kind: Kind::new("v1", kind), namespace: Some(namespace), name };
     matches!(note.standing, Standing::Inherited(_)).then_some(address)
 }
 

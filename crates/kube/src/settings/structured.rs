@@ -5,7 +5,7 @@ use std::time::Duration;
 use plumb_core::Problem;
 use serde_json::{Map, Value as Json};
 
-use crate::cluster::Limits;
+use crate::{cluster::Limits, object::address::Kind};
 
 const HELM_DRIVERS: [&str; 6] = ["secret", "secrets", "configmap", "configmaps", "memory", "sql"];
 
@@ -17,6 +17,16 @@ pub(crate) struct Helm {
     pub(crate) registry_config_path: Option<String>,
     pub(crate) repository_config_path: Option<String>,
     pub(crate) repository_cache: Option<String>,
+}
+
+impl Helm {
+    /// The kind that holds revisions, for the drivers that keep them in the cluster.
+    pub(crate) fn storage(&self) -> Kind {
+        match self.driver.as_deref() {
+            Some("configmap" | "configmaps") => Kind::new("v1", "ConfigMap"),
+            _ => Kind::new("v1", "Secret"),
+        }
+    }
 }
 
 /// The fields of one setting that have not been read yet.

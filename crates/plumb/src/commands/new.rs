@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum as _;
-use plumb_core::{Problem, ProjectName, StackName};
+use plumb_core::{Problem, ProjectName};
 
 use super::stack::init;
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
         text::{self, Line, Tone},
     },
     project,
-    stacks::Stacks,
+    stacks::{self, Stacks},
     templates::{IGNORE_FILE, Template},
 };
 

@@ -10,10 +10,7 @@ use serde_json::{Value as Json, json};
 
 use crate::{
     cluster::{Class, Collection},
-    object::{
-        address::{Address, Kind},
-        annotations::OWNER,
-    },
+    object::{address::Address, annotations::OWNER},
     provider::{Session, failure},
     release::{Name, record::Note},
 };
@@ -67,12 +64,8 @@ impl Session<'_> {
     }
 
     fn storage(&self, namespace: &str) -> Result<Collection, Problem> {
-        let (kind, plural) = if self.driver()? == "secret" {
-            ("Secret", "secrets")
-        } else {
-            ("ConfigMap", "configmaps")
-        };
-        Ok(Collection::new(Kind::new("v1", kind), plural, Some(namespace.into())))
+        let plural = format!("{}s", self.driver()?);
+        Ok(Collection::new(self.settings.helm.storage(), &plural, Some(namespace.into())))
     }
 
     pub(super) async fn history(&self, name: &Name) -> Result<Option<History>, Failure> {
