@@ -9,6 +9,8 @@ pub mod diff;
 mod digest;
 pub mod event;
 pub mod hook;
+#[cfg(any(test, fuzzing))]
+pub mod laws;
 mod lock;
 mod mask;
 pub mod monitor;

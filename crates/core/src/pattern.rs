@@ -221,9 +221,7 @@ mod tests {
 
         #[test]
         fn any_pattern_that_is_read_keeps_its_meaning_in_print(text in r#"[a1.\[\]"*\\ é-]{0,10}"#) {
-            if let Ok(pattern) = text.parse::<PathPattern>() {
-                prop_assert_eq!(pattern.to_string().parse(), Ok(pattern));
-            }
+            crate::laws::path(&text);
         }
     }
 }

@@ -181,10 +181,7 @@ mod tests {
 
         #[test]
         fn what_is_taken_for_a_urn_is_the_sum_of_its_parts(text in "(urn:pulumi:)?(::|[:$aé]){0,12}") {
-            if let Ok(urn) = text.parse::<Urn>() {
-                let parts = [urn.stack(), urn.part(1), urn.qualified_type(), urn.name()];
-                assert_eq!(format!("{PREFIX}{}", parts.join("::")), text);
-            }
+            crate::laws::urn(&text);
         }
     }
 }

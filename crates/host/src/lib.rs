@@ -9,6 +9,8 @@ mod hosted;
 mod install;
 mod language;
 mod launch;
+#[cfg(any(test, fuzzing))]
+pub mod laws;
 mod lines;
 pub mod plugin;
 mod prepared;

@@ -16,6 +16,8 @@ mod endpoint;
 mod families;
 mod hooks;
 pub mod inspection;
+#[cfg(any(test, fuzzing))]
+pub mod laws;
 pub mod migration;
 mod object;
 mod ownership;

@@ -15,6 +15,8 @@ pub mod edit;
 pub mod envelope;
 mod format;
 mod history;
+#[cfg(any(test, fuzzing))]
+pub mod laws;
 mod layout;
 mod lease;
 mod notes;

@@ -187,10 +187,7 @@ mod tests {
         fn no_text_upsets_the_parser(
             text in r#"(jsonpath=\{|condition=|\[")([a-b0-9é.$@*?:,=!<&|'"\\ \[\](){}-]|length|99999999999999999999){0,16}\}?"#
         ) {
-            let object = json!({"a": [{"b": "é"}, 1, null], "b": {"a": []}});
-            for expectation in Expectation::parse_all(&text).into_iter().flatten() {
-                assert_eq!(expectation.verdict(&object), expectation.verdict(&object.clone()));
-            }
+            crate::laws::wait_for(&text);
         }
     }
 

@@ -69,6 +69,14 @@ async fn replay_torn(groups: Vec<Vec<(u64, bool)>>, cut: prop::sample::Index) {
 
 proptest! {
     #[test]
+    fn a_group_with_any_byte_changed_is_refused_or_can_be_stored(at: prop::sample::Index, byte: u8) {
+        let file = include_str!("../../fixtures/format-1/state/shop/dev/log-0000000017.json");
+        let mut group = serde_json::from_str::<serde_json::Value>(file).unwrap()["content"].to_string().into_bytes();
+        *at.get_mut(&mut group) = byte;
+        crate::laws::log(&group);
+    }
+
+    #[test]
     fn the_log_amounts_to_its_whole_groups(
         groups in prop::collection::vec(prop::collection::vec((1..6_u64, any::<bool>()), 1..4), 1..6),
         cut in any::<prop::sample::Index>(),

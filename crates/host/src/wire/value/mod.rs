@@ -152,9 +152,7 @@ mod tests {
         ) {
             let mut bytes = seal(&encode(&spec(value), Accepts::ALL)).to_vec();
             damage.into_iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = byte);
-            if let Ok(Ok(read)) = Struct::decode(&bytes[..]).map(|it| decode(Some(it))) {
-                assert_eq!(decode(Some(encode(&read, Accepts::ALL))).unwrap(), read);
-            }
+            crate::laws::value(&bytes);
         }
     }
 

@@ -55,6 +55,11 @@ impl List {
         Ok(list)
     }
 
+    #[cfg(any(test, fuzzing))]
+    pub(crate) fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }

@@ -267,11 +267,7 @@ mod tests {
 
         #[test]
         fn any_list_that_is_read_can_be_added_to(live in "(- |  |\n|\r\n|id: |[a#é|\\[\\]{}'\t]|&x |\\*x){0,14}") {
-            let Ok(before) = List::parse(&live) else { return Ok(()) };
-            let after = merge(&live, "", "- id: new", None, false).text.unwrap();
-            let mut after = List::parse(&after).unwrap().entries;
-            prop_assert_eq!(after.pop().unwrap().data, serde_json::json!({"id": "new"}));
-            prop_assert_eq!(after.len(), before.entries.len());
+            crate::laws::entries(&live);
         }
     }
 
