@@ -56,6 +56,11 @@ pub(crate) fn properties(json: serde_json::Value) -> Map {
     }
 }
 
+/// The reverse of [`properties`], with secrets exposed. `None` while a part is unknown.
+pub(crate) fn exposed_json(object: &Map) -> Option<serde_json::Value> {
+    Value::Object(object.clone()).to_exposed_json()
+}
+
 #[cfg(test)]
 pub(crate) mod tests {
     use super::*;
@@ -75,9 +80,4 @@ pub(crate) mod tests {
         }
         mark(json.into()).as_object().unwrap().clone()
     }
-}
-
-/// The reverse of [`properties`], with secrets exposed. `None` while a part is unknown.
-pub(crate) fn exposed_json(object: &Map) -> Option<serde_json::Value> {
-    Value::Object(object.clone()).to_exposed_json()
 }

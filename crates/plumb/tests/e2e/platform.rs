@@ -6,7 +6,7 @@ use std::{io::Write as _, path::PathBuf};
 
 use serde_json::json;
 
-use crate::support::{Project, cluster, files, repository, setting};
+use crate::support::{Project, cluster, files, repository, setting, skip};
 
 const NAMESPACES: [&str; 3] = ["argocd", "cert-manager", "istio-system"];
 
@@ -24,8 +24,7 @@ fn real_manifests() -> Option<PathBuf> {
     let folder = repository("../shared/manifests");
     if !folder.exists() {
         assert!(std::env::var_os("CI").is_none(), "{} is missing", folder.display());
-        // Past the test harness, which hides what passing tests print.
-        let _ = writeln!(std::io::stderr(), "skipped: {} is missing", folder.display());
+        skip(&format!("{} is missing", folder.display()));
         return None;
     }
     Some(folder)

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Project, setting};
+use crate::support::{Project, setting, skip};
 
 /// `mark` is on the line that declares the resource which `query` names.
 fn whole_life(template: &str, file: &str, query: &str, mark: &str) {
@@ -35,7 +35,7 @@ fn kubernetes_in_go() {
 
 fn eks(language: &str, file: &str) {
     if setting("SLOW", 0) == 0 {
-        return eprintln!("skipped: set PLUMB_TEST_SLOW=1");
+        return skip("set PLUMB_TEST_SLOW=1");
     }
     whole_life(&format!("eks-{language}"), file, "cluster/main", "Cluster(");
 }

@@ -93,6 +93,8 @@ mod tests {
                 succeeded,
                 changes: Default::default(),
                 deployment: (succeeded && word != "refresh").then_some(version),
+                deeds: Default::default(),
+                declarations: Default::default(),
             };
             (version, update)
         };

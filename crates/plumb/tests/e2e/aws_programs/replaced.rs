@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::assert_no_writes;
-use crate::support::{Project, plane, setting};
+use crate::support::{Project, plane, setting, skip};
 
 const NOTE: &str = "/api/v1/namespaces/default/configmaps/note";
 
@@ -45,7 +45,7 @@ fn objects_follow_their_cluster_to_its_successor() {
 #[test]
 fn objects_are_made_again_in_a_namesake_of_their_cluster() {
     if setting("SLOW", 0) == 0 {
-        return eprintln!("skipped: set PLUMB_TEST_SLOW=1");
+        return skip("set PLUMB_TEST_SLOW=1");
     }
     let second = "name=NAME, kubernetes_service_ip_address_range='10.200.0.0/16'";
     replace("eks-namesake", "000000000108", second, "");

@@ -5,7 +5,7 @@ use std::{path::Path, process::Command};
 use plumb_core::special::{SECRET, SIGNATURE};
 use serde_json::{Value as Json, json};
 
-use crate::support::{Outcome, Project, Running, cluster, plane, second_plane};
+use crate::support::{Outcome, Project, Running, cluster, plane, second_plane, skip};
 
 /// A project that deploys to the shared cluster for real, with its backend in its folder.
 fn project(name: &str, program: &str) -> Project {
@@ -171,7 +171,7 @@ fn pulumi(project: &Project, programs: &Path, arguments: &str) -> Outcome {
 #[test]
 fn a_stack_of_the_real_pulumi_moves_in_and_out_with_no_change() {
     let Some(programs) = std::env::var_os("PLUMB_TEST_PULUMI") else {
-        return eprintln!("skipped: PLUMB_TEST_PULUMI names no folder with Pulumi's programs");
+        return skip("PLUMB_TEST_PULUMI names no folder with Pulumi's programs");
     };
     let project = project("round", include_str!("program.py"));
     let pulumi = |arguments| pulumi(&project, Path::new(&programs), arguments).ok();

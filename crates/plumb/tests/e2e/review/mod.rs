@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::{Value as Json, json};
 
-use crate::support::{Project, Running, cache};
+use crate::support::{Project, Running, cache, skip};
 
 /// A name that would be markup in each of the languages.
 const HOSTILE: &str =
@@ -20,7 +20,7 @@ fn program(name: &str) -> Option<PathBuf> {
     let found = std::env::split_paths(&path).map(|it| it.join(name)).find(|it| it.is_file());
     if found.is_none() {
         assert!(std::env::var_os("CI").is_none(), "CI must have `{name}`");
-        eprintln!("skipped: `{name}` is not on PATH");
+        skip(&format!("`{name}` is not on PATH"));
     }
     found
 }

@@ -53,6 +53,13 @@ pub(crate) fn setting(name: &str, default: u64) -> u64 {
     std::env::var(format!("PLUMB_TEST_{name}")).map_or(default, |text| text.parse().unwrap())
 }
 
+/// Says why a test does not run, past the harness, which hides what passing tests print.
+pub(crate) fn skip(reason: &str) {
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    let line = format!("skipped {test}: {reason}\n");
+    std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
+}
+
 /// A path in the repository.
 pub(crate) fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)

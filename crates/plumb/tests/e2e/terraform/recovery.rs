@@ -8,7 +8,7 @@ use super::{
     snag::{Fault, Snag},
     step, writes_of,
 };
-use crate::support::{Project, aws::Aws, setting};
+use crate::support::{Project, aws::Aws, setting, skip};
 
 /// Gives the project an account of its own, which it reaches through a [`Snag`].
 fn snagged(project: &mut Project, account: &str) -> (Aws, Snag) {
@@ -74,7 +74,7 @@ fn kill_during(project: &Project, snag: &Snag, texts: &[&'static str], count: us
 #[test]
 fn after_a_kill_the_parts_of_eks_and_other_slow_objects_are_found_too() {
     if setting("SLOW", 0) == 0 {
-        return eprintln!("skipped: set PLUMB_TEST_SLOW=1");
+        return skip("set PLUMB_TEST_SLOW=1");
     }
     let mut project = project(
         "tf-kill-slow",
