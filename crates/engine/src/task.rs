@@ -208,7 +208,7 @@ impl<'run> Task<'run> {
         mut self,
         result: Result<Option<ResourceState>, Stop>,
     ) -> Option<ResourceState> {
-        self.clock_out();
+        self.clock_out(self.op().filter(|_| !matches!(result, Err(Stop::Skipped))));
         let (outcome, state) = match result {
             // No step was taken, as for a resource that is left out and does not exist.
             Ok(state) if self.op().is_none() => return state,
@@ -229,9 +229,9 @@ impl<'run> Task<'run> {
         state
     }
 
-    fn clock_out(&mut self) {
+    fn clock_out(&mut self, op: Option<Op>) {
         let Subject { urn, parent, .. } = &**self.cx.subject();
-        let (urn, parent, op, needs) = (urn.clone(), parent.clone(), self.op(), self.needs.take());
+        let (urn, parent, needs) = (urn.clone(), parent.clone(), self.needs.take());
         let (began, spent) = (self.began - self.run.began, self.stopwatch.spent());
         // Under the lock, so that the spans are in the order of their ends.
         let spans = &mut self.run.summary().timeline.0;

@@ -77,7 +77,8 @@ pub struct Span {
     pub urn: Urn,
     /// Its parent.
     pub parent: Option<Urn>,
-    /// `None` for work that is no step of its own, such as the look before a deletion.
+    /// `None` for work that is no step of its own, such as the look before a deletion,
+    /// or a step that was skipped.
     pub op: Option<Op>,
     /// When it began.
     pub began: Duration,
@@ -88,6 +89,13 @@ pub struct Span {
     /// What the program made it wait for, besides its parent. `None` if the engine began it by
     /// itself, which it does as soon as other work ends.
     pub needs: Option<Vec<Urn>>,
+}
+
+impl Span {
+    /// The engine's own steps in a preview follow each other without waiting for anything.
+    fn can_hold_up(&self) -> bool {
+        self.needs.is_some() || self.spent != Spent::default()
+    }
 }
 
 /// All the work of a run, in the order in which it ended.
@@ -107,7 +115,7 @@ impl Timeline {
                 spans[..spans.partition_point(|it| *it < earlier)].last().copied()
             };
             next = match &span.needs {
-                None => earlier.checked_sub(1),
+                None => self.0[..earlier].iter().rposition(Span::can_hold_up),
                 Some(needs) => {
                     let parent = span.parent.iter().map(|urn| own.get(urn));
                     needs.iter().map(|urn| within.get(urn)).chain(parent).filter_map(last_of).max()
@@ -164,6 +172,7 @@ mod tests {
             span("child", "chart", Some(&[]), [2, 6]),
             span("unrelated", "stack", Some(&[]), [1, 7]),
             span("app", "stack", Some(&["quick", "chart"]), [8, 9]),
+            span("instant", "stack", None, [9, 9]),
             span("removed", "stack", None, [9, 12]),
         ]);
         let names: Vec<_> = timeline.critical_path().iter().map(|it| it.urn.name()).collect();

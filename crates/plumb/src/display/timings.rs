@@ -9,8 +9,10 @@ use super::{
     words,
 };
 
-/// A longer critical path shows only its slowest steps.
+/// A longer critical path shows only its slowest steps, and none that took under a hundredth of it.
 const STEPS: usize = 20;
+/// What rounds to nothing.
+const NO_TIME: Duration = Duration::from_micros(500);
 
 /// The parts of a command, one after the other.
 pub(crate) fn phases(phases: &[(&str, Duration)]) -> Vec<Line> {
@@ -30,7 +32,11 @@ pub(crate) fn critical_path(noun: &str, took: Duration, timeline: &Timeline) -> 
 
     let mut shown = legs.clone();
     shown.sort_by_key(|(span, before)| Reverse(span.ended - span.began + *before));
-    shown.truncate(STEPS);
+    if legs.len() > STEPS {
+        let counts =
+            |(span, before): &&(&Span, Duration)| span.ended - span.began + *before >= took / 100;
+        shown.truncate(shown.iter().take_while(counts).count().clamp(1, STEPS));
+    }
     shown.sort_by_key(|(span, _)| span.ended);
     let step =
         |(span, before): &(&Span, Duration)| row(span.ended, *before, span.spent, what(span));
@@ -41,9 +47,14 @@ pub(crate) fn critical_path(noun: &str, took: Duration, timeline: &Timeline) -> 
     let program = legs.iter().map(|(_, before)| *before).sum::<Duration>() + after;
     let sum = row(took, program, spent, format!("in all, {}", counted(legs.len(), "step")));
 
-    let headings = ["ENDED", "PROGRAM", "QUEUE", "PLAN", "STATE", "WRITE", "WAIT", "STEP"];
-    let cut =
-        if legs.len() > STEPS { format!(", its {STEPS} slowest steps") } else { String::new() };
+    let has_program = timeline.0.iter().any(|span| span.needs.is_some());
+    let between = if has_program { "PROGRAM" } else { "OTHER" };
+    let headings = ["ENDED", between, "QUEUE", "PLAN", "STATE", "WRITE", "WAIT", "STEP"];
+    let cut = if legs.len() > STEPS {
+        format!(", its {}", counted(shown.len(), "slowest step"))
+    } else {
+        String::new()
+    };
     let rows = shown.iter().map(step).chain([end, sum]).collect();
     let title = Line::new(Tone::Strong, format!("Critical path of the {noun}{cut}:"));
     titled(title, table(headings, rows), 4)
@@ -51,7 +62,7 @@ pub(crate) fn critical_path(noun: &str, took: Duration, timeline: &Timeline) -> 
 
 /// Whether it is a step, or has taken time.
 pub(super) fn is_work(span: &Span) -> bool {
-    span.op.is_some() || span.spent != Spent::default()
+    span.op.is_some() || Activity::ALL.iter().any(|it| span.spent[*it] >= NO_TIME)
 }
 
 pub(super) fn what(Span { op, urn, .. }: &Span) -> String {
@@ -69,5 +80,5 @@ pub(super) fn seconds(time: Duration) -> String {
 
 /// Leaves out what rounds to nothing, so that the eye finds the rest.
 fn brief(time: Duration) -> String {
-    if time < Duration::from_micros(500) { "-".into() } else { seconds(time) }
+    if time < NO_TIME { "-".into() } else { seconds(time) }
 }
