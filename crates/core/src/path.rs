@@ -21,11 +21,17 @@ impl fmt::Display for PropertyPath {
         for (position, segment) in self.0.iter().enumerate() {
             match segment {
                 Segment::Index(index) => write!(f, "[{index}]")?,
-                Segment::Key(key) if !bare(key) => write!(f, "[\"{}\"]", key.replace('"', "\\\""))?,
+                Segment::Key(key) if !bare(key) => write!(f, "[\"{}\"]", escaped(key))?,
                 Segment::Key(key) if position == 0 => f.write_str(key)?,
                 Segment::Key(key) => write!(f, ".{key}")?,
             }
         }
         Ok(())
     }
+}
+
+/// A key as it stands between quotes. Only the backslashes before a quote are doubled.
+fn escaped(key: &str) -> String {
+    let doubled = |part: &str| format!("{part}{}", &part[part.trim_end_matches('\\').len()..]);
+    key.split('"').map(doubled).collect::<Vec<_>>().join("\\\"")
 }

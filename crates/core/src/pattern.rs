@@ -120,12 +120,8 @@ fn parse(mut rest: &str) -> Option<Vec<Segment>> {
     let mut segments = Vec::new();
     loop {
         let (segment, after) = if let Some(quoted) = rest.strip_prefix("[\"") {
-            let unescaped = |(at, _): &(usize, _)| !quoted[..*at].ends_with('\\');
-            let (end, _) = quoted.match_indices('"').find(unescaped)?;
-            (
-                Segment::Key(quoted[..end].replace("\\\"", "\"")),
-                quoted[end + 1..].strip_prefix(']')?,
-            )
+            let (key, after) = unquote(quoted)?;
+            (Segment::Key(key), after.strip_prefix(']')?)
         } else if let Some(bracketed) = rest.strip_prefix('[') {
             match bracketed.split_once(']')? {
                 ("*", after) => (Segment::Key("*".into()), after),
@@ -140,6 +136,21 @@ fn parse(mut rest: &str) -> Option<Vec<Segment>> {
             return Some(segments);
         }
         rest = after.strip_prefix('.').unwrap_or(after);
+    }
+}
+
+/// A key up to its closing quote, and the rest. Only before a quote does a backslash escape.
+fn unquote(mut rest: &str) -> Option<(String, &str)> {
+    let mut key = String::new();
+    loop {
+        let (part, after) = rest.split_once('"')?;
+        let backslashes = part.len() - part.trim_end_matches('\\').len();
+        key += &part[..part.len() - backslashes.div_ceil(2)];
+        if backslashes % 2 == 0 {
+            return Some((key, after));
+        }
+        key.push('"');
+        rest = after;
     }
 }
 
@@ -212,7 +223,7 @@ mod tests {
     proptest! {
         #[test]
         fn a_printed_path_reads_back(segments in prop::collection::vec(prop_oneof![
-            r#"[a-c.\[\]"* é]{0,4}"#.prop_map(Segment::Key),
+            r#"[a-c.\[\]"*\\ é]{0,4}"#.prop_map(Segment::Key),
             (0..9usize).prop_map(Segment::Index),
         ], 1..5)) {
             let path = PropertyPath(segments);

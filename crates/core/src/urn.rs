@@ -84,7 +84,7 @@ impl Urn {
 
     /// The name of its stack.
     pub fn stack(&self) -> &str {
-        self.part(0).strip_prefix(PREFIX).unwrap_or_default()
+        self.part(0)
     }
 
     /// The resource's own type, without its ancestors'.
@@ -108,7 +108,7 @@ impl Urn {
     }
 
     fn part(&self, index: usize) -> &str {
-        self.0.splitn(4, "::").nth(index).unwrap_or_default()
+        self.0[PREFIX.len()..].splitn(4, "::").nth(index).unwrap_or_default()
     }
 }
 
@@ -116,7 +116,7 @@ impl FromStr for Urn {
     type Err = Problem;
 
     fn from_str(text: &str) -> Result<Self, Problem> {
-        if text.starts_with(PREFIX) && text.splitn(4, "::").count() == 4 {
+        if text.strip_prefix(PREFIX).is_some_and(|rest| rest.splitn(4, "::").count() == 4) {
             return Ok(Self(text.into()));
         }
         Err(Problem::new(format!("`{text}` is not a URN"))

@@ -8,7 +8,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use futures::{FutureExt as _, future::join_all};
+use futures::{FutureExt as _, channel::oneshot, future::join_all};
 use plumb_core::{
     Config, Event, Events, Map, Monitor as _, Problem, Urn, Value,
     event::{Op, Outcome, Role},
@@ -260,8 +260,10 @@ async fn declare(run: &Run, program: &[Thing]) {
         let used: Vec<_> =
             uses.iter().chain(awaits).filter_map(|name| by_name.get(name)).cloned().collect();
         let mut goal = Goal { parent: Some(root.clone()), ..goal.clone() };
-        let name = goal.name.clone();
-        let answer = async move {
+        // Through a channel, so that a long chain does not poll itself recursively.
+        let (tell, told) = oneshot::channel();
+        by_name.insert(goal.name.clone(), told.map(Result::unwrap).shared());
+        all.push(async move {
             for answer in join_all(used).await {
                 let Registration { urn, state } = answer;
                 let name = state.and_then(|state| state.outputs.get("name").cloned());
@@ -272,11 +274,8 @@ async fn declare(run: &Run, program: &[Thing]) {
                 }
                 goal.dependencies.push(urn);
             }
-            run.register(goal).await
-        };
-        let answer = answer.boxed().shared();
-        by_name.insert(name, answer.clone());
-        all.push(answer);
+            let _ = tell.send(run.register(goal).await);
+        });
     }
     let count = join_all(all).await.len() as f64;
     run.register_outputs(root, Map::from([("count".into(), Value::Number(count))])).await;
