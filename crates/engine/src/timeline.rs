@@ -94,7 +94,8 @@ pub struct Span {
 impl Span {
     /// The engine's own steps in a preview follow each other without waiting for anything.
     fn can_hold_up(&self) -> bool {
-        self.needs.is_some() || self.spent != Spent::default()
+        let is_work = |it: &Activity| *it != Activity::Queue && !self.spent[*it].is_zero();
+        self.needs.is_some() || Activity::ALL.iter().any(is_work)
     }
 }
 

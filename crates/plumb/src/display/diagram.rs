@@ -20,8 +20,14 @@ pub(crate) fn mermaid(outline: &Outline) -> String {
         true => format!("#{};", u32::from(c)),
         false => c.into(),
     };
-    let nodes = labels(outline, |text| text.chars().map(code).collect())
-        .map(|(at, [kind, name])| format!("\n  r{at}[\"{kind}<br>{name}\"]"));
+    // Formulas and icons are found even in coded text, unless something invisible parts their signs.
+    let parted = |text: &str| text.replace('$', "$\u{2060}").replace(":fa-", ":\u{2060}fa-");
+    let nodes = labels(outline, |text| parted(text).chars().map(code).collect());
+    let nodes = nodes.map(|(at, label)| match label.join("<br>") {
+        // So is Markdown, except in a block of HTML.
+        label if label.contains('#') => format!("\n  r{at}[\"<div>{label}</div>\"]"),
+        label => format!("\n  r{at}[\"{label}\"]"),
+    });
     let edges = outline.edges().map(|(from, to, is_child)| {
         format!("\n  r{from} {} r{to}", if is_child { "-.->" } else { "-->" })
     });

@@ -30,7 +30,7 @@ fn the_report_has_the_phases_and_the_steps_that_the_run_waited_for() {
     assert!(!project.up().stderr.contains("Timings"));
     let planned = project.plumb("destroy --sandbox --preview-only --timings").stderr;
     let (_, path) = planned.split_once("Critical path").unwrap();
-    assert!(!path.contains("PROGRAM") && !path.contains("delete kubernetes:apps"), "{path}");
+    assert!(!path.contains("PROGRAM") && !path.contains("delete kubernetes:"), "{path}");
     let destroyed = project.plumb("destroy --sandbox -f --timings");
     assert!(destroyed.stderr.contains("delete kubernetes:apps/v1:Deployment web"), "{destroyed}");
 }

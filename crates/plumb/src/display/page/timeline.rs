@@ -40,7 +40,7 @@ pub(super) fn render(
             }
             @for (lane, span) in spans {
                 @let (y, length) = (AXIS + lane_height * lane as f64, span.ended - span.began);
-                g.critical[critical.contains(&std::ptr::from_ref(span))].(class(&span.urn)) {
+                g class={ (class(&span.urn)) @if critical.contains(&std::ptr::from_ref(span)) { " critical" } } {
                     title { (printable(&timings::what(span))) ", " (timings::seconds(length)) }
                     rect x=(px(x(span.began))) y=(px(y)) width=(px(x(length).max(1.0))) height=(px(lane_height * 0.9)) {}
                     @if lane_height == LANE && x(length) > 4.0 * LETTER {

@@ -54,7 +54,7 @@ const tasks = {
       document.body.innerHTML = (await mermaid.render("graph", text)).svg;
       const labels = [...document.querySelectorAll(".node .nodeLabel")];
       return {
-        labels: labels.map((label) => label.innerText.trim().split("\n")),
+        labels: labels.map((label) => label.innerText.replaceAll("\u2060", "").trim().split("\n")),
         edges: document.querySelectorAll(".flowchart-link").length,
       };
     }, fs.readFileSync(file, "utf8"));

@@ -12,7 +12,7 @@ use crate::support::{Project, Running, cache, skip};
 
 /// A name that would be markup in each of the languages.
 const HOSTILE: &str =
-    r#"<img src=x onerror=alert(1)>"];\N &lt; **b** `c` %%{init:{}}%% #35; $$x$$"#;
+    r#"<img src=x onerror=alert(1)>"];\N &lt; **b** `c` %%{init:{}}%% #35; $$x$$ fa:fa-x"#;
 
 /// A program from the system's packages. Without it a test is skipped, except in CI.
 fn program(name: &str) -> Option<PathBuf> {
