@@ -4,6 +4,7 @@ mod cache;
 mod catalog;
 mod download;
 pub mod http;
+mod input;
 mod lock;
 pub mod process;
 mod scratch;
@@ -14,6 +15,7 @@ mod toolbox;
 mod unpack;
 
 pub use catalog::Tool;
+pub use input::read_input;
 pub use lock::FileLock;
 pub use scratch::Scratch;
 pub use toolbox::Toolbox;

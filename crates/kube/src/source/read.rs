@@ -8,7 +8,7 @@ use plumb_core::{
     event::Severity,
     special::{Asset, Content},
 };
-use plumb_tools::http::Request;
+use plumb_tools::{http::Request, read_input};
 use url::{Position, Url};
 
 use super::Sources;
@@ -72,21 +72,8 @@ impl Sources {
             }
             _ => self.root.join(location),
         };
-        let read = || {
-            let (file, mut bytes) = (fs_err::File::open(&path)?, Vec::new());
-            std::io::Read::read_to_end(
-                &mut std::io::Read::take(file, MAX_INPUT_BYTES as u64 + 1),
-                &mut bytes,
-            )?;
-            match bytes.len() > MAX_INPUT_BYTES {
-                true => Err(std::io::Error::other(format!(
-                    "it is larger than {} MiB",
-                    MAX_INPUT_BYTES >> 20
-                ))),
-                false => Ok(bytes),
-            }
-        };
-        read().map_err(|error| Problem::caused(format!("cannot read `{location}`"), &error))
+        read_input(&path)
+            .map_err(|error| Problem::caused(format!("cannot read `{location}`"), &error))
     }
 
     pub(super) async fn read_asset(&self, asset: &Asset) -> Result<Vec<u8>, Problem> {

@@ -7,6 +7,7 @@ use std::{
 };
 
 use plumb_core::Problem;
+use plumb_tools::read_input;
 
 use super::node::Node;
 
@@ -21,7 +22,8 @@ pub(crate) struct Source {
 impl Source {
     /// A file that is not there reads as empty.
     pub(crate) fn read(path: PathBuf) -> Result<Self, Problem> {
-        match std::fs::read_to_string(&path) {
+        let text = |bytes| String::from_utf8(bytes).map_err(io::Error::other);
+        match read_input(&path).and_then(text) {
             Ok(text) => Self::parse(path, text),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 Self::parse(path, String::new())

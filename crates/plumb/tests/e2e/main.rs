@@ -37,6 +37,7 @@ mod kubernetes;
 mod kustomize;
 mod languages;
 mod leases;
+mod limits;
 mod manifests;
 mod manual;
 mod migration;

@@ -1,8 +1,6 @@
 //! What the manual says is so.
 
-use std::process::Command;
-
-use crate::support::{Project, Running, files, python_environment, repository};
+use crate::support::{Project, files, python_environment, repository};
 
 fn page(name: &str) -> String {
     fs_err::read_to_string(repository("docs").join(name)).unwrap()
@@ -18,17 +16,8 @@ fn the_commands_of_getting_started_work() {
     let script = blocks.collect::<String>().replace("cd shop\n", &share);
 
     let project = Project::empty("getting-started");
-    let (plumb, mut shell) = (project.command(""), Command::new("bash"));
-    for (name, value) in plumb.get_envs() {
-        match value {
-            Some(value) => shell.env(name, value),
-            None => shell.env_remove(name),
-        };
-    }
-    let script = format!("plumb() {{ \"$0\" \"$@\"; }}\n{script}");
-    shell.args(["-ec", &script]).arg(plumb.get_program()).current_dir(&project.folder);
     let expected = ["spec.replicas: 2 => 3", "message: Three replicas", "No drift", "4 deleted"];
-    Running::start(shell).wait().says(&expected);
+    project.shell(&script).says(&expected);
 }
 
 #[test]

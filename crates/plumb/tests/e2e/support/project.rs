@@ -179,6 +179,20 @@ impl Project {
         self.start(arguments).wait()
     }
 
+    /// Runs a bash script, which stops at the first failure and can call `plumb`.
+    pub(crate) fn shell(&self, script: &str) -> Outcome {
+        let (plumb, mut shell) = (self.command(""), Command::new("bash"));
+        for (name, value) in plumb.get_envs() {
+            match value {
+                Some(value) => shell.env(name, value),
+                None => shell.env_remove(name),
+            };
+        }
+        let script = format!("plumb() {{ \"$0\" \"$@\"; }}\n{script}");
+        shell.args(["-ec", &script]).arg(plumb.get_program()).current_dir(&self.folder);
+        Running::start(shell).wait()
+    }
+
     /// An update with no preview, in the sandbox.
     pub(crate) fn up(&self) -> Outcome {
         self.plumb("up --sandbox -f")
