@@ -101,7 +101,12 @@ impl Session<'_> {
         // If the last foreign entry has gone since the plan, the map stays all the same.
         let keeper = self.keeper(object, &live)?.unwrap_or(Keeper::Sharers);
         let Some((goal, write)) = self.farewell(object, &keeper, live)? else { return Ok(()) };
-        self.update(object, goal, write).await.map(drop).map_err(stuck)
+        let Err(failure) = self.update(object, goal, write).await else { return Ok(()) };
+        // Its owner may have deleted it between two of our writes.
+        match self.read_own(object).await {
+            Ok(None) => Ok(()),
+            _ => Err(stuck(failure)),
+        }
     }
 
     pub(super) async fn remove(&self, object: &Object) -> Result<Removal, Failure> {
