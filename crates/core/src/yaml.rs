@@ -118,7 +118,7 @@ pub fn from_json(data: &Json) -> String {
 }
 
 fn invalid(error: serde_saphyr::Error) -> Error {
-    Error::Invalid(error.render_with_formatter(&UserMessageFormatter))
+    Error::Invalid(node::plainly(&error.render_with_formatter(&UserMessageFormatter)))
 }
 
 fn expansion_limit(text: &str) -> usize {

@@ -69,7 +69,9 @@ impl<'a> Reader<'a> {
                 self.line = span.start.line();
                 event
             })),
-            Err(error) => Err(Fault { line: error.marker().line(), reason: error.info() }),
+            Err(error) => {
+                Err(Fault { line: error.marker().line(), reason: plainly(&error.info()) })
+            }
         }
     }
 
@@ -172,6 +174,11 @@ impl<'a> Reader<'a> {
 }
 
 const YAML_TAGS: &str = "tag:yaml.org,2002:";
+
+/// A message of the parser's, with the limit that it does not name.
+pub(super) fn plainly(message: &str) -> String {
+    message.replace("recursion limit exceeded", &too_deep())
+}
 
 pub(super) fn too_deep() -> String {
     format!("it nests deeper than {MAX_DEPTH} levels")

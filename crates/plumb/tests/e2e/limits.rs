@@ -11,7 +11,7 @@ fn capped(project: &Project, arguments: &str) -> Outcome {
 fn excesses() -> [(String, &'static str); 2] {
     let level = |n: usize| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(10));
     let laughs = (1..20).fold("a0: &a0 [ha]\n".to_owned(), |text, n| text + &level(n));
-    [(laughs, "alias"), (format!("a: {}", "[".repeat(1 << 20)), "deep")]
+    [(laughs, "large"), (format!("a: {}", "[".repeat(1 << 20)), "deeper than 256")]
 }
 
 #[test]

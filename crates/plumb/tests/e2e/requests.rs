@@ -144,7 +144,7 @@ fn an_object_that_another_stack_takes_after_the_preview_is_not_deleted() {
 
 #[test]
 fn a_small_stack_does_not_list_a_crowd() {
-    let project = maps("crowded", 12);
+    let project = maps("among-many", 12);
     for n in 0..200 {
         cluster::create(&all(&project), &json!({"metadata": {"name": format!("foreign-{n}")}}));
     }
