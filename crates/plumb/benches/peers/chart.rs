@@ -5,7 +5,7 @@ use crate::{
     report::figure,
 };
 
-const LABELS: f64 = 170.0;
+const LABELS: f64 = 190.0;
 const PANEL: f64 = 230.0;
 const LONGEST_BAR: f64 = 160.0;
 const TOP: f64 = 62.0;
