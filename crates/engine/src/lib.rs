@@ -39,7 +39,6 @@ mod write;
 mod tests;
 
 pub use blueprint::{Blueprint, Planning};
-pub use plumb_core::monitor::STACK_REFERENCE;
 pub use run::{Ending, Run};
 pub use selection::{Selection, UrnPattern};
 pub use settings::{Mode, Purpose, Settings, Stacks};

@@ -49,7 +49,7 @@ fn collect<'a>(value: &'a mut Value, assets: &mut Vec<&'a mut Asset>) {
 async fn hash(asset: &mut Asset, dir: &Path) -> Result<String, Problem> {
     let hash = match (asset.hash.take(), &mut asset.content) {
         (Some(known), _) => known,
-        (None, Content::Text(text)) => hex::encode(digest(&SHA256, text.as_bytes())),
+        (None, Content::Text(text)) => plumb_core::digest(text),
         (None, Content::Path(path)) => on_disk(dir.join(path), hash_file).await?,
         (None, Content::ArchivePath(path)) => on_disk(dir.join(path), hash_archive).await?,
         (None, Content::Uri(uri) | Content::ArchiveUri(uri)) => at_uri(uri).await?,

@@ -164,7 +164,7 @@ impl Kubernetes {
     ///
     /// None is needed if the cluster of the `sites` of its objects has been deleted.
     pub async fn stale_credentials(&self, settings: &Map, sites: Vec<Site>) -> Option<Problem> {
-        settings.values().for_each(|setting| self.clusters.events.conceal(setting));
+        self.clusters.events.conceal_all(settings);
         let settings = self.clusters.settings(settings).ok()?;
         let is_named = |access: &Access| !access.is_ambient() && self.clusters.rehearsal.is_none();
         let access = settings.access.filter(is_named)?;

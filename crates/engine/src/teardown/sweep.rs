@@ -6,7 +6,7 @@ use std::{
 };
 
 use futures::{FutureExt as _, StreamExt as _, stream::FuturesUnordered};
-use plumb_core::event::Severity;
+use plumb_core::{event::Severity, monitor::STACK_REFERENCE};
 use plumb_state::RecordId;
 
 use super::{
@@ -14,7 +14,7 @@ use super::{
     order::DeletionOrder,
     schedule::{Schedule, Turn},
 };
-use crate::{Purpose, STACK_REFERENCE};
+use crate::Purpose;
 
 impl Teardown<'_> {
     pub(super) async fn sweep(&self) {

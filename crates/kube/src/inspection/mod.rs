@@ -38,7 +38,7 @@ impl Kubernetes {
         settings: &Map,
         objects: &[&Object],
     ) -> Result<Option<Visit>, Problem> {
-        settings.values().for_each(|setting| self.clusters.events.conceal(setting));
+        self.clusters.events.conceal_all(settings);
         let mut settings = settings.clone();
         let files = crate::render::Request::take(&mut settings, &self.clusters.root)?;
         let settings = self.clusters.settings(&settings)?;

@@ -1,7 +1,6 @@
 use std::{num::NonZeroUsize, path::PathBuf};
 
-use plumb_core::{Problem, StackName};
-use plumb_engine::STACK_REFERENCE;
+use plumb_core::{Problem, StackName, monitor::STACK_REFERENCE};
 use plumb_state::{Backend, Body, Snapshot, Stored};
 use serde_json::Value as Json;
 

@@ -47,7 +47,7 @@ impl Inspector {
             owner.clone_from(&stored.header.owner);
         }
         let inputs = records.records.values().filter_map(|record| record.inputs());
-        inputs.flat_map(|it| it.values()).for_each(|input| cx.ui.events().conceal(input));
+        inputs.for_each(|it| cx.ui.events().conceal_all(it));
         let (aws, policy) = (config.namespace("aws"), stacks.project.policy(Some(&file))?);
         let grounds =
             Grounds { stack, owner, prior: &records, aws, policy, renewal: Default::default() };

@@ -55,7 +55,7 @@ impl plumb_engine::Stacks for References {
             return Ok(outputs.clone());
         }
         let outputs = self.load(&key.0, &key.1).await?;
-        outputs.values().for_each(|output| self.cx.ui.events().conceal(output));
+        self.cx.ui.events().conceal_all(&outputs);
         read.insert(key, outputs.clone());
         Ok(outputs)
     }

@@ -24,7 +24,7 @@ impl Resource<'_> {
             naming::complete_policies(&mut inputs, recorded, chance);
         }
         convert::hide_sensitive(self.schema.root.fields(), &mut inputs);
-        inputs.values().for_each(|it| bridge.pool.setup.events.conceal(it));
+        bridge.pool.setup.events.conceal_all(&inputs);
         if prior.is_some_and(|it| self.is_settled(it, &inputs)) {
             return Ok(inputs);
         }

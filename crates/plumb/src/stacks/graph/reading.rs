@@ -5,8 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use plumb_core::{Map, ProjectName, Value};
-use plumb_engine::STACK_REFERENCE;
+use plumb_core::{Map, ProjectName, Value, monitor::STACK_REFERENCE};
 use plumb_state::{Body, Snapshot};
 
 use super::{Reader, StackId};
