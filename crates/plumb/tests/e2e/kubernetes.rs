@@ -150,14 +150,18 @@ fn a_deployment_that_never_gets_ready_is_recorded_and_awaited_again() {
 fn a_service_waits_for_a_ready_endpoint() {
     let program = r#"
         skip = {"annotations": {"pulumi.com/skipAwait": "true"}}
-        Deployment("web", metadata=named("web", **skip), spec=pods(annotations={"sandbox.plumb/fail": "crash"}))
+        web = Deployment("web", metadata=named("web", **skip), spec=pods(annotations={"sandbox.plumb/fail": "crash"}))
+        spec = {"selector": {"app": NAME}, "ports": [{"port": 80}]}
+        Service("witness", metadata=named("witness", **skip), spec=spec)
         if os.path.exists("expose"):
-            Service("web", spec={"selector": {"app": NAME}, "ports": [{"port": 80}]})"#;
+            # One that overtakes its workload is not held up by it.
+            Service("web", spec=spec, opts=pulumi.ResourceOptions(depends_on=[web]))"#;
     let project = Project::python("endpoints", program);
     project.up().ok();
-    let pods = "/api/v1/namespaces/default/pods?labelSelector=app%3Dendpoints";
-    until("the pod has an address", || {
-        cluster::get(pods)?["items"][0]["status"]["podIP"].as_str().map(drop)
+    let slices = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices\
+                  ?labelSelector=kubernetes.io%2Fservice-name%3Dendpoints-witness";
+    until("the controller of endpoints has seen the pod", || {
+        cluster::get(slices)?["items"][0]["endpoints"][0].as_object().map(drop)
     });
 
     project.write("expose", "");
