@@ -2,10 +2,9 @@
 
 use std::{
     collections::BTreeMap,
-    io::{self, Read},
+    io,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use aws_lc_rs::digest::{Context, SHA256, digest};
@@ -13,10 +12,8 @@ use plumb_core::{
     Problem, Value,
     special::{Asset, Content},
 };
-use reqwest::Url;
-
-/// How long a server may stay silent.
-const PATIENCE: Duration = Duration::from_secs(60);
+use plumb_tools::{Hashed, http::Request};
+use url::Url;
 
 /// Providers leave Pulumi's own folder out of an archive, so it is no part of the hash either.
 const BOOKKEEPING: &str = ".pulumi";
@@ -90,14 +87,9 @@ fn hash_file(path: &Path) -> io::Result<String> {
         let what = if kind.is_dir() { "a folder, which needs an archive" } else { "no plain file" };
         return Err(io::Error::other(format!("`{}` is {what}.", path.display())));
     }
-    let (mut file, mut context) = (fs_err::File::open(path)?, Context::new(&SHA256));
-    let mut buffer = vec![0; 64 << 10];
-    loop {
-        match file.read(&mut buffer)? {
-            0 => return Ok(hex::encode(context.finish())),
-            length => context.update(&buffer[..length]),
-        }
-    }
+    let mut hashed = Hashed::new(io::sink());
+    io::copy(&mut fs_err::File::open(path)?, &mut hashed)?;
+    Ok(hashed.finish())
 }
 
 fn hash_archive(path: &Path) -> io::Result<String> {
@@ -139,23 +131,18 @@ async fn at_uri(uri: &str) -> Result<String, Problem> {
     let url = Url::parse(uri).map_err(|_| invalid())?;
     match url.scheme() {
         "file" => on_disk(url.to_file_path().map_err(|()| invalid())?, hash_file).await,
-        "http" | "https" => download(&url).await.map_err(|error| {
-            // The rest of an address may hold credentials.
-            let shown = format!("{}{}", url.origin().ascii_serialization(), url.path());
-            Problem::caused(format!("cannot download `{shown}`"), &error.without_url())
-        }),
+        "http" | "https" => download(url).await,
         _ => Err(invalid()),
     }
 }
 
-async fn download(url: &Url) -> reqwest::Result<String> {
-    let client = plumb_tools::http::client(url, PATIENCE)?;
-    let mut response = client.get(url.clone()).send().await?.error_for_status()?;
-    let mut context = Context::new(&SHA256);
-    while let Some(chunk) = response.chunk().await? {
-        context.update(&chunk);
-    }
-    Ok(hex::encode(context.finish()))
+async fn download(url: Url) -> Result<String, Problem> {
+    // The rest of an address may hold credentials.
+    let shown = format!("{}{}", url.origin().ascii_serialization(), url.path());
+    let mut hashed = Hashed::new(io::sink());
+    let downloaded = Request::new(url).download(&mut hashed, None).await;
+    downloaded.map_err(|error| Problem::caused(format!("cannot download `{shown}`"), &error))?;
+    Ok(hashed.finish())
 }
 
 #[cfg(test)]

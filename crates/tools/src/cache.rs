@@ -12,7 +12,7 @@ use plumb_core::Events;
 use crate::{
     FileLock,
     catalog::{Build, Package},
-    download::{Channel, Error},
+    channel::{Channel, Error},
     unpack,
 };
 

@@ -1,4 +1,4 @@
-//! Downloads whose size and content are not known beforehand.
+//! Downloads, and the client that every request outside a cluster is made with.
 
 use std::{
     io::{self, Write},
@@ -8,10 +8,9 @@ use std::{
 use plumb_core::event::{Activity, Progress};
 use reqwest::{StatusCode, Url, header::ACCEPT};
 
-pub(crate) const REPORT_EVERY: Duration = Duration::from_millis(100);
+use crate::tarball;
 
-/// How long a server may stay silent.
-const PATIENCE: Duration = Duration::from_secs(60);
+const REPORT_EVERY: Duration = Duration::from_millis(100);
 
 /// Something to download.
 pub struct Request {
@@ -23,6 +22,8 @@ pub struct Request {
     pub token: Option<String>,
     /// The most bytes that make sense.
     pub limit: u64,
+    /// How long the server may stay silent.
+    pub patience: Duration,
 }
 
 /// Why a download failed.
@@ -43,11 +44,22 @@ pub enum Error {
 }
 
 impl Request {
-    /// Writes the body to `out`. After an error, what was written must not be used.
-    pub async fn download(self, out: &mut impl Write, activity: &Activity) -> Result<(), Error> {
+    /// A request for any file, with no token.
+    pub fn new(url: Url) -> Self {
+        let (limit, patience) = (tarball::MAX_BYTES, Duration::from_secs(60));
+        Self { url, accept: "*/*", token: None, limit, patience }
+    }
+
+    /// Writes the body to `out`, and returns its length. After an error, what was written must
+    /// not be used.
+    pub async fn download(
+        self,
+        out: &mut impl Write,
+        activity: Option<&Activity>,
+    ) -> Result<u64, Error> {
         let origin = self.url.origin().ascii_serialization();
         let transfer = |error: reqwest::Error| Error::Transfer(origin.clone(), error.without_url());
-        let client = client(&self.url, PATIENCE).map_err(transfer)?;
+        let client = client(&self.url, self.patience).map_err(transfer)?;
         let mut request = client.get(self.url).header(ACCEPT, self.accept);
         if let Some(token) = self.token {
             request = request.bearer_auth(token);
@@ -64,12 +76,14 @@ impl Request {
                 return Err(Error::Long(self.limit));
             }
             out.write_all(&chunk)?;
-            if let Some(total) = total.filter(|it| done == *it || Instant::now() >= next_report) {
+            if let Some((activity, total)) = activity.zip(total)
+                && (done == total || Instant::now() >= next_report)
+            {
                 activity.report(Progress::Bytes { done, total });
                 next_report = Instant::now() + REPORT_EVERY;
             }
         }
-        Ok(())
+        Ok(done)
     }
 }
 

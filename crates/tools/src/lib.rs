@@ -2,7 +2,8 @@
 
 mod cache;
 mod catalog;
-mod download;
+mod channel;
+mod hashed;
 pub mod http;
 mod input;
 mod lock;
@@ -15,6 +16,7 @@ mod toolbox;
 mod unpack;
 
 pub use catalog::Tool;
+pub use hashed::Hashed;
 pub use input::read_input;
 pub use lock::FileLock;
 pub use scratch::Scratch;

@@ -16,7 +16,7 @@ use tokio::{
 use crate::{
     Tool,
     catalog::{Build, Package},
-    download::Channel,
+    channel::Channel,
 };
 
 pub(crate) fn tar(files: &[(&str, &str)]) -> Vec<u8> {

@@ -15,7 +15,7 @@ use crate::{
     Tool,
     cache::Slot,
     catalog::{self, Spec},
-    download::{self, CHANNEL_SETTING, Channel, DEFAULT_CHANNEL},
+    channel::{self, CHANNEL_SETTING, Channel, DEFAULT_CHANNEL},
     process::Child,
 };
 
@@ -86,7 +86,7 @@ impl Toolbox {
         let slot = Slot::new(&self.cache_dir, *package, *build);
         slot.fill(&channel, &self.events).await.map(|dir| dir.join(program)).map_err(|error| {
             let remedy = match error {
-                download::Error::Disk(_) => "set PLUMB_CACHE to a writable folder with room".into(),
+                channel::Error::Disk(_) => "set PLUMB_CACHE to a writable folder with room".into(),
                 _ => format!("try again, or set {CHANNEL_SETTING} to a mirror of conda-forge"),
             };
             Problem::caused(format!("cannot fetch {program} {}", package.version), &error)

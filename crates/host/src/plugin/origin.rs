@@ -3,10 +3,7 @@
 use std::{env, fs::File};
 
 use plumb_core::{Problem, event::Activity};
-use plumb_tools::{
-    http::{self, Request},
-    tarball,
-};
+use plumb_tools::http::{self, Request};
 use regex_lite::Regex;
 use semver::Version;
 use serde::Deserialize;
@@ -132,8 +129,8 @@ impl Origin {
                 (api(host, repository, &format!("assets/{}", asset.id))?, token())
             }
         };
-        let request = Request { url, accept: BYTES, token, limit: tarball::MAX_BYTES };
-        let downloaded = request.download(out, activity).await;
+        let request = Request { accept: BYTES, token, ..Request::new(url) };
+        let downloaded = request.download(out, Some(activity)).await.map(drop);
         downloaded.map_err(|error| Problem::caused(format!("cannot download {file}"), &error))
     }
 }
@@ -171,10 +168,14 @@ async fn release(
         Problem::caused(format!("cannot look up the release in `{repository}`"), error)
     };
     let url = api(host, repository, which)?;
-    let request =
-        Request { url, accept: "application/json", token: token(), limit: MAX_RELEASE_BYTES };
+    let request = Request {
+        accept: "application/json",
+        token: token(),
+        limit: MAX_RELEASE_BYTES,
+        ..Request::new(url)
+    };
     let mut body = Vec::new();
-    request.download(&mut body, activity).await.map_err(|error| failed(&error))?;
+    request.download(&mut body, Some(activity)).await.map_err(|error| failed(&error))?;
     serde_json::from_slice(&body).map_err(|error| failed(&error))
 }
 

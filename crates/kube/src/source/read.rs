@@ -89,10 +89,10 @@ impl Sources {
         let name = shown(url.as_str());
         let (activity, mut bytes) =
             (self.events.activity(format!("downloading {name}")), Vec::new());
-        let request = Request { url, accept: "*/*", token: None, limit: MAX_INPUT_BYTES as u64 };
-        let result = request.download(&mut bytes, &activity).await;
+        let request = Request { limit: MAX_INPUT_BYTES as u64, ..Request::new(url) };
+        let result = request.download(&mut bytes, Some(&activity)).await;
         result
-            .map(|()| bytes)
+            .map(|_| bytes)
             .map_err(|error| Problem::caused(format!("cannot download {name}"), &error))
     }
 }

@@ -5,17 +5,14 @@ mod pack;
 use std::{
     io::{self, Write as _},
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use plumb_core::{
     Map, Problem, Value,
     special::{Asset, Content},
 };
-use reqwest::Url;
-
-/// How long a server may stay silent.
-const PATIENCE: Duration = Duration::from_secs(60);
+use plumb_tools::http::Request;
+use url::Url;
 
 /// The assets among a resource's properties.
 pub(crate) fn among(properties: &Map) -> impl Iterator<Item = (&String, &Asset)> {
@@ -83,13 +80,7 @@ async fn file_at(uri: &str, folder: &Path) -> io::Result<String> {
     if let Some(path) = url.to_file_path().ok().filter(|_| url.scheme() == "file") {
         return Ok(path.to_string_lossy().into_owned());
     }
-    let download = async {
-        let request = plumb_tools::http::client(&url, PATIENCE)?.get(url.clone());
-        request.send().await?.error_for_status()?.bytes().await
-    };
-    // An address may hold credentials.
-    let bytes = download.await.map_err(|error| io::Error::other(error.without_url()))?;
     let (mut file, path) = tempfile::NamedTempFile::new_in(folder)?.keep()?;
-    file.write_all(&bytes)?;
+    Request::new(url).download(&mut file, None).await.map_err(io::Error::other)?;
     Ok(path.to_string_lossy().into_owned())
 }

@@ -2,16 +2,16 @@
 
 use std::{
     io::{self, Write},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use aws_lc_rs::digest;
-use plumb_core::event::{Activity, Progress};
+use plumb_core::event::Activity;
 use reqwest::{StatusCode, Url};
 
 use crate::{
+    Hashed,
     catalog::Build,
-    http::{self, REPORT_EVERY},
+    http::{self, Request},
 };
 
 pub(crate) const CHANNEL_SETTING: &str = "PLUMB_CONDA_CHANNEL";
@@ -32,8 +32,8 @@ pub(crate) enum Error {
     Address,
     #[error("{origin} answered {status} for {file}")]
     Refused { origin: String, status: StatusCode, file: &'static str },
-    #[error("the download from {origin} failed")]
-    Transfer { origin: String, source: reqwest::Error },
+    #[error(transparent)]
+    Transfer(http::Error),
     #[error("the download ended after {got} of {expected} bytes")]
     Short { got: u64, expected: u64 },
     #[error("the download is larger than the pinned {expected} bytes, and was discarded")]
@@ -53,36 +53,21 @@ impl Channel {
         activity: &Activity,
     ) -> Result<(), Error> {
         let url = self.url(build).ok_or(Error::Address)?;
-        let origin = url.origin().ascii_serialization();
-        let transfer = |error: reqwest::Error| Error::Transfer {
-            origin: origin.clone(),
-            source: error.without_url(),
-        };
-        let client = http::client(&url, self.patience).map_err(transfer)?;
-        let mut response = client.get(url).send().await.map_err(transfer)?;
-        if !response.status().is_success() {
-            return Err(Error::Refused { origin, status: response.status(), file: build.file });
+        let (expected, mut out) = (build.bytes, Hashed::new(out));
+        let request = Request { limit: expected, patience: self.patience, ..Request::new(url) };
+        let got =
+            request.download(&mut out, Some(activity)).await.map_err(|error| match error {
+                http::Error::Refused(origin, status) => {
+                    Error::Refused { origin, status, file: build.file }
+                }
+                http::Error::Long(_) => Error::Long { expected },
+                http::Error::Disk(error) => Error::Disk(error),
+                http::Error::Transfer(..) => Error::Transfer(error),
+            })?;
+        if got < expected {
+            return Err(Error::Short { got, expected });
         }
-
-        let mut hash = digest::Context::new(&digest::SHA256);
-        let (mut done, total) = (0, build.bytes);
-        let mut next_report = Instant::now();
-        while let Some(chunk) = response.chunk().await.map_err(transfer)? {
-            done += chunk.len() as u64;
-            if done > total {
-                return Err(Error::Long { expected: total });
-            }
-            hash.update(&chunk);
-            out.write_all(&chunk)?;
-            if done == total || Instant::now() >= next_report {
-                activity.report(Progress::Bytes { done, total });
-                next_report = Instant::now() + REPORT_EVERY;
-            }
-        }
-        if done < total {
-            return Err(Error::Short { got: done, expected: total });
-        }
-        let got = hex::encode(hash.finish());
+        let got = out.finish();
         if got != build.sha256 {
             return Err(Error::Checksum { got, expected: build.sha256 });
         }
