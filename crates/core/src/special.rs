@@ -49,6 +49,16 @@ pub enum Content {
     ArchiveUri(String),
 }
 
+impl Content {
+    /// Where Pulumi's fields `path` and `uri` say that it is. With neither, it is given inline.
+    pub fn located(is_archive: bool, path: Option<String>, uri: Option<String>) -> Option<Self> {
+        match is_archive {
+            true => path.map(Self::ArchivePath).or(uri.map(Self::ArchiveUri)),
+            false => path.map(Self::Path).or(uri.map(Self::Uri)),
+        }
+    }
+}
+
 impl Asset {
     /// Whether both hold the same, wherever they are.
     pub fn is_like(&self, other: &Self) -> bool {

@@ -89,7 +89,12 @@ impl Urn {
 
     /// The resource's own type, without its ancestors'.
     pub fn type_token(&self) -> TypeToken {
-        TypeToken(self.qualified_type().rsplit('$').next().unwrap_or_default().to_owned())
+        TypeToken(Self::own_type(self.qualified_type()).to_owned())
+    }
+
+    /// The last of the types in a [qualified one](Self::qualified_type).
+    pub fn own_type(qualified: &str) -> &str {
+        qualified.rsplit('$').next().unwrap_or_default()
     }
 
     /// The name that the program gave. It may hold `::`.

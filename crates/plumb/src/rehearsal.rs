@@ -53,11 +53,8 @@ pub(crate) async fn forget_losses(
     events: &Events,
 ) -> Result<(), Problem> {
     let losses = sandbox.losses(owner)?;
-    let in_lost_cluster = |record: &Record| match &record.body {
-        Body::Managed { life: Life::Created(object, _), .. } | Body::External { object, .. } => {
-            Site::of(object).is_some_and(|site| losses.has_cluster(&site.server))
-        }
-        _ => false,
+    let in_lost_cluster = |record: &Record| {
+        record.object().and_then(Site::of).is_some_and(|site| losses.has_cluster(&site.server))
     };
     // An object that was still being created names only its provider.
     let records = snapshot.records.values();

@@ -45,7 +45,7 @@ impl Roster {
     /// Each resource's own type, and its name.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().flat_map(|(types, names)| {
-            let own = types.rsplit('$').next().unwrap_or(types);
+            let own = Urn::own_type(types);
             names.iter().map(move |name| (own, name.as_str()))
         })
     }

@@ -50,6 +50,20 @@ pub struct Update {
     pub deployment: Option<u64>,
 }
 
+impl Update {
+    /// The key of `environment` that names who ran it.
+    pub const USER: &str = "plumb.user";
+    /// The key that has the id of the saved plan which it followed.
+    pub const PLAN: &str = "plumb.plan";
+    /// The key that has the version which it went back to.
+    pub const ROLLBACK: &str = "plumb.rollback";
+
+    /// The version that it went back to, if it was a rollback.
+    pub fn restored(&self) -> Option<u64> {
+        self.environment.get(Self::ROLLBACK)?.parse().ok()
+    }
+}
+
 /// A value of an [`Update`]'s configuration.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -175,6 +175,15 @@ impl Record {
         }
     }
 
+    /// Its object as last seen, whether that is managed or only read.
+    pub fn object(&self) -> Option<&Object> {
+        match &self.body {
+            Body::Managed { life: Life::Created(object, _), .. }
+            | Body::External { object, .. } => Some(object),
+            _ => None,
+        }
+    }
+
     /// Its inputs. A component has none.
     pub fn inputs(&self) -> Option<&Arc<Map>> {
         match &self.body {

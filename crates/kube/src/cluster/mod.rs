@@ -14,6 +14,7 @@ mod forward;
 mod limits;
 mod listing;
 mod mirror;
+pub(crate) mod patience;
 mod ration;
 mod renewal;
 mod watch;

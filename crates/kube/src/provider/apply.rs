@@ -13,6 +13,7 @@ use super::{
     Session, adopt::Collision, basis::Goal, check, failure, is_terminating, update::Rehearsal,
 };
 use crate::{
+    cluster::patience,
     cluster::{Answer, ApiError, Apply, Class, Collection, Fact},
     object::{
         address::{Address, Kind},
@@ -217,13 +218,13 @@ impl Session<'_> {
     pub(super) async fn collection(&self, address: &Address) -> Result<Collection, Failure> {
         let collection = self.cluster.discovery.collection(address).await;
         let collection =
-            collection.map_err(|error| failure::of_discovery(&address.kind, &error))?;
+            collection.map_err(|error| patience::of_discovery(&address.kind, &error))?;
         collection.ok_or_else(|| self.not_served(&address.kind))
     }
 
     pub(super) async fn is_served(&self, address: &Address) -> Result<bool, Failure> {
         let served = self.cluster.discovery.find(&address.kind).await;
-        Ok(served.map_err(|error| failure::of_discovery(&address.kind, &error))?.is_some())
+        Ok(served.map_err(|error| patience::of_discovery(&address.kind, &error))?.is_some())
     }
 
     /// Passes on the server's warnings.

@@ -9,6 +9,7 @@ use plumb_core::{
 
 use super::{Session, endpoints::POD_LABELS, failure};
 use crate::cluster::Fact;
+use crate::cluster::patience;
 use crate::migration;
 use crate::object::{
     address::{Address, Kind},
@@ -75,7 +76,7 @@ impl Session<'_> {
             }
             false => self.cluster.discovery.find(kind).await,
         };
-        let served = match served.map_err(|error| failure::of_discovery(kind, &error))? {
+        let served = match served.map_err(|error| patience::of_discovery(kind, &error))? {
             Some(served) => served,
             None if may_come => return Ok(unplaced(object, prior)),
             None => return Err(self.not_served(kind)),

@@ -1,4 +1,4 @@
-//! Words a failed request for the user, and says whether trying again may help.
+//! Words a failed request about an object, and says whether trying again may help.
 
 use std::time::Duration;
 
@@ -7,39 +7,13 @@ use serde_json::Value as Json;
 
 use super::Session;
 use crate::{
-    cluster::{ApiError, Class, Fact},
+    cluster::{
+        ApiError, Class, Fact,
+        patience::{UNANSWERED, UNPROMISED, not_yet, unconnected},
+    },
     diagnosis::removal::what_holds,
     object::address::{Address, Kind},
 };
-
-/// How long to wait for something that the program does not declare. It may be a typo.
-const UNPROMISED: Duration = Duration::from_secs(60);
-/// How long to go on asking a server that has stopped answering.
-const UNANSWERED: Duration = Duration::from_secs(10);
-/// How long a server that has answered in this run may take to come back.
-const RESTART: Duration = Duration::from_secs(60);
-
-pub(crate) fn of_discovery(kind: &Kind, error: &ApiError) -> Failure {
-    let api = kind.api_version();
-    let mut problem = Problem::new(format!("cannot discover the API `{api}`"));
-    if error.class() == Class::Busy && !error.is_unsent() {
-        problem = problem.hint("`kubectl get apiservices` shows which APIs are down");
-    }
-    of_read(problem, &format!("the API `{api}` is unavailable"), error)
-}
-
-/// For a read that is about no object of the stack. `busy` says what a busy server means.
-pub(crate) fn of_read(problem: Problem, busy: &str, error: &ApiError) -> Failure {
-    let problem = problem.detail(error.to_string());
-    match error.class() {
-        Class::Busy if error.is_unsent() => unconnected(problem),
-        Class::Busy => not_yet(busy.into(), Some(UNPROMISED), problem),
-        Class::Uncertain => {
-            not_yet("the API server does not answer".into(), Some(UNANSWERED), problem)
-        }
-        _ => problem.into(),
-    }
-}
 
 pub(super) fn being_deleted(address: &Address, live: &Json) -> Failure {
     let cause = what_holds(live);
@@ -65,14 +39,6 @@ pub(super) fn no_target(address: &Address) -> Failure {
         .hint("check its name and namespace")
         .hint("if the program creates it, add that resource to the Patch's `dependsOn`");
     not_yet("the object to patch does not exist yet".into(), Some(UNPROMISED), problem)
-}
-
-fn unconnected(problem: Problem) -> Failure {
-    not_yet("the API server takes no connections".into(), Some(RESTART), problem)
-}
-
-fn not_yet(reason: String, patience: Option<Duration>, problem: Problem) -> Failure {
-    Failure::NotYet { reason, patience, problem }
 }
 
 impl Session<'_> {

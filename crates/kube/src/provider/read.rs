@@ -9,9 +9,10 @@ use plumb_core::{
 };
 use serde_json::Value as Json;
 
-use super::{Session, basis::Goal, failure, seen};
+use super::{Session, basis::Goal, seen};
 use crate::{
     cluster::Call,
+    cluster::patience,
     object::{
         address::{Address, Kind},
         annotations::OWNER,
@@ -106,7 +107,7 @@ impl Session<'_> {
     async fn by_id(&self, id: &str) -> Result<Option<(Address, Json)>, Failure> {
         let kind = Kind::of_token(&self.cx.urn().type_token())?;
         let served = self.cluster.discovery.find(&kind).await;
-        let Some(served) = served.map_err(|error| failure::of_discovery(&kind, &error))? else {
+        let Some(served) = served.map_err(|error| patience::of_discovery(&kind, &error))? else {
             return Ok(None);
         };
         let (namespace, name) = id.split_once('/').unwrap_or((self.default_namespace(), id));

@@ -6,8 +6,8 @@ use plumb_core::{Map, Secret, lock, provider::Failure};
 
 use super::{Sources, Venue};
 use crate::{
+    cluster::patience,
     object::{address::Kind, naming, scope, text_at},
-    provider::failure,
 };
 
 /// For a CRD: its kind, and whether that is namespaced.
@@ -72,7 +72,7 @@ impl Venue<'_> {
             return Ok(Some(scope::is_namespaced(kind)));
         };
         let served = cluster.discovery.find_any_version(kind).await;
-        let served = served.map_err(|error| failure::of_discovery(kind, &error))?;
+        let served = served.map_err(|error| patience::of_discovery(kind, &error))?;
         Ok(served.map(|(_, it)| it.namespaced))
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use plumb_core::Problem;
 
-use super::{Deployment, Pass};
+use super::{Deployment, Format, Pass};
 use crate::{
     display::{
         json, markdown,
@@ -18,13 +18,15 @@ impl Deployment<'_> {
     pub(super) fn print_document(&self, failure: Option<&Problem>) {
         let (ui, options) = (&self.cx.ui, &self.request.options);
         let Pass { model, summary, .. } = &self.last;
-        if options.markdown {
-            ui.value(&markdown::plan(self.title(), model, options.detail(), failure));
-        } else if options.json {
-            ui.json(&match self.request.consent.preview_only {
-                true => json::plan(model, failure),
-                false => json::result(model, &summary.outputs, failure),
-            });
+        match self.request.format {
+            Format::Text => {}
+            Format::Markdown => {
+                ui.value(&markdown::plan(self.title(), model, options.detail(), failure))
+            }
+            Format::Json if self.request.consent.preview_only => {
+                ui.json(&json::plan(model, failure))
+            }
+            Format::Json => ui.json(&json::result(model, &summary.outputs, failure)),
         }
     }
 

@@ -3,7 +3,7 @@
 use plumb_core::Problem;
 use plumb_engine::Mode;
 
-use super::{Deployment, Request, Verb, target::Target};
+use super::{Deployment, Format, Request, Verb, target::Target};
 use crate::{
     context::Context,
     display::{DriftReport, Stream, json},
@@ -17,7 +17,7 @@ pub(crate) async fn survey(cx: &Context, request: &Request) -> Result<bool, Prob
     if let Err(problem) = &mut result {
         cx.ui.events().mask(problem);
     }
-    if request.options.json {
+    if request.format == Format::Json {
         cx.ui.json(&json::survey(&deployment.last.model, result.as_ref().err()));
     }
     result
@@ -32,7 +32,7 @@ impl Deployment<'_> {
         let (report, verdict) = (DriftReport::of(&self.last.model), self.verdict());
         let drifted = !report.is_empty();
         // "No drift" would be a false comfort beside resources that could not be read.
-        if !self.request.options.json && (drifted || verdict.is_ok()) {
+        if self.request.format != Format::Json && (drifted || verdict.is_ok()) {
             self.show_drift(Stream::Out, &target, report);
         }
         self.cx.ui.errors(&self.last.model);

@@ -15,10 +15,7 @@ pub(crate) struct Options {
     pub(super) diff: bool,
     /// Print the result as one JSON document
     #[arg(short, long)]
-    pub(crate) json: bool,
-    /// Set by `preview --format`.
-    #[arg(skip)]
-    pub(crate) markdown: bool,
+    pub(super) json: bool,
     /// How many calls to providers may be under way at once
     #[arg(short, long, value_name = "N", default_value = "32", value_parser = at_least_one)]
     pub(super) parallel: NonZeroUsize,
@@ -77,7 +74,6 @@ impl Options {
             suppress_outputs: false,
             timings: false,
             report: None,
-            markdown: false,
             event_log: None,
             client: None,
             exec_kind: None,

@@ -27,7 +27,7 @@ use plumb_engine::{Approval, Mode, Summary};
 pub(crate) use self::{
     dependents::Dependents,
     flags::{Allowances, Consent, Options, Scope, Switch, Update, at_least_one, refuse},
-    request::{PlanFile, Request, Verb},
+    request::{Format, PlanFile, Request, Verb},
 };
 use self::{event_log::EventLog, target::Target, timings::Timings};
 use crate::{
@@ -60,7 +60,7 @@ pub(crate) async fn run(cx: &Context, request: &Request) -> Result<(), Problem> 
         None => None,
     };
     // The Automation API follows a run on standard output, and tells failures apart by its text.
-    let scripted = env::automation_api() && !request.options.json;
+    let scripted = env::automation_api() && request.format != Format::Json;
     cx.ui.divert(scripted);
     let mut deployment = Deployment::new(cx, request, log.as_ref());
     let mut result = deployment.carry_out().await;
@@ -181,7 +181,7 @@ impl<'a> Deployment<'a> {
             .push(Tone::Strong, &stack)
             .push(Tone::Plain, stacks.suffix());
         ui.paragraph(Stream::Err, &[title]);
-        let model = Model::new(matches!(mode, Mode::Preview), self.request.options.json);
+        let model = Model::new(matches!(mode, Mode::Preview), self.request.format == Format::Json);
         let mut model = model.after(&self.last.model);
         model.surveys = matches!(self.request.verb, Verb::Drift);
         if let Some(log) = self.log {

@@ -107,13 +107,8 @@ impl Providers {
     pub(super) async fn stale_credentials(&self, prior: &Snapshot) -> Option<Problem> {
         let mut used = BTreeMap::<_, Vec<_>>::new();
         for record in prior.records.values() {
-            let object = match &record.body {
-                Body::Managed { life: Life::Created(object, _), .. }
-                | Body::External { object, .. } => Some(object),
-                _ => None,
-            };
             if let Some(provider) = record.provider() {
-                used.entry(provider).or_default().extend(object.and_then(Site::of));
+                used.entry(provider).or_default().extend(record.object().and_then(Site::of));
             }
         }
         let checks = used.into_iter().filter_map(|(id, sites)| {

@@ -55,6 +55,17 @@ impl Verb {
     }
 }
 
+/// How the result is printed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    /// For a terminal or a log
+    Text,
+    /// For a comment on a pull request
+    Markdown,
+    /// The same as --json
+    Json,
+}
+
 pub(crate) enum PlanFile {
     Save(PathBuf),
     Follow(PathBuf),
@@ -64,6 +75,7 @@ pub(crate) struct Request {
     pub(crate) verb: Verb,
     pub(crate) consent: Consent,
     pub(crate) options: Options,
+    pub(crate) format: Format,
     pub(crate) selection: Selection,
     pub(crate) allowances: Allowances,
     pub(crate) dependents: Dependents,
@@ -84,6 +96,7 @@ impl Request {
         Self {
             verb,
             consent,
+            format: if options.json { Format::Json } else { Format::Text },
             options,
             selection: Selection::default(),
             allowances: Allowances::default(),

@@ -3,7 +3,7 @@
 use plumb_core::{Map, Problem};
 
 use super::{
-    Deployment, Pass, Request, Verb,
+    Deployment, Format, Pass, Request, Verb,
     import::{Destination, Imports},
     target::{Source, Target},
 };
@@ -18,8 +18,8 @@ impl Deployment<'_> {
         let Request { consent, options, .. } = self.request;
         let (ui, Pass { model, summary, .. }) = (&self.cx.ui, &self.last);
         // Whoever is asked must see the plan, wherever the results go.
-        let stream = match (asking, options.json || options.markdown) {
-            (true, json) if json || !Stream::Out.is_terminal() => Stream::Err,
+        let stream = match (asking, self.request.format != Format::Text) {
+            (true, has_document) if has_document || !Stream::Out.is_terminal() => Stream::Err,
             (false, true) => return ui.errors(model),
             _ => Stream::Out,
         };
@@ -34,7 +34,7 @@ impl Deployment<'_> {
 
     pub(super) fn show_result(&self, target: &Target, planned: &DriftReport) {
         let Request { consent, options, .. } = self.request;
-        if options.json {
+        if self.request.format == Format::Json {
             return self.cx.ui.errors(&self.last.model);
         }
         let detail =
@@ -81,7 +81,7 @@ impl Deployment<'_> {
                 advise(&format!("what {} lists.", path.display()));
             }
             // The one JSON document has the inputs in its steps.
-            Destination::Screen if !self.request.options.json => {
+            Destination::Screen if self.request.format != Format::Json => {
                 advise("this:");
                 ui.json(&json);
             }

@@ -12,7 +12,7 @@ use plumb_state::{Cipher, Declaration, Interruption, Journal, Lease, Setting, Up
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use super::{Pass, Request, Verb, target::Target};
-use crate::{context::Context, display, dossier, env};
+use crate::{context::Context, display, env};
 
 /// What the history is to say of a run that follows a saved plan, or goes back to a version.
 #[derive(Default)]
@@ -70,7 +70,7 @@ impl Writer {
         let mut message = options.message.clone().unwrap_or_default();
         cx.ui.events().mask_text(&mut message);
         let origin = options.exec_kind.clone().unwrap_or_else(|| "cli".into());
-        let user = (dossier::USER.into(), env::user());
+        let user = (Update::USER.into(), env::user());
         let agent = options.exec_agent.clone().map(|agent| ("exec.agent".into(), agent));
         let declare = |(at, urns): (&Position, &Vec<Urn>)| Declaration {
             at: at.clone(),

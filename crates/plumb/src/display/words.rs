@@ -78,7 +78,7 @@ pub(super) fn resource(urn: &Urn) -> Line {
 
 /// The last part of a resource's type, such as `Deployment`.
 pub(super) fn kind(urn: &Urn) -> &str {
-    let own = urn.qualified_type().rsplit('$').next().unwrap_or_default();
+    let own = Urn::own_type(urn.qualified_type());
     match own.starts_with("pulumi:providers:") {
         true => "Provider",
         false => own.rsplit(':').next().unwrap_or(own),

@@ -10,11 +10,6 @@ use plumb_kube::inspection::Holding;
 use plumb_state::{Condition, Deed, Life, Record, RecordId, Setting, Snapshot, Update};
 use serde::Serialize;
 
-use crate::deploy::rollback::versions;
-
-/// The key under which an update names who ran it.
-pub(crate) const USER: &str = "plumb.user";
-
 /// With their versions, newest first.
 type History = [(u64, Update)];
 
@@ -150,9 +145,9 @@ pub(crate) fn last_change(
         Some(LastChange {
             version: *version,
             time: update.started,
-            user: update.environment.get(USER).cloned(),
+            user: update.environment.get(Update::USER).cloned(),
             message: update.message.clone(),
-            rollback_to: versions::restored(update),
+            rollback_to: update.restored(),
             step: deed.op.clone(),
             done: deed.done,
             paths: deed.paths.clone(),

@@ -123,18 +123,16 @@ fn text(json: &Json, key: &str) -> Option<String> {
 }
 
 fn asset(json: &Json) -> Option<Asset> {
-    let content = match (json[SIGNATURE].as_str()?, text(json, "path"), text(json, "uri")) {
-        (ASSET, Some(path), _) => Content::Path(path),
-        (ASSET, _, Some(uri)) => Content::Uri(uri),
-        (ASSET, ..) => Content::Text(text(json, "text").unwrap_or_default()),
-        (ARCHIVE, Some(path), _) => Content::ArchivePath(path),
-        (ARCHIVE, _, Some(uri)) => Content::ArchiveUri(uri),
-        (ARCHIVE, ..) => {
+    let is_archive =
+        json[SIGNATURE].as_str().filter(|it| [ASSET, ARCHIVE].contains(it))? == ARCHIVE;
+    let content = match Content::located(is_archive, text(json, "path"), text(json, "uri")) {
+        Some(content) => content,
+        None if !is_archive => Content::Text(text(json, "text").unwrap_or_default()),
+        None => {
             let members = json["assets"].as_object().into_iter().flatten();
             let members = members.map(|(name, it)| Some((name.clone(), asset(it)?)));
             Content::Archive(members.collect::<Option<_>>()?)
         }
-        _ => return None,
     };
     Some(Asset { hash: text(json, "hash"), content })
 }

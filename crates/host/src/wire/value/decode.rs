@@ -153,13 +153,10 @@ fn asset(is_archive: bool, fields: &Map) -> Option<Value> {
         Value::Asset(asset) => Some((name.clone(), Asset::clone(asset))),
         _ => None,
     };
-    let content = match (is_archive, text(fields, "path")?, text(fields, "uri")?) {
-        (false, Some(path), _) => Content::Path(path),
-        (false, None, Some(uri)) => Content::Uri(uri),
-        (false, None, None) => Content::Text(text(fields, "text")?.unwrap_or_default()),
-        (true, Some(path), _) => Content::ArchivePath(path),
-        (true, None, Some(uri)) => Content::ArchiveUri(uri),
-        (true, None, None) => Content::Archive(match fields.get("assets") {
+    let content = match Content::located(is_archive, text(fields, "path")?, text(fields, "uri")?) {
+        Some(content) => content,
+        None if !is_archive => Content::Text(text(fields, "text")?.unwrap_or_default()),
+        None => Content::Archive(match fields.get("assets") {
             None | Some(Value::Null) => [].into(),
             Some(members) => members.as_object()?.iter().map(member).collect::<Option<_>>()?,
         }),

@@ -11,8 +11,8 @@ use plumb_helm::{Conduct, Document, Payload, Revision, Secrets, Step};
 
 use super::{Release, draft::Draft, history::History, relay::Relay};
 use crate::{
+    cluster::patience,
     object::{address::Kind, annotations::OWNER, properties},
-    provider::failure,
     release::{
         manifest::{self, Manifest, kind_of},
         options::Options,
@@ -105,7 +105,7 @@ impl Release<'_> {
         let kinds: Vec<_> = draft.manifest.values().map(kind_of).collect();
         for kind in kinds {
             let served = self.session.cluster.discovery.find(&kind).await;
-            if served.map_err(|error| failure::of_discovery(&kind, &error))?.is_none()
+            if served.map_err(|error| patience::of_discovery(&kind, &error))?.is_none()
                 && !defined.iter().any(|it| it.is(&kind.group, &kind.name))
             {
                 return Err(self.session.not_served(&kind));

@@ -12,6 +12,7 @@ use serde_json::Value as Json;
 
 use super::{Release, history::History};
 use crate::{
+    cluster::patience,
     object::{
         address::Address,
         annotations::OWNER,
@@ -46,7 +47,7 @@ impl Release<'_> {
         let (kind, Key { namespace, name, .. }) =
             (kind_of(object), Key::of(object, &self.name.namespace));
         let served = self.session.cluster.discovery.find_any_version(&kind).await;
-        let served = served.map_err(|error| failure::of_discovery(&kind, &error))?;
+        let served = served.map_err(|error| patience::of_discovery(&kind, &error))?;
         Ok(served.map(|(kind, served)| {
             let namespace =
                 served.namespaced.then(|| namespace.unwrap_or(self.name.namespace.clone()));

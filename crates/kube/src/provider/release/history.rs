@@ -9,6 +9,7 @@ use plumb_helm::Revision;
 use serde_json::{Value as Json, json};
 
 use crate::{
+    cluster::patience,
     cluster::{Class, Collection},
     object::{address::Address, annotations::OWNER},
     provider::{Session, failure},
@@ -73,7 +74,7 @@ impl Session<'_> {
             (self.storage(&name.namespace)?, format!("owner=helm,name={}", name.name));
         let listed =
             self.cluster.api.list_metadata(&storage, &selector).await.map_err(|error| {
-                failure::of_read(
+                patience::of_read(
                     Problem::new(format!("cannot read the {name}")),
                     "the API server is busy",
                     &error,

@@ -6,9 +6,9 @@ use plumb_helm::{ObjectId, split_api};
 use serde_json::{Value as Json, json};
 
 use crate::{
+    cluster::patience,
     cluster::{ApiError, Collection, Depth},
     object::address::Kind,
-    provider::failure,
     source::Venue,
 };
 
@@ -67,7 +67,7 @@ impl plumb_helm::Cluster for Venue<'_> {
             Some(_) => cluster.discovery.find(&kind).await.map(|it| it.is_some()),
             None => cluster.discovery.lists(&kind).await,
         };
-        served.map_err(|error| failure::of_discovery(&kind, &error))
+        served.map_err(|error| patience::of_discovery(&kind, &error))
     }
 
     async fn look_up(&self, id: &ObjectId) -> Result<Option<Json>, Failure> {
@@ -76,7 +76,7 @@ impl plumb_helm::Cluster for Venue<'_> {
             return Ok(None);
         };
         let served = cluster.discovery.find(&kind).await;
-        let Some(served) = served.map_err(|error| failure::of_discovery(&kind, &error))? else {
+        let Some(served) = served.map_err(|error| patience::of_discovery(&kind, &error))? else {
             return Ok(None);
         };
         let namespace = Some(id.namespace.clone()).filter(|it| served.namespaced && !it.is_empty());
@@ -102,5 +102,5 @@ impl plumb_helm::Cluster for Venue<'_> {
 }
 
 fn unread(what: &str, error: &ApiError) -> Failure {
-    failure::of_read(Problem::new(format!("cannot read {what}")), "the API server is busy", error)
+    patience::of_read(Problem::new(format!("cannot read {what}")), "the API server is busy", error)
 }

@@ -76,7 +76,7 @@ fn row((number, update): &(u64, Update), kept: &[u64]) -> [String; 8] {
     let changes = update.changes.iter().map(|(op, count)| format!("{count} {op}"));
     [
         number.to_string(),
-        versions::restored(update).map_or(update.kind.clone(), |to| format!("rollback to {to}")),
+        update.restored().map_or(update.kind.clone(), |to| format!("rollback to {to}")),
         update.started.to_zoned(TimeZone::system()).strftime("%F %R %Z").to_string(),
         text::duration(update.ended.duration_since(update.started).unsigned_abs()),
         result(update).into(),

@@ -33,12 +33,9 @@ pub(super) struct Circumstances<'a> {
 pub(super) fn maker(records: &Snapshot, fingerprint: &str) -> Option<Maker> {
     let mut clusters =
         records.records.values().rev().filter(|it| it.urn.type_token().as_str() == CLUSTER);
-    let cluster = clusters.find(|record| match &record.body {
-        Body::Managed { life: Life::Created(object, _), .. } | Body::External { object, .. } => {
-            Endpoint::made_by(object).iter().any(|it| it.fingerprint() == fingerprint)
-        }
-        _ => false,
-    })?;
+    let is_meant =
+        |object| Endpoint::made_by(object).iter().any(|it| it.fingerprint() == fingerprint);
+    let cluster = clusters.find(|record| record.object().is_some_and(is_meant))?;
     let provider = records.records.get(&cluster.provider()?)?;
     Some(Maker { name: provider.urn.name().to_owned(), settings: provider.inputs()?.clone() })
 }

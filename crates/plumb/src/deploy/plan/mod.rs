@@ -13,9 +13,6 @@ use self::file::{Contents, Cover, File, RELEASE, REMEDY};
 use super::{Deployment, PlanFile, Request, target::Target};
 use crate::{context::Context, stacks::Stacks};
 
-/// The key under which an update in the history names its plan.
-const FACT: &str = "plumb.plan";
-
 fn refusal(message: impl Into<String>, details: impl IntoIterator<Item = String>) -> Problem {
     details.into_iter().fold(Problem::new(message), Problem::detail).detail("Nothing was changed.")
 }
@@ -49,7 +46,9 @@ pub(super) async fn bind(
 
     let id = format!("{seed:016x}");
     let history = stacks.state(&target.stack).history(0, usize::MAX).await?;
-    let tried = history.iter().find(|(_, update)| update.environment.get(FACT) == Some(&id));
+    let tried = history
+        .iter()
+        .find(|(_, update)| update.environment.get(plumb_state::Update::PLAN) == Some(&id));
     let changes = changed_records(&state.open(cipher)?, &target.prior);
     let complaint = match tried {
         Some((version, it)) if it.succeeded => {
@@ -57,7 +56,7 @@ pub(super) async fn bind(
         }
         _ if changes.is_empty() => {
             (target.seed, target.planning) = (seed, Planning::Bound(Arc::new(blueprint)));
-            target.provenance.fact = Some((FACT.into(), id));
+            target.provenance.fact = Some((plumb_state::Update::PLAN.into(), id));
             return Ok(());
         }
         Some((version, _)) => {

@@ -57,8 +57,10 @@ pub(super) async fn prepare(
     // Secrets stay as they are, so the configuration that is recorded does too.
     let last = history.iter().find(|(_, update)| update.kind == "update");
     let config = last.map(|(_, update)| update.config.clone());
-    target.provenance =
-        Provenance { fact: Some((versions::FACT.into(), version.to_string())), config };
+    target.provenance = Provenance {
+        fact: Some((plumb_state::Update::ROLLBACK.into(), version.to_string())),
+        config,
+    };
     target.source = Source::Rollback(course.into());
     Ok(())
 }

@@ -3,15 +3,7 @@
 use plumb_core::Problem;
 use plumb_state::Update;
 
-/// The key under which a rollback in the history names its version.
-pub(super) const FACT: &str = "plumb.rollback";
-
 type History = [(u64, Update)];
-
-/// The version that an update went back to, if it was a rollback.
-pub(crate) fn restored(update: &Update) -> Option<u64> {
-    update.environment.get(FACT)?.parse().ok()
-}
 
 /// The copy of what an update deployed, if that is still kept.
 pub(crate) fn deployment(update: &Update, kept: &[u64]) -> Option<u64> {
@@ -44,7 +36,7 @@ pub(super) fn find(history: &History, kept: &[u64], version: u64) -> Result<u64,
 pub(super) fn after_failure(history: &History) -> Option<u64> {
     let mut updates = history.iter().filter(|(_, it)| it.kind == "update");
     let (_, last) = updates.next().filter(|(_, it)| !it.succeeded)?;
-    restored(last).or_else(|| updates.find(|(_, it)| it.succeeded).map(|it| it.0))
+    last.restored().or_else(|| updates.find(|(_, it)| it.succeeded).map(|it| it.0))
 }
 
 /// The latest deployment, and those before it. What a rollback has undone is passed over.
@@ -57,7 +49,7 @@ pub(super) fn lineage(history: &History, kept: &[u64]) -> Result<(u64, Vec<u64>)
         line.push(version);
         before = version;
         while let Some(earlier) =
-            update(history, before).and_then(restored).filter(|it| *it < before)
+            update(history, before).and_then(Update::restored).filter(|it| *it < before)
         {
             before = earlier;
         }
@@ -88,7 +80,7 @@ mod tests {
                 started: Default::default(),
                 ended: Default::default(),
                 message: String::new(),
-                environment: [(FACT.into(), word.into())].into(),
+                environment: [(Update::ROLLBACK.into(), word.into())].into(),
                 config: Default::default(),
                 succeeded,
                 changes: Default::default(),
