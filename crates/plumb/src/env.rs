@@ -44,9 +44,10 @@ pub(crate) fn text(name: &str) -> Result<Option<String>, Problem> {
 
 /// The user's name or, failing that, number.
 pub(crate) fn user() -> String {
-    match USER.iter().find_map(|name| path(name)) {
+    let listed = || uzers::get_current_username().map(PathBuf::from);
+    match USER.iter().find_map(|name| path(name)).or_else(listed) {
         Some(name) => name.display().to_string(),
-        None => rustix::process::getuid().as_raw().to_string(),
+        None => uzers::get_current_uid().to_string(),
     }
 }
 
