@@ -45,10 +45,12 @@ pub(super) fn frame(
             Line::new(Tone::Faint, text::duration(model.elapsed)).pad(5).push(Tone::Plain, " ");
         footer.push(spinner.append(time).append(counts));
         // The heading, the count of hidden rows and two blank lines need room too.
-        let (chosen, hidden) = choose(model, height.saturating_sub(footer.len() + 4));
+        let room = height.saturating_sub(footer.len() + 4);
+        let (chosen, hidden) = choose(model, room);
         lines.push(Line::default());
         if !chosen.is_empty() {
-            lines.extend(tree::render(model, &chosen, Frame { width, live: true }, |_| Vec::new()));
+            let frame = Frame { width, live: true, spare: room - chosen.len() };
+            lines.extend(tree::render(model, &chosen, frame, |_| Vec::new()));
             if hidden > 0 {
                 lines.push(Line::new(Tone::Faint, format!("… and {hidden} more")).indent(4));
             }

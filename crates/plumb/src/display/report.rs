@@ -30,7 +30,7 @@ pub(super) fn changes(model: &Model, detail: Detail, width: Option<usize>) -> Ve
     };
     let chosen: BTreeSet<_> = model.notable().flat_map(|(at, _)| model.lineage(at)).collect();
     if let Some(width) = width.filter(|_| !chosen.is_empty()) {
-        return tree::render(model, &chosen, Frame { width, live: false }, details);
+        return tree::render(model, &chosen, Frame { width, live: false, spare: 0 }, details);
     }
     let entry = |row: &Row| {
         let details = details(row).into_iter().map(|line| line.indent(5));

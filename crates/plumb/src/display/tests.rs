@@ -161,6 +161,17 @@ fn the_live_tree_says_what_is_waited_for() {
 }
 
 #[test]
+fn a_reason_that_does_not_fit_its_row_goes_below_it() {
+    let (mut run, reason) =
+        (Run::new(false), "the webhook `validate.example.com` takes no connections");
+    let subject = run.subject(None, CONFIG_MAP, "settings");
+    run.start(&subject, Op::Create);
+    run.wait(&subject, reason);
+    let frame = plain(&run.frame((80, 24)));
+    assert!(frame.lines().any(|line| line.trim() == reason), "{frame}");
+}
+
+#[test]
 fn a_small_terminal_keeps_what_is_active() {
     insta::assert_snapshot!(plain(&update().frame((60, 8))));
 }

@@ -24,6 +24,8 @@ pub(super) struct Frame {
     pub(super) width: usize,
     /// A live table is cut to the width. A final one keeps every name whole.
     pub(super) live: bool,
+    /// How many more lines there is room for. A reason that does not fit its row takes one.
+    pub(super) spare: usize,
 }
 
 /// The heading and one line for each of `chosen`, which must include their ancestors.
@@ -39,6 +41,7 @@ pub(super) fn render(
     let heading = |text| Line::new(Tone::Faint, text);
     let status = heading(if model.preview { "Plan" } else { "Status" });
     let mut lines = vec![columns.join(Line::default(), heading("Type"), heading("Name"), status)];
+    let mut spare = frame.spare;
     for branch in &branches {
         let row = branch.row;
         let (kind, name) = match row.is_notable() {
@@ -50,14 +53,22 @@ pub(super) fn render(
             name = name.clip(columns.name);
         }
         let kind = branch.type_cell(kind, columns.brevity);
-        lines.push(columns.join(words::sign(row), kind, name, progress(model, row)));
+        let line = columns.join(words::sign(row), kind, name, progress(model, row));
         let stem = Line::new(Tone::Faint, &branch.below).indent(MARGIN);
+        match row.waiting.as_ref().filter(|_| row.outcome.is_none()).map(Line::plain) {
+            Some(reason) if spare > 0 && line.width() + GAP + reason.width() > frame.width => {
+                spare -= 1;
+                lines.extend([line, stem.clone().append(reason)]);
+            }
+            Some(reason) => lines.push(line.append(reason.indent(GAP))),
+            None => lines.push(line),
+        }
         lines.extend(details(row).into_iter().map(|line| stem.clone().append(line)));
     }
     if frame.live { lines.into_iter().map(|line| line.clip(frame.width)).collect() } else { lines }
 }
 
-/// The status, the time taken, and what the row waits for.
+/// The status, and the time taken.
 fn progress(model: &Model, row: &Row) -> Line {
     let status = words::status(row, model.preview);
     let until = match row.outcome {
@@ -67,11 +78,7 @@ fn progress(model: &Model, row: &Row) -> Line {
         None => model.elapsed,
     };
     let time = text::duration(until.saturating_sub(row.began));
-    let line = status.pad(STATUS).push(Tone::Faint, format!(" {time:>TIME$}"));
-    match (&row.waiting, &row.outcome) {
-        (Some(reason), None) => line.push(Tone::Plain, format!("  {reason}")),
-        _ => line,
-    }
+    status.pad(STATUS).push(Tone::Faint, format!(" {time:>TIME$}"))
 }
 
 struct Branch<'a> {
