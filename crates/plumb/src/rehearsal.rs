@@ -7,7 +7,7 @@ use plumb_aws::{Emulator, StandIn};
 use plumb_core::{Events, Problem, event::Severity};
 use plumb_kube::Site;
 use plumb_sandbox::Sandbox;
-use plumb_state::{Body, Journal, Life, Record, Snapshot, edit};
+use plumb_state::{Journal, Life, Record, Snapshot, edit};
 use tokio::sync::OnceCell;
 
 use crate::{

@@ -7,7 +7,7 @@ use plumb_core::{
     provider::{Context, Desired, Failure, Object},
 };
 
-use super::{Session, endpoints::POD_LABELS, failure};
+use super::{Session, endpoints::POD_LABELS};
 use crate::cluster::Fact;
 use crate::cluster::patience;
 use crate::migration;

@@ -14,7 +14,7 @@ use plumb_host::{
     plugin::{Plugins, Workspace},
 };
 use plumb_kube::{Kubernetes, Policy, Rehearsal, Renewal, Setup, Site};
-use plumb_state::{Body, Life, Snapshot};
+use plumb_state::Snapshot;
 use plumb_terraform::Terraform;
 
 use super::eks::{Eks, Register};

@@ -19,7 +19,7 @@ use crate::{
         containment::{Member, Stack, Workload},
         properties,
     },
-    provider::{Session, cascade, failure},
+    provider::{Session, cascade},
     release::{
         Name,
         manifest::{self, Key, Manifest, kind_of},

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use plumb_aws::{Choice, Emulator, eks::TokenCommand};
 use plumb_core::{Map, Problem, provider::Door};
 use plumb_kube::Endpoint;
-use plumb_state::{Body, Life, Snapshot};
+use plumb_state::Snapshot;
 
 const CLUSTER: &str = "aws:eks/cluster:Cluster";
 
