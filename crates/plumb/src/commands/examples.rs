@@ -9,6 +9,7 @@ const EXAMPLES: &[&str] = &[
     "new kubernetes-python --dir shop",
     "up --sandbox",
     "up --stack prod --yes --message 'Release 2.4'",
+    "up --config replicas=3",
     "up --target '**Deployment::web' --diff",
     "preview --diff",
     "preview --format markdown --report plan.html > plan.md",

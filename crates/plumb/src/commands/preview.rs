@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use plumb_core::Problem;
 
+use super::config::Assignments;
 use crate::{
     context::Context,
     deploy::{self, Consent, Format, PlanFile, Request, Update},
@@ -12,6 +13,8 @@ use crate::{
 pub(crate) struct Args {
     #[command(flatten)]
     update: Update,
+    #[command(flatten)]
+    assignments: Assignments,
     /// Save the plan in this file, for `up --plan`
     #[arg(long, value_name = "FILE")]
     save_plan: Option<PathBuf>,
@@ -22,6 +25,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
+        self.assignments.save(cx).await?;
         let consent = Consent { preview_only: true, ..Consent::default() };
         let plan = self.save_plan.map(|path| PlanFile::Save(cx.path(&path)));
         let request = self.update.request(consent);

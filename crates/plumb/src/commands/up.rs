@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use plumb_core::Problem;
 
+use super::config::Assignments;
 use crate::{
     context::Context,
     deploy::{self, Consent, PlanFile, Request, Update},
@@ -17,6 +18,8 @@ pub(crate) struct Args {
     consent: Consent,
     #[command(flatten)]
     update: Update,
+    #[command(flatten)]
+    assignments: Assignments,
     /// Do what this plan from `preview --save-plan` says, and refuse if anything in it has changed
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
@@ -24,6 +27,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
+        self.assignments.save(cx).await?;
         let plan = self.plan.map(|path| PlanFile::Follow(cx.path(&path)));
         deploy::run(cx, &Request { plan, ..self.update.request(self.consent) }).await
     }

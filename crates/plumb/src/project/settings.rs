@@ -49,7 +49,7 @@ pub(crate) fn all(
     if !missing.is_empty() {
         return Err(unset(file, &missing));
     }
-    let mut settings = Settings::default();
+    let mut settings = Settings { warnings: file.strays(), ..Settings::default() };
     for declaration in &project.declarations {
         settings.warnings.extend(check(project, file, declaration, decrypt)?);
     }

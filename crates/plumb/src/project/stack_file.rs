@@ -83,6 +83,22 @@ impl StackFile {
         &self.stack
     }
 
+    /// Warnings of what looks like a setting, and is none: one that has lost its indentation, say.
+    pub(super) fn strays(&self) -> Vec<String> {
+        const KNOWN: [&str; 5] = ["config", "environment", PROVIDER, ENCRYPTED_KEY, SALT];
+        let entries = self.source.root.entries().unwrap_or_default().iter();
+        // Any other list or map may be there for its anchor.
+        let is_stray = |(key, node): &&(String, Node)| {
+            !KNOWN.contains(&key.as_str())
+                && (node.is_leaf() || key.contains(':') || KNOWN.contains(&&*key.to_lowercase()))
+        };
+        let warn = |(key, node): &(String, Node)| {
+            let place = self.source.place(node);
+            format!("{place}: `{key}` has no effect; settings stand indented under `config:`")
+        };
+        entries.filter(is_stray).map(warn).collect()
+    }
+
     pub(crate) fn ciphertexts(&self) -> Vec<&str> {
         self.entries.iter().flat_map(|entry| entry.node.ciphertexts()).collect()
     }

@@ -36,6 +36,20 @@ fn paths_build_lists_and_maps_that_reach_the_program() {
 }
 
 #[test]
+fn a_run_saves_the_values_on_its_command_line() {
+    let mut project = Project::python("config-on-run", PROGRAM);
+    project.set_env("KEYS", "size db");
+    project.plumb("up --sandbox -f -c size=a=b --config-path --config db.port=5432").ok();
+    assert_eq!(project.outputs()["got"], json!({"size": "a=b", "db": r#"{"port":5432}"#}));
+
+    let saved = project.read(FILE);
+    project.plumb("preview --sandbox -c other=1 -c size").fails(&["has no `=`"]);
+    project.plumb("config set size=3").fails(&["<key> <value>"]);
+    assert!(saved.contains("a=b") && project.read(FILE) == saved, "{saved}");
+    project.plumb("config set --secret token 1").says(&["change-secrets-provider"]);
+}
+
+#[test]
 fn what_config_prints_as_json_sets_up_another_file() {
     let project = Project::with_runtime("config-json", "go");
     project

@@ -1,6 +1,7 @@
 //! What the commands that set values share: all of their changes are saved, or none.
 
 use plumb_core::{Problem, Secret, StackName};
+use plumb_state::Encryption;
 
 use crate::{
     context::Context,
@@ -44,7 +45,18 @@ pub(super) async fn set(
                     Some(cipher) => cipher,
                     none => {
                         let encryption = state.read().await?.map(|stored| stored.header.encryption);
-                        none.insert(keys.for_writing(&mut file, encryption.as_ref()).await?.1)
+                        let (key, cipher) =
+                            keys.for_writing(&mut file, encryption.as_ref()).await?;
+                        if matches!(key, Encryption::KeyFile { .. })
+                            && file.ciphertexts().is_empty()
+                        {
+                            cx.ui.note(format!(
+                                "Only {} opens this stack's secrets. To share them, run \
+                                 `plumb stack change-secrets-provider passphrase`.",
+                                stacks.home.key_file().display()
+                            ));
+                        }
+                        none.insert(cipher)
                     }
                 };
                 Written::secure(&cipher.encrypt(text.expose())?)

@@ -1,6 +1,7 @@
 mod editor;
 mod get;
 mod ls;
+mod pairs;
 mod refresh;
 mod rm;
 mod set;
@@ -9,6 +10,7 @@ mod set_all;
 use plumb_core::{Problem, StackName, event::Severity};
 use serde::{Deserialize, Serialize};
 
+pub(super) use self::pairs::Assignments;
 use super::stack::Anything;
 use crate::{context::Context, project::settings::Setting, stacks::Stacks};
 

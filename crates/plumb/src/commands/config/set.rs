@@ -39,6 +39,11 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) async fn run(self, cx: &Context) -> Result<(), Problem> {
+        if self.value.is_none() && self.key.contains('=') && !self.path {
+            // What follows the sign may be a secret.
+            return Err(Problem::new("the key has a `=`, and no value follows it")
+                .hint("write `plumb config set <key> <value>`"));
+        }
         let (stacks, stack) = super::open(cx).await?;
         let project = &stacks.project;
         let address = Address::parse(&self.key, self.path, &project.name)?;

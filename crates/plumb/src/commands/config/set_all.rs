@@ -1,10 +1,11 @@
 use std::collections::BTreeMap;
 
-use plumb_core::{Problem, ProjectName, Secret, Segment};
+use plumb_core::{Problem, ProjectName, Secret};
 
 use super::{
     Described,
     editor::{self, New},
+    pairs,
 };
 use crate::{
     context::Context,
@@ -33,49 +34,10 @@ impl Args {
         let (stacks, stack) = super::open(cx).await?;
         let values = match &self.json {
             Some(json) => from_json(json, &stacks.project.name)?,
-            None => self.pairs(&stacks.project.name)?,
+            None => pairs::read(&self.plaintext, &self.secret, self.path, &stacks.project.name)?,
         };
         editor::set(cx, &stacks, &stack, values).await
     }
-
-    fn pairs(&self, project: &ProjectName) -> Result<Vec<(Address, New)>, Problem> {
-        let clear = self.plaintext.iter().map(|pair| (pair, false));
-        let read = |(pair, secret): (&String, bool)| {
-            let (key, text) = split(pair)?;
-            let address = Address::parse(key, self.path, project)?;
-            let new = match secret {
-                true => New::Secret(Secret::new(text.to_owned())),
-                false => New::untyped(&address, text),
-            };
-            Ok((address, new))
-        };
-        let secret = self.secret.iter().map(|pair| (pair, true));
-        let mut values = clear.chain(secret).map(read).collect::<Result<Vec<_>, Problem>>()?;
-        // A list grows one item at a time, whatever order its items are given in.
-        values.sort_by_cached_key(|(address, _)| {
-            address.path.iter().filter_map(index).collect::<Vec<_>>()
-        });
-        Ok(values)
-    }
-}
-
-fn index(segment: &Segment) -> Option<usize> {
-    match segment {
-        Segment::Index(index) => Some(*index),
-        Segment::Key(_) => None,
-    }
-}
-
-/// A key that holds `=` is put in quotes.
-fn split(pair: &str) -> Result<(&str, &str), Problem> {
-    let parts = match pair.chars().next() {
-        Some(quote @ ('"' | '\'')) => pair[1..].split_once(&format!("{quote}=")),
-        _ => pair.split_once('='),
-    };
-    // The text is not repeated, since it may be a secret that lacks its key.
-    parts.ok_or_else(|| {
-        Problem::new("a `--plaintext` or `--secret` has no `=`").hint("write each as `key=value`")
-    })
 }
 
 fn from_json(json: &str, project: &ProjectName) -> Result<Vec<(Address, New)>, Problem> {
@@ -105,17 +67,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_pair_splits_at_the_first_equals_sign_outside_a_quoted_key() {
-        assert_eq!(split("a=b=c").unwrap(), ("a", "b=c"));
-        assert_eq!(split("a=").unwrap(), ("a", ""));
-        assert_eq!(split("'a=b'=c").unwrap(), ("a=b", "c"));
-    }
-
-    #[test]
     fn a_malformed_value_is_not_repeated() {
-        let from_json = |json| from_json(json, &"shop".parse().unwrap()).err().unwrap();
-        for problem in [split("hunter2").unwrap_err(), from_json(r#"{"a": "hunter2"}"#)] {
-            assert!(!problem.to_string().contains("hunter2"), "{problem}");
-        }
+        let problem = from_json(r#"{"a": "hunter2"}"#, &"shop".parse().unwrap()).err().unwrap();
+        assert!(!problem.to_string().contains("hunter2"), "{problem}");
     }
 }

@@ -129,3 +129,14 @@ fn values_that_break_their_declaration_are_refused() {
     hint: set it again with `plumb config set --secret`
     ");
 }
+
+#[test]
+fn a_setting_outside_config_is_warned_of() {
+    let values = "  a: 1\nb: 2\nshop:c: [3]\nConfig: {d: 4}\nshared: &shared {e: 5}";
+    insta::assert_snapshot!(resolve("", values), @r#"
+    shop:a = "1"
+    Pulumi.dev.yaml:3: `b` has no effect; settings stand indented under `config:`
+    Pulumi.dev.yaml:4: `shop:c` has no effect; settings stand indented under `config:`
+    Pulumi.dev.yaml:5: `Config` has no effect; settings stand indented under `config:`
+    "#);
+}
