@@ -252,6 +252,14 @@ impl Events {
         self.mask.read().unwrap_or_else(PoisonError::into_inner).find(text)
     }
 
+    /// Whether the new value holds a known secret that the old one does not.
+    fn adds_secret(&self, Change { old, new, .. }: &Change) -> bool {
+        let [old, new] = [old, new].map(|side| {
+            side.as_ref().map(|it| it.to_masked_json().to_string()).unwrap_or_default()
+        });
+        self.mask.read().unwrap_or_else(PoisonError::into_inner).is_added(&old, &new)
+    }
+
     /// Sends one event.
     pub fn emit(&self, mut event: Event) {
         match &mut event {
@@ -260,7 +268,17 @@ impl Events {
             | Event::Output(text) => self.mask_text(text),
             Event::Ended { outcome: Outcome::Failed(problem), .. } => self.mask(problem),
             Event::Started(step) => {
-                Arc::make_mut(step).reasons.iter_mut().for_each(|reason| self.mask_text(reason));
+                let Step { reasons, drift, changes, .. } = Arc::make_mut(step);
+                reasons.iter_mut().for_each(|reason| self.mask_text(reason));
+                for Drift { change, .. } in
+                    drift.iter_mut().filter(|it| self.adds_secret(&it.change))
+                {
+                    // A refresh has the drift among its changes too.
+                    let twins: Vec<_> = changes.iter_mut().filter(|it| *it == change).collect();
+                    for Change { new, .. } in twins.into_iter().chain([change]) {
+                        *new = new.take().map(Value::into_secret);
+                    }
+                }
             }
             Event::Ended { .. } | Event::Activity { .. } => {}
         }

@@ -53,6 +53,15 @@ impl Mask {
         known.filter_map(found).map(str::to_owned).collect()
     }
 
+    /// Whether `new` holds a secret that `old` does not. A Secret's record has only the base64.
+    pub(crate) fn is_added(&self, old: &str, new: &str) -> bool {
+        let is_added = |secret: &str| {
+            secret.len() >= MIN_LENGTH && new.contains(secret) && !old.contains(secret)
+        };
+        let decoded = |secret| String::from_utf8(STANDARD.decode(secret).ok()?).ok();
+        self.0.iter().any(|(_, it)| is_added(it) || decoded(it).is_some_and(|it| is_added(&it)))
+    }
+
     pub(crate) fn apply(&self, text: &mut String) {
         for (_, secret) in &self.0 {
             if text.contains(secret) {

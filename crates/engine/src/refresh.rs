@@ -79,7 +79,6 @@ async fn refresh(task: &Task<'_>, found: Found) -> Result<(), Stop> {
 
     let provider = run.providers.get(run, provider)?;
     let limit = Limit::new(None, provider.timeout(&object.inputs));
-    run.events.conceal_all(&object.inputs);
     let Some(observed) =
         task.read(limit, || provider.read(&task.cx, Lookup::Recorded(object))).await?
     else {

@@ -52,6 +52,8 @@ impl Run {
         events: Events,
         stop: &CancellationToken,
     ) -> Self {
+        // A secret of one resource may turn up in what is said of another, and earlier.
+        prior.records.values().filter_map(|it| it.inputs()).for_each(|it| events.conceal_all(it));
         let shared = Arc::new(Shared::new(settings, prior, providers, events, stop.child_token()));
         Self { shared, tasks: TaskTracker::new(), stop: stop.clone(), conclusion: Arc::default() }
     }

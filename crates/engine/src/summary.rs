@@ -4,7 +4,8 @@ use std::{
 };
 
 use plumb_core::{
-    Map, Problem, Urn,
+    Map, Problem, Urn, Value,
+    diff::{self, Change},
     event::{Op, Outcome, Role},
     monitor::Position,
 };
@@ -45,6 +46,18 @@ impl Summary {
     /// Whether any step is other than [`Op::Same`].
     pub fn has_changes(&self) -> bool {
         self.steps.keys().any(|op| *op != Op::Same)
+    }
+
+    /// How the outputs are known to differ from the `prior` ones, unless the stack begins or ends.
+    pub fn output_changes(&self, prior: &Snapshot) -> Vec<Change> {
+        if prior.records.is_empty() || self.snapshot.records.is_empty() {
+            return Vec::new();
+        }
+        let mut changes = diff::between(&prior.outputs(), &self.outputs);
+        changes.retain(|it| {
+            it.old.is_none() || it.new.as_ref().map(Value::exposed) != Some(&Value::Unknown)
+        });
+        changes
     }
 
     pub(crate) fn count(&mut self, role: Role, op: Option<Op>, outcome: &Outcome) {

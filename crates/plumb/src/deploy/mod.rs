@@ -127,7 +127,10 @@ impl<'a> Deployment<'a> {
             self.show_plan(&target, prompt.is_some());
             self.verdict()?;
             plan::conclude(cx, request, &target, &self.last.summary.blueprint)?;
-            if let Some(prompt) = prompt.filter(|_| self.last.summary.has_changes()) {
+            let Pass { summary, .. } = &self.last;
+            let has_changes =
+                summary.has_changes() || !summary.output_changes(&target.prior).is_empty();
+            if let Some(prompt) = prompt.filter(|_| has_changes) {
                 self.confirm(prompt).await?;
                 self.timings.lap("confirmation");
             }
@@ -197,6 +200,9 @@ impl<'a> Deployment<'a> {
             summary.problem.get_or_insert(loss);
         }
         model.skipped = summary.skipped;
+        if !self.request.options.suppress_outputs {
+            model.outputs = summary.output_changes(&target.prior);
+        }
         if let Some(log) = self.log {
             log.send(|it| it.end(&model, &summary.outputs));
         }

@@ -1,6 +1,6 @@
 //! A plan as a comment on a pull request. A user's text stands only in code blocks.
 
-use plumb_core::Problem;
+use plumb_core::{Problem, event::Severity};
 
 use super::{
     Detail, DriftReport, Model, log, report,
@@ -26,15 +26,18 @@ pub(crate) fn plan(
     let blocks = [
         ("Errors", report::failures(model, failure)),
         ("Deleted or replaced", losses.map(|(_, row)| log::entry(row, model.preview)).collect()),
-        ("Warnings", report::warnings(model)),
+        ("Warnings", report::diagnostics(model, Severity::Warning)),
         ("Changes", report::changes(model, detail, None)),
+        ("Changed outputs", report::output_changes(model, detail)),
         ("Drift", DriftReport::of(model).lines(detail, true)),
+        ("Notes", report::diagnostics(model, Severity::Info)),
     ];
     let blocks: Vec<_> = blocks.into_iter().filter(|(_, lines)| !lines.is_empty()).collect();
 
     let verdict = match (failure, model.counts().changes()) {
         (Some(_), _) => "failed".into(),
-        (None, 0) => "no changes".into(),
+        (None, 0) if model.outputs.is_empty() => "no changes".into(),
+        (None, 0) => "only outputs change".into(),
         (None, changes) => counted(changes, "change"),
     };
     let counts = report::counts("Resources:", model).render(false);

@@ -197,6 +197,10 @@ impl Ui {
             let width = stream.is_screen().then(|| terminal::size(stream).0);
             self.paragraph(stream, &report::changes(model, detail, width));
         }
+        if model.preview && !model.outputs.is_empty() {
+            let title = Line::new(Tone::Strong, "Changed outputs:");
+            self.paragraph(stream, &text::titled(title, report::output_changes(model, detail), 4));
+        }
     }
 
     pub(crate) fn errors(&self, model: &Model) {

@@ -8,6 +8,7 @@ use std::{
 
 use plumb_core::{
     Event, Map, Problem, Urn,
+    diff::Change,
     event::{Diagnostic, Op, Outcome, Role, Severity, Step, Subject},
 };
 
@@ -22,6 +23,8 @@ pub(crate) struct Model {
     pub(crate) unrecorded: bool,
     /// The engine's count, which includes deletions that never began and so sent no event.
     pub(crate) skipped: usize,
+    /// How the stack's outputs change, as far as that is known and to be shown.
+    pub(crate) outputs: Vec<Change>,
     /// In order of first mention.
     pub(super) rows: Vec<Row>,
     pub(super) diagnostics: Vec<Diagnostic>,

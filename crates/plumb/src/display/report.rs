@@ -55,9 +55,20 @@ pub(super) fn errors(model: &Model) -> Vec<Vec<Line>> {
     failed.chain(logged.map(log::diagnostic)).collect()
 }
 
-pub(super) fn warnings(model: &Model) -> Vec<Line> {
-    let warnings = model.diagnostics.iter().filter(|it| it.severity == Severity::Warning);
-    warnings.flat_map(log::diagnostic).collect()
+pub(super) fn diagnostics(model: &Model, severity: Severity) -> Vec<Line> {
+    model
+        .diagnostics
+        .iter()
+        .filter(|it| it.severity == severity)
+        .flat_map(log::diagnostic)
+        .collect()
+}
+
+pub(super) fn output_changes(model: &Model, detail: Detail) -> Vec<Line> {
+    match detail {
+        Detail::Values => model.outputs.iter().flat_map(diff::change).collect(),
+        Detail::Paths | Detail::Reasons => diff::paths(&model.outputs),
+    }
 }
 
 /// All errors, with the one that the command ends with.

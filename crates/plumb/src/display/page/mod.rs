@@ -9,7 +9,10 @@ mod timeline;
 use std::{collections::HashMap, time::Duration};
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use plumb_core::{Problem, Urn, event::Op};
+use plumb_core::{
+    Problem, Urn,
+    event::{Op, Severity},
+};
 use plumb_engine::Timeline;
 
 use self::layout::Layout;
@@ -46,7 +49,9 @@ pub(crate) fn render(page: &Page<'_>) -> String {
     let layout = Layout::of(outline, tone_of);
     let notes = [
         ("Errors", report::failures(model, failure)),
-        ("Warnings", report::warnings(model)),
+        ("Warnings", report::diagnostics(model, Severity::Warning)),
+        ("Notes", report::diagnostics(model, Severity::Info)),
+        ("Changed outputs", report::output_changes(model, Detail::Values)),
         ("Drift", DriftReport::of(model).lines(Detail::Values, true)),
     ];
     let markup = html! {

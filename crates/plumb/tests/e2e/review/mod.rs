@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::{Value as Json, json};
 
-use crate::support::{Project, Running, cache, skip};
+use crate::support::{Project, Running, cache, cluster, skip};
 
 /// A name that would be markup in each of the languages.
 const HOSTILE: &str =
@@ -61,7 +61,9 @@ fn markdown_is_all_that_is_on_standard_output_also_after_a_failure() {
     let command = "preview --sandbox --format markdown --diff";
     let title = "### `plumb preview of as-markdown/dev in the sandbox`: ";
     let unchanged = project.plumb(command).stdout;
-    assert_eq!(unchanged, format!("{title}no changes\n\nResources: 4 unchanged\n"));
+    let (head, notes) = unchanged.split_once("<details open><summary>Notes").unwrap();
+    assert_eq!(head, format!("{title}no changes\n\nResources: 4 unchanged\n\n"));
+    assert!(notes.contains("using the cluster") && notes.ends_with("</details>\n"), "{notes}");
 
     project.set_env("PASSWORD", "hunter3");
     let changed = project.plumb(command).stdout;
@@ -73,6 +75,39 @@ fn markdown_is_all_that_is_on_standard_output_also_after_a_failure() {
     assert!(failed.stdout.starts_with(&format!("{title}failed")), "{failed}");
     assert!(failed.stdout.contains("no such thing"), "{failed}");
     failed.fails(&["no such thing"]);
+}
+
+#[test]
+fn a_secret_that_somebody_has_pasted_into_an_object_stays_masked() {
+    let program = r#"
+        login = Secret("login", string_data={"password": "hunter2", "user": "postgres"})
+        data = {"url": "none", "image": "postgres:15"}
+        ConfigMap("a", metadata=named("a"), data=data, opts=ResourceOptions(depends_on=login))"#;
+    let project = Project::python("pasted", program);
+    project.up().ok();
+    let data = json!({"url": "db://app:hunter2@db", "image": "postgres:16"});
+    cluster::edit(&project.path("configmaps", "a"), &json!({"data": data}));
+    let shown = project.preview().says(&[r#"data.url: "none" => [secret]"#, "postgres:16"]);
+    assert!(!(shown + &project.plumb("drift --sandbox --json").stdout).contains("hunter2"));
+}
+
+#[test]
+fn a_change_of_outputs_alone_is_shown() {
+    let program = r#"
+        pulumi.export("url", os.environ["URL"])
+        pulumi.export("login", pulumi.Output.secret("hunter-" + os.environ["URL"]))"#;
+    let mut project = Project::python("only-outputs", program);
+    project.set_env("URL", "old");
+    assert!(!project.plumb("up --sandbox -y").ok().contains("Changed outputs"));
+    project.set_env("URL", "new");
+
+    let plan = project.plumb("preview --sandbox --diff --format markdown --report plan.html");
+    let plan = plan.says(&["only outputs change", r#"url: "old" => "new""#, "login: [secret]"]);
+    let page = project.read("plan.html");
+    assert!(page.contains("Changed outputs") && !(page + &plan).contains("hunter"));
+    assert!(!project.plumb("preview --sandbox --suppress-outputs").ok().contains("url"));
+    project.plumb("up --sandbox -y").says(&["Changed outputs:", "~ url"]);
+    assert!(!project.preview().ok().contains("Changed outputs"));
 }
 
 #[test]
