@@ -98,8 +98,17 @@ fn unreached(site: &Site, error: &ApiError) -> Unreached {
     let problem =
         Problem::new(format!("cannot reach the cluster {site}")).detail(error.to_string());
     if error.class() == Class::Unauthenticated || error.is_distrust() {
-        let message = format!("the credentials for the cluster {site} are rejected");
-        let problem = Problem { message, ..problem }.hint("renew them, or correct the kubeconfig");
+        let (message, hint) = match error.is_untrusted_server() {
+            true => (
+                format!("the certificate of the cluster {site} is not trusted"),
+                "correct the kubeconfig's address and authority; a rebuilt cluster has a new one",
+            ),
+            false => (
+                format!("the credentials for the cluster {site} are rejected"),
+                "renew them, or check that the kubeconfig's context names a user that it has",
+            ),
+        };
+        let problem = Problem { message, ..problem }.hint(hint);
         let cause = if error.is_distrust() { Cause::Credentials } else { Cause::Rejection };
         return Unreached { cause, fingerprint: site.fingerprint.clone(), ..problem.into() };
     }

@@ -94,6 +94,11 @@ impl ApiError {
         matches!(self, Self::Unanswered(cause) if says(cause))
     }
 
+    /// Whether it is the client that has refused the server's certificate.
+    pub(super) fn is_untrusted_server(&self) -> bool {
+        matches!(self, Self::Unanswered(cause) if cause.contains("invalid peer certificate"))
+    }
+
     /// Whether no connection came about, so that the request certainly had no effect.
     pub(crate) fn is_unsent(&self) -> bool {
         matches!(self, Self::Unanswered(cause) if cause.contains("client error (Connect)"))

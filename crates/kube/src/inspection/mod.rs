@@ -50,7 +50,8 @@ impl Kubernetes {
         if let (Some(false), Some(home)) = (cluster.site.is_by_uid(&homes), homes.first()) {
             return Err(Problem::new(format!("the cluster {} is not the stack's", cluster.site))
                 .detail(format!("Its objects are in the cluster {home}."))
-                .hint("choose that one with the kubeconfig's context, or `kubernetes:context`"));
+                .hint("choose that one with the kubeconfig's context, or `kubernetes:context`")
+                .hint("if it was rebuilt, or the objects are to move, `plumb preview` gives the commands"));
         }
         let namespace = settings.namespace.unwrap_or_else(|| cluster.namespace.clone());
         let manager = managers::of_stack(&self.clusters.owner);

@@ -139,8 +139,9 @@ impl KubeProvider {
     pub(super) fn forget_hint(&self, cx: &Context, place: &str) -> String {
         let sandbox = if self.clusters.rehearsal.is_some() { " --sandbox" } else { "" };
         format!(
-            "if the stack's cluster is gone for good, or is to be deleted with all in it, run \
-             `plumb state forget-cluster {place} -s {}{sandbox}`",
+            "only if the stack's cluster is gone for good, or is to be deleted with all in it: \
+             `plumb state forget-cluster {place} -s {}{sandbox}` drops the records, and leaves \
+             the objects unmanaged",
             cx.urn().stack()
         )
     }

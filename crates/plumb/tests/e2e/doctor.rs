@@ -38,8 +38,11 @@ fn each_fault_is_found_with_its_fix_and_what_hangs_on_it_is_skipped() {
     project.act_with_only(&["get", "create", "patch"], &["configmaps"]);
     assert_finds(&project, "rights failed, rights warning", "delete on configmaps, in `default`");
 
-    project.use_kubeconfig(&Kubeconfig::of(second_plane(), "other"));
+    let other = Kubeconfig::of(second_plane(), "other");
+    project.use_kubeconfig(&other);
     assert_finds(&project, "cluster failed, rights skipped", "is not the stack's");
+    project.use_kubeconfig(&Kubeconfig::of(plane(), "own").at(&other));
+    assert_finds(&project, "cluster failed, rights skipped", "is not trusted");
     project.use_kubeconfig(&Kubeconfig::of(plane(), "own").silenced());
     assert_finds(&project, "cluster failed, rights skipped", "cannot reach");
 

@@ -35,6 +35,12 @@ impl Kubeconfig {
         self
     }
 
+    /// With another's server, and its own authority still.
+    pub(crate) fn at(mut self, other: &Self) -> Self {
+        self.cluster["server"] = other.server().into();
+        self
+    }
+
     /// With a server that hangs up on everyone.
     pub(crate) fn silenced(mut self) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
