@@ -1,5 +1,6 @@
 //! Reading one stack. It needs no lease, even during an update.
 
+use bytes::Bytes;
 use futures::{StreamExt as _, TryStreamExt as _, stream};
 use plumb_core::{Problem, StackName};
 use serde::de::DeserializeOwned;
@@ -51,6 +52,13 @@ impl Stack {
             Contents::Stack(_) | Contents::Vacant => Ok(None),
             Contents::Unreadable(file, why) => Err(self.unreadable(&file, &why)),
         }
+    }
+
+    /// Writes and removes a file beside the stack's, to see that a run could.
+    pub async fn probe(&self) -> Result<(), Problem> {
+        let name = format!("probe-{}", std::process::id());
+        self.folder.put(&name, Bytes::new()).await?;
+        self.folder.delete(vec![name]).await
     }
 
     pub(crate) async fn list(&self) -> Result<Listing, Problem> {

@@ -18,9 +18,9 @@ impl Checkup<'_> {
         let fix = "correct that, and run `plumb install`";
         self.judge("runtime", prepared, fix, |prepared| match prepared.executable() {
             Some(path) if !home::cache().is_ok_and(|cache| path.starts_with(cache)) => {
-                format!("the program is ready to run, with {}", path.display())
+                format!("{} is there to run the program", path.display())
             }
-            _ => "the program is ready to run".into(),
+            _ => "the program is built".into(),
         });
     }
 

@@ -68,6 +68,9 @@ impl Checkup<'_> {
             );
             self.say("backend", Verdict::Warning(problem.hint(hint)));
         }
+        if let Err(problem) = stacks.state(&stack).history(0, usize::MAX).await {
+            self.say("backend", Verdict::Warning(problem));
+        }
         let inspector = Inspector::open(self.cx, &stacks, &stack, stored.as_ref()).await;
         let fix = "correct the stack's configuration, or supply the key to its secrets";
         let said = |_: &_| "the stack's configuration and secrets can be read".into();
@@ -83,7 +86,7 @@ impl Checkup<'_> {
         self.clusters(&inspector).await;
     }
 
-    /// Reads the stack, and writes and removes a note.
+    /// Reads the stack, and writes and removes a file.
     async fn backend(&self) -> Result<(Stacks, StackName, Option<Stored>, String), Problem> {
         let stacks = Stacks::open(self.cx).await?;
         let stack = stacks.current(None).await?;
@@ -92,7 +95,11 @@ impl Checkup<'_> {
             return Err(stacks.not_found(&stack).await);
         }
         let (notes, key) = (stacks.store().notes("doctor"), std::process::id().to_string());
-        let written = async { notes.put(&key, &()).await.and(notes.remove(&key).await) }.await;
+        let written = match stored {
+            Some(_) => stacks.state(&stack).probe().await,
+            // A folder for the stack would outlast the file.
+            None => notes.put(&key, &()).await.and(notes.remove(&key).await),
+        };
         written.map_err(|why| why.detail("It can be read, which is enough for a preview."))?;
         let has = if stored.is_some() { "is in it" } else { "will be made by the first `up`" };
         let said = format!("{} can be written; stack '{stack}' {has}", stacks::location(self.cx)?);

@@ -43,7 +43,10 @@ impl Args {
             Ok(())
         };
         cx.signals.unless_stopped(ended).await?;
-        cx.ui.note(format!("The run on '{name}'{} has ended.", stacks.suffix()));
+        cx.ui.note(format!(
+            "The run on '{name}'{} has ended, or has lost its lease.",
+            stacks.suffix()
+        ));
         Ok(())
     }
 }

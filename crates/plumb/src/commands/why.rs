@@ -29,10 +29,12 @@ impl Args {
         let stack = stacks.current(None).await?;
         let stored = stacks.read(&stack).await?;
         let (records, history) =
-            (stored.open_masked()?, stacks.state(&stack).history(0, usize::MAX).await?);
+            (stored.open_masked()?, history(cx, &stacks, &stack, &stored).await);
         let found = query::find(&records, &self.resource)?;
         let found = found.and_then(|id| Some((id, Dossier::of(&records, id, &history)?)));
-        let (id, mut dossier) = found.ok_or_else(|| self.absent(&stacks, &stack, &history))?;
+        let Some((id, mut dossier)) = found else {
+            return Err(self.absent(&stacks, &stack, &history).await);
+        };
 
         let life = records.records.get(&id).and_then(|record| record.life());
         if matches!(life, Some(Life::Created(object, _)) if inspection::is_single(object)) {
@@ -55,17 +57,48 @@ impl Args {
         Ok(())
     }
 
-    fn absent(&self, stacks: &Stacks, stack: &StackName, history: &[(u64, Update)]) -> Problem {
-        let is_meant = |deed: &Deed| {
-            deed.resources.iter().any(|(token, name)| query::matches(&self.resource, token, name))
+    async fn absent(
+        &self,
+        stacks: &Stacks,
+        stack: &StackName,
+        history: &[(u64, Update)],
+    ) -> Problem {
+        let is_meant = |Deed { resources, .. }: &Deed| match self.resource.parse() {
+            Ok(urn) => resources.has(&urn),
+            Err(_) => {
+                resources.iter().any(|(token, name)| query::matches(&self.resource, token, name))
+            }
         };
         let mut problem =
             Problem::new(format!("stack '{stack}' has no resource `{}`", self.resource));
         let last =
             dossier::last_change(history, is_meant).map(|it| display::dossier::occasion(&it));
         problem.details.extend(last.map(|it| format!("The last that is known of it: {it}.")));
+        problem.hints.extend(stacks.rehearsal_hint(stack).await);
         problem.hint(format!("`plumb stack {}` lists its resources", stacks.flags(stack)))
     }
+}
+
+/// The stack's history, with a warning if that is not the whole story.
+async fn history(
+    cx: &Context,
+    stacks: &Stacks,
+    stack: &StackName,
+    stored: &Stored,
+) -> Vec<(u64, Update)> {
+    let warn = |message| cx.ui.events().say(Severity::Warning, message);
+    let history = stacks.state(stack).history(0, usize::MAX).await;
+    let history =
+        history.map_err(|why| warn(format!("the history is left out: {why}"))).unwrap_or_default();
+    if let Some((version, _)) =
+        history.first().filter(|(_, it)| stored.header.updated > Some(it.ended))
+    {
+        warn(format!(
+            "the state was written after version {version}, by an edit or by a run that has not \
+             come to its end; the history does not tell of that"
+        ));
+    }
+    history
 }
 
 /// The object is looked for with the settings that its provider had at the last update.

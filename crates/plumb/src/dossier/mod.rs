@@ -64,7 +64,8 @@ pub(crate) struct LastChange {
     pub(crate) done: bool,
     pub(crate) paths: Vec<String>,
     pub(crate) reasons: Vec<String>,
-    /// How that update's configuration differs from the last good one's. Secrets can't be compared.
+    /// How that update's configuration differs from that of the last one to reach the resource.
+    /// Secrets can't be compared.
     pub(crate) config: Vec<Reconfigured>,
 }
 
@@ -141,7 +142,8 @@ pub(crate) fn last_change(
     history.iter().enumerate().find_map(|(at, (version, update))| {
         let deed = update.deeds.iter().find(|deed| is_meant(deed))?;
         let mut earlier = history[at + 1..].iter().map(|(_, update)| update);
-        let before = earlier.find(|it| it.succeeded && it.kind == update.kind);
+        let has_reached = |it: &Update| it.succeeded || it.deeds.iter().any(&is_meant);
+        let before = earlier.find(|it| it.kind == update.kind && has_reached(it));
         Some(LastChange {
             version: *version,
             time: update.started,

@@ -210,10 +210,14 @@ impl Stacks {
         if let Some(names) = self.names().await.ok().filter(|names| !names.is_empty()) {
             problem = problem.detail(format!("The {place} has {}.", listed(&names)));
         }
-        if self.is_rehearsed(name).await {
-            problem = problem.hint("add `--sandbox` for its rehearsal");
-        }
+        problem.hints.extend(self.rehearsal_hint(name).await);
         problem.hint(hint)
+    }
+
+    /// For a user who may have meant the stack's rehearsal.
+    pub(crate) async fn rehearsal_hint(&self, name: &StackName) -> Option<String> {
+        let is_rehearsed = !self.in_sandbox && self.is_rehearsed(name).await;
+        is_rehearsed.then(|| "add `--sandbox` for its rehearsal".into())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::support::{Project, cluster};
+use crate::support::{Project, cluster, plane};
 
 fn why(project: &Project, query: &str) -> Json {
     project.plumb(&format!("why {query} --sandbox --json")).json()
@@ -58,6 +58,8 @@ fn it_tells_where_a_resource_is_declared_why_it_changed_and_who_holds_its_fields
     project.plumb(&format!("why {settings} --sandbox")).says(&text);
     project.plumb("why web --sandbox").fails(&["names 2 resources", "Secret::web"]);
     assert_eq!(project.writes(), [""; 0]);
+    assert!(!project.plumb("why deploy/web --sandbox").ok().contains("warning"));
+    project.plumb("why deploy/web").fails(&["add `--sandbox`"]);
 
     cluster::delete(&project.path("deployments", "web"));
     project.plumb("why deployment/web --sandbox").says(&["no longer exists", "spec.replicas"]);
@@ -65,6 +67,31 @@ fn it_tells_where_a_resource_is_declared_why_it_changed_and_who_holds_its_fields
     project
         .plumb("why deployment/web --sandbox")
         .fails(&["has no resource", "delete in version 4"]);
+    project.plumb(&format!("why {settings} --sandbox")).fails(&["delete in version 4"]);
+}
+
+#[test]
+fn it_goes_by_what_a_failed_update_has_written_and_says_what_the_history_lacks() {
+    let program = r#"
+        size = pulumi.Config().require("size")
+        a = ConfigMap("a", metadata=named("a"), data={"size": size})
+        a.id.apply(lambda _: size == "killed" and os.kill(os.getppid(), 9))
+        if size == "bad":
+            ConfigMap("b", metadata={"name": "Not A Name"}, opts=ResourceOptions(depends_on=a))"#;
+    let project = Project::python("asked-later", program);
+    let up = |size: &str| project.plumb(&format!("up --sandbox -f -c size={size}"));
+    up("1").ok();
+    up("bad").fails(&["Not A Name"]);
+    up("2").ok();
+    let config = json!([{"key": "asked-later:size", "old": "bad", "new": "2"}]);
+    assert_eq!(why(&project, "a")["lastChange"]["config"], config);
+
+    assert_eq!(up("killed").code, None);
+    project.plumb("why a --sandbox").says(&["written after version 3"]);
+    let first = plane().sandbox_file("data/state/asked-later/dev/update-0000000001.json");
+    fs_err::write(first, "{}").unwrap();
+    project.plumb("why a --sandbox").says(&["the history is left out", "Fields are held by"]);
+    project.plumb("doctor --sandbox").says(&["warning  backend", "update-0000000001.json"]);
 }
 
 #[test]

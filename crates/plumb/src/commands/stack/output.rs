@@ -36,7 +36,11 @@ impl Args {
             match self.json {
                 true => cx.ui.json(&Value::Object(outputs).to_masked_json()),
                 false if outputs.is_empty() => {
-                    cx.ui.note(format!("Stack '{stack}' has no outputs."))
+                    let hint = stacks.rehearsal_hint(&stack).await.map(|it| format!("; {it}"));
+                    cx.ui.note(format!(
+                        "Stack '{stack}' has no outputs{}.",
+                        hint.unwrap_or_default()
+                    ))
                 }
                 false => cx.ui.properties(&outputs),
             }
