@@ -45,8 +45,11 @@ pub(crate) struct Cli {
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
     New(new::Args),
+    #[command(alias = "update")]
     Up(up::Args),
+    #[command(alias = "pre")]
     Preview(preview::Args),
+    #[command(aliases = ["down", "dn"])]
     Destroy(destroy::Args),
     Refresh(refresh::Args),
     Rollback(rollback::Args),
@@ -197,6 +200,19 @@ mod tests {
             ("config --secret set set -- -x", "config set --secret -- set -x"),
         ] {
             assert_eq!(parse(early).unwrap(), parse(late).unwrap());
+        }
+    }
+
+    #[test]
+    fn pulumi_s_other_names_mean_the_same() {
+        for (other, usual) in [
+            ("update", "up"),
+            ("pre", "preview"),
+            ("down", "destroy"),
+            ("stack list", "stack ls"),
+            ("stack hist", "stack history"),
+        ] {
+            assert_eq!(parse(other).unwrap(), parse(usual).unwrap());
         }
     }
 

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum as _;
-use plumb_core::{Problem, ProjectName};
+use plumb_core::{Problem, ProjectName, event::Severity};
 
 use super::stack::init;
 use crate::{
@@ -60,7 +60,7 @@ impl Args {
         // A link that leads nowhere is in the way too.
         let exists = |file: &str| folder.join(file).symlink_metadata().is_ok();
         let mut files = template.files(&name, self.description.as_deref());
-        files.retain(|(file, _)| !(*file == IGNORE_FILE && exists(file)));
+        let kept = files.extract_if(.., |(file, _)| *file == IGNORE_FILE && exists(file)).next();
         if let Some(rival) = ["Pulumi.yml", "Pulumi.json"].into_iter().find(|file| exists(file)) {
             return Err(Problem::new(format!("{} already has {rival}", folder.display()))
                 .detail("Nothing was written.")
@@ -78,10 +78,21 @@ impl Args {
         }
         files.iter().try_for_each(|(file, text)| project::save(&folder.join(file), text))?;
         cx.ui.note(format!("Created the project `{name}` in {}.", folder.display()));
+        if let Some((file, text)) = kept {
+            let lines = text.lines().collect::<Vec<_>>().join(", ");
+            cx.ui.note(format!("Your {file} stays as it is. The template's has: {lines}"));
+        }
 
+        let mut cx = cx.clone();
+        cx.globals.cwd = Some(folder.clone());
+        if has_stacks(&cx).await == Ok(true) {
+            let message = format!(
+                "a project named `{name}` has stacks already, and an `up` here would replace what \
+                 they hold; if this is another project, change `name` in Pulumi.yaml"
+            );
+            cx.ui.events().say(Severity::Warning, message);
+        }
         if let Some(stack) = stack {
-            let mut cx = cx.clone();
-            cx.globals.cwd = Some(folder.clone());
             let stacks = Stacks::open(&cx).await?;
             init::create(&cx, &stacks, &stack).await?;
             stacks.select(&stack)?;
@@ -104,6 +115,7 @@ impl Args {
             if let Ok(template) = Template::from_str(prompt.text("Template:").await?.trim(), true) {
                 return Ok(template);
             }
+            cx.ui.note("Type one of the names above.");
         }
     }
 
@@ -115,6 +127,11 @@ impl Args {
             None => own.parse().map_err(|why: Problem| why.hint("choose one with `--name`")),
         }
     }
+}
+
+/// Only a backend on this machine is asked, since writing files should need no account.
+async fn has_stacks(cx: &Context) -> Result<bool, Problem> {
+    Ok(stacks::location(cx)?.is_local() && !Stacks::open(cx).await?.names().await?.is_empty())
 }
 
 fn catalogue() -> Vec<Line> {

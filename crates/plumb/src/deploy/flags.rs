@@ -44,6 +44,9 @@ pub(crate) struct Options {
     /// It silences dots that plumb never prints.
     #[arg(long = "suppress-progress", hide = true)]
     _suppress_progress: bool,
+    /// It silences a link that plumb never prints.
+    #[arg(switch = "suppress-permalink", hide = true)]
+    _suppress_permalink: Option<bool>,
     #[command(flatten)]
     refused: Refused,
 }
@@ -79,6 +82,7 @@ impl Options {
             exec_kind: None,
             exec_agent: None,
             _suppress_progress: false,
+            _suppress_permalink: None,
             refused: Refused::default(),
         }
     }

@@ -64,7 +64,9 @@ fn nothing_is_overwritten_unasked_and_any_name_is_written_as_text() {
     project.plumb(command).fails(&["already has __main__.py", "--force"]);
     assert_eq!(crate::support::files(&project.folder).len(), 2);
 
-    project.plumb(&format!("{command} --force")).says(&["cd 1.10"]);
+    let said = project.plumb(&format!("{command} --force")).says(&["cd 1.10", ".gitignore stays"]);
+    assert!(!said.contains("has stacks"), "{said}");
+    project.plumb("new kubernetes-go --dir namesake/1.10").says(&["has stacks already"]);
     assert_eq!(project.read("1.10/.gitignore"), "mine\n");
     let written: serde_json::Value =
         plumb_core::yaml::document(&project.read("1.10/Pulumi.yaml")).unwrap();

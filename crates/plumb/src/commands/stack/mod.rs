@@ -30,12 +30,15 @@ pub(crate) struct Args {
 enum Command {
     Init(init::Args),
     Select(select::Args),
+    #[command(alias = "list")]
     Ls(ls::Args),
+    #[command(aliases = ["remove", "delete"])]
     Rm(rm::Args),
     Rename(rename::Args),
     #[command(subcommand)]
     Tag(tag::Command),
     Output(output::Args),
+    #[command(alias = "hist")]
     History(history::Args),
     Graph(graph::Args),
     Export(export::Args),
