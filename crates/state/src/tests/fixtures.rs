@@ -5,7 +5,7 @@ use std::path::Path;
 use plumb_core::Secret;
 
 use super::*;
-use crate::{Cipher, Life, Record, Setting};
+use crate::{Cipher, Life, Record, Setting, Stored};
 
 /// Copies a fixture, so that a test may write to it.
 async fn copy(folder: &Path, to: &Bucket) {
@@ -16,6 +16,18 @@ async fn copy(folder: &Path, to: &Bucket) {
             false => to.put(&name, fs_err::read(entry.path()).unwrap().into()).await.unwrap(),
         }
     }
+}
+
+/// The stack `dev` of a project in a copy of a fixture.
+async fn open(fixture: &str, project: &str) -> (Store, Stack, Stored, Cipher) {
+    let bucket = in_memory();
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(fixture), &bucket).await;
+    let store = store(&bucket, "later");
+    let stack = store.stack(&project.parse().unwrap(), &"dev".parse().unwrap());
+    let stored = stack.read().await.unwrap().unwrap();
+    let Encryption::Passphrase { salt } = &stored.header.encryption else { panic!("{stored:?}") };
+    let cipher = Cipher::from_passphrase(&Secret::new("fixture".into()), salt).unwrap();
+    (store, stack, stored, cipher)
 }
 
 fn describe(record: &Record) -> String {
@@ -29,13 +41,7 @@ fn describe(record: &Record) -> String {
 /// It has a stack reference, a chart, an adopted object, and the open intent of a killed run.
 #[tokio::test(start_paused = true)]
 async fn format_1_opens_whole_and_can_be_written_to() {
-    let bucket = in_memory();
-    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/format-1"), &bucket).await;
-    let store = store(&bucket, "later");
-    let stack = stack(&store, "dev");
-    let stored = stack.read().await.unwrap().unwrap();
-    let Encryption::Passphrase { salt } = &stored.header.encryption else { panic!("{stored:?}") };
-    let cipher = Cipher::from_passphrase(&Secret::new("fixture".into()), salt).unwrap();
+    let (store, stack, stored, cipher) = open("format-1", "shop").await;
     let snapshot = stored.open(&cipher).unwrap();
 
     let mut records: Vec<_> = snapshot.records.values().map(|it| describe(it)).collect();
@@ -72,4 +78,23 @@ async fn format_1_opens_whole_and_can_be_written_to() {
 
     release(stack.lock().await.unwrap()).await;
     assert_eq!(stack.read().await.unwrap().unwrap().open(&cipher).unwrap(), snapshot);
+}
+
+#[tokio::test(start_paused = true)]
+async fn format_1_keeps_aws_objects_releases_and_what_each_update_did() {
+    let (_, stack, stored, cipher) = open("format-1", "site").await;
+    let snapshot = stored.open(&cipher).unwrap();
+    let named = |name| snapshot.records.values().find(|it| it.urn.name() == name).unwrap();
+    let (vpc, outputs) = (named("vpc"), |name| named(name).state().unwrap().outputs);
+    assert_eq!(outputs("vpc")["cidrBlock"], Value::from("10.0.0.0/16"));
+    assert!(matches!(vpc.life(), Some(Life::Created(object, _)) if !object.private.is_empty()));
+    assert_eq!(outputs("password")["result"], Value::from(">jMaP5JdiP<S").into_secret());
+    assert_eq!(describe(named("web")), "Managed web Ready");
+
+    let history = stack.history(0, 9).await.unwrap();
+    let [(2, update), (1, _)] = &history[..] else { panic!("{history:?}") };
+    let [deed] = &update.deeds[..] else { panic!("{update:?}") };
+    assert!(deed.done && deed.resources.has(&vpc.urn) && deed.paths == ["tags.size"]);
+    let declaration = update.declarations.iter().find(|it| it.resources.has(&vpc.urn)).unwrap();
+    assert_eq!(declaration.at, ["__main__.py:7"]);
 }
