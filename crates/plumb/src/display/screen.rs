@@ -12,7 +12,7 @@ use std::{
 
 use plumb_core::{
     Event, Problem,
-    event::{Progress, Severity},
+    event::{Diagnostic, Progress, Severity},
 };
 use tokio::sync::oneshot;
 
@@ -50,6 +50,8 @@ pub(super) struct Screen {
     diverted: bool,
     started: Instant,
     run: Option<(Model, Instant)>,
+    /// Those that came before a run, such as of its configuration. They count as the run's.
+    warnings: Vec<Diagnostic>,
     activities: Vec<Activity>,
     /// The activity that a pipe last heard of. One that comes in stages is named once.
     announced: String,
@@ -72,6 +74,7 @@ impl Screen {
             diverted: false,
             started: Instant::now(),
             run: None,
+            warnings: Vec::new(),
             activities: Vec::new(),
             announced: String::new(),
             pending: String::new(),
@@ -115,7 +118,10 @@ impl Screen {
                     self.print(stream, "\n");
                 }
             }
-            Message::Begin(model, time) => self.run = Some((*model, time)),
+            Message::Begin(mut model, time) => {
+                model.diagnostics.append(&mut self.warnings);
+                self.run = Some((*model, time));
+            }
             Message::End(reply, time) => {
                 if let Some((mut model, began)) = self.run.take() {
                     model.elapsed = time.duration_since(began);
@@ -144,6 +150,11 @@ impl Screen {
             Event::Activity { name, progress } => self.activity(name, *progress, time),
             _ => Vec::new(),
         };
+        if let (Event::Diagnostic(it), None) = (event, &self.run)
+            && it.severity == Severity::Warning
+        {
+            self.warnings.push(it.clone());
+        }
         if let Some((model, began)) = &mut self.run
             && let Some(row) = model.apply(event, time.duration_since(*began))
             && !self.live

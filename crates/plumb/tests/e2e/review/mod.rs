@@ -66,7 +66,9 @@ fn markdown_is_all_that_is_on_standard_output_also_after_a_failure() {
     assert!(notes.contains("using the cluster") && notes.ends_with("</details>\n"), "{notes}");
 
     project.set_env("PASSWORD", "hunter3");
+    project.write("Pulumi.dev.yaml", "replicas: 3\n");
     let changed = project.plumb(command).stdout;
+    assert!(changed.contains("`replicas` has no effect"), "{changed}");
     assert!(changed.starts_with(&format!("{title}1 change")), "{changed}");
     assert!(changed.contains("Deleted or replaced") && !changed.contains("hunter"), "{changed}");
 
