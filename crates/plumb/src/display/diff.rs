@@ -9,7 +9,10 @@ use plumb_core::{
 };
 use similar::{ChangeTag, TextDiff};
 
-use super::text::{Line, Tone, at_most};
+use super::{
+    Detail,
+    text::{Line, Tone, at_most},
+};
 
 /// The paths listed for one step. `--diff` lists them all.
 const PATHS: usize = 8;
@@ -25,8 +28,19 @@ pub(super) fn summary(step: &Step) -> Vec<Line> {
     lines
 }
 
+/// The changes with their values or, with less `detail`, their first few paths.
+pub(super) fn listed<'a>(
+    changes: impl IntoIterator<Item = &'a Change>,
+    detail: Detail,
+) -> Vec<Line> {
+    match detail {
+        Detail::Values => changes.into_iter().flat_map(change).collect(),
+        Detail::Paths | Detail::Reasons => paths(changes),
+    }
+}
+
 /// The first few paths that change.
-pub(super) fn paths<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Line> {
+fn paths<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Line> {
     at_most(PATHS, changes.into_iter().map(heading), the_rest)
 }
 
@@ -64,7 +78,7 @@ fn heading(change: &Change) -> Line {
 }
 
 /// A path with its old and new values.
-pub(super) fn change(change: &Change) -> Vec<Line> {
+fn change(change: &Change) -> Vec<Line> {
     let heading = heading(change).push(Tone::Plain, ":");
     let body = match (&change.old, &change.new) {
         (None, None) => Vec::new(),

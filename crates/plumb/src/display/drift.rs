@@ -115,10 +115,7 @@ fn account(step: &Step, detail: Detail) -> Vec<Line> {
         if !origin.is_empty() {
             lines.push(Line::new(Tone::Faint, origin.join(" ") + ":"));
         }
-        let fields = match detail {
-            Detail::Values => changes.into_iter().flat_map(diff::change).collect(),
-            Detail::Paths | Detail::Reasons => diff::paths(changes),
-        };
+        let fields = diff::listed(changes, detail);
         let margin = if origin.is_empty() { 0 } else { 2 };
         lines.extend(fields.into_iter().map(|line| line.indent(margin)));
     }

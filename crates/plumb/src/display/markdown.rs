@@ -3,7 +3,7 @@
 use plumb_core::{Problem, event::Severity};
 
 use super::{
-    Detail, DriftReport, Model, log, report,
+    Detail, DriftReport, Model, diff, log, report,
     text::{Line, Tone, counted},
 };
 
@@ -28,7 +28,7 @@ pub(crate) fn plan(
         ("Deleted or replaced", losses.map(|(_, row)| log::entry(row, model.preview)).collect()),
         ("Warnings", report::diagnostics(model, Severity::Warning)),
         ("Changes", report::changes(model, detail, None)),
-        ("Changed outputs", report::output_changes(model, detail)),
+        ("Changed outputs", diff::listed(&model.outputs, detail)),
         ("Drift", DriftReport::of(model).lines(detail, true)),
         ("Notes", report::diagnostics(model, Severity::Info)),
     ];

@@ -199,7 +199,7 @@ impl Ui {
         }
         if model.preview && !model.outputs.is_empty() {
             let title = Line::new(Tone::Strong, "Changed outputs:");
-            self.paragraph(stream, &text::titled(title, report::output_changes(model, detail), 4));
+            self.paragraph(stream, &text::titled(title, diff::listed(&model.outputs, detail), 4));
         }
     }
 

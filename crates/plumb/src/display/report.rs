@@ -64,13 +64,6 @@ pub(super) fn diagnostics(model: &Model, severity: Severity) -> Vec<Line> {
         .collect()
 }
 
-pub(super) fn output_changes(model: &Model, detail: Detail) -> Vec<Line> {
-    match detail {
-        Detail::Values => model.outputs.iter().flat_map(diff::change).collect(),
-        Detail::Paths | Detail::Reasons => diff::paths(&model.outputs),
-    }
-}
-
 /// All errors, with the one that the command ends with.
 pub(super) fn failures(model: &Model, failure: Option<&Problem>) -> Vec<Line> {
     let last = failure.map(|problem| words::problem(problem, &[]));

@@ -51,7 +51,7 @@ pub(crate) fn render(page: &Page<'_>) -> String {
         ("Errors", report::failures(model, failure)),
         ("Warnings", report::diagnostics(model, Severity::Warning)),
         ("Notes", report::diagnostics(model, Severity::Info)),
-        ("Changed outputs", report::output_changes(model, Detail::Values)),
+        ("Changed outputs", diff::listed(&model.outputs, Detail::Values)),
         ("Drift", DriftReport::of(model).lines(Detail::Values, true)),
     ];
     let markup = html! {
