@@ -1,11 +1,11 @@
 //! What the commands that set values share: all of their changes are saved, or none.
 
 use plumb_core::{Problem, Secret, StackName};
-use plumb_state::Encryption;
+use plumb_state::{Cipher, Encryption};
 
 use crate::{
     context::Context,
-    project::{Address, Written},
+    project::{Address, StackFile, Written},
     stacks::{Keys, Stacks},
 };
 
@@ -43,21 +43,7 @@ pub(super) async fn set(
             New::Secret(text) => {
                 let cipher = match &mut cipher {
                     Some(cipher) => cipher,
-                    none => {
-                        let encryption = state.read().await?.map(|stored| stored.header.encryption);
-                        let (key, cipher) =
-                            keys.for_writing(&mut file, encryption.as_ref()).await?;
-                        if matches!(key, Encryption::KeyFile { .. })
-                            && file.ciphertexts().is_empty()
-                        {
-                            cx.ui.note(format!(
-                                "Only {} opens this stack's secrets. To share them, run \
-                                 `plumb stack change-secrets-provider passphrase`.",
-                                stacks.home.key_file().display()
-                            ));
-                        }
-                        none.insert(cipher)
-                    }
+                    none => none.insert(cipher_for(cx, stacks, &mut file, &mut keys).await?),
                 };
                 Written::secure(&cipher.encrypt(text.expose())?)
             }
@@ -68,4 +54,23 @@ pub(super) async fn set(
         stacks.create(cx, &state.lock().await?, &mut file, &mut keys).await.map(drop)?;
     }
     file.save()
+}
+
+/// The cipher for new secrets in `file`. With the first, it says if only this machine has the key.
+async fn cipher_for(
+    cx: &Context,
+    stacks: &Stacks,
+    file: &mut StackFile,
+    keys: &mut Keys<'_>,
+) -> Result<Cipher, Problem> {
+    let encryption = stacks.state(file.stack()).read().await?.map(|it| it.header.encryption);
+    let (key, cipher) = keys.for_writing(file, encryption.as_ref()).await?;
+    if matches!(key, Encryption::KeyFile { .. }) && file.ciphertexts().is_empty() {
+        cx.ui.note(format!(
+            "Only {} opens this stack's secrets. To share them, run \
+             `plumb stack change-secrets-provider passphrase`.",
+            stacks.home.key_file().display()
+        ));
+    }
+    Ok(cipher)
 }
